@@ -13,6 +13,7 @@ from minbert.data.tables.grid import RowError, grid_table
 from minbert.data.tables.header import Wanted
 from minbert.data.tables.table import Row, Table
 from minbert.data.tables.text import TextFile
+from minbert.errors import MinbertError
 
 _SAMPLE_LINES = 600
 _QUOTE_FIX = 'Remove the quote, or put the cell in double quotes and write each quote inside it as "".'
@@ -35,6 +36,13 @@ def _sample(file: TextFile) -> list[str]:
         size += len(line)
         if size > limits.CELL_CHARACTERS or (len(sample) >= _SAMPLE_LINES and size > 10 * len(sample)):
             break
+    # Exports leave the odd zero byte in a text, but only binary data has them from the start or all over.
+    text = "".join(sample)
+    if "\0" in text[:16] or text.count("\0") > max(size // 20, len(sample)):
+        raise MinbertError(
+            f"{file.name} has zero bytes, so it is not a text table in an encoding that can be told. "
+            "Save it as CSV in UTF-8, .xlsx, Parquet or JSON Lines."
+        )
     return sample
 
 
@@ -113,7 +121,8 @@ def _rows(file: TextFile, dialect: Dialect, line: int, width: int) -> Iterator[R
                 raise RowError(
                     line,
                     f"{file.name}, line {line}: a stray quote joins lines {line} to {line + spans - 1}, "
-                    f"which look like separate rows. {_QUOTE_FIX} If they are one row, save the table as .xlsx.",
+                    f"which look like separate rows. {_QUOTE_FIX} "
+                    "If they are one row, save the table as .xlsx.",
                 )
             if spans > 1 or len(taken[0]) > limits.CELL_CHARACTERS:
                 limits.check_cells(cells, file.name, "line", line)
@@ -135,6 +144,6 @@ def _are_rows(lines: Sequence[str], separator: str, width: int) -> bool:
     if separator == "\t":
         return True
     # "Dear Ann," and "1,000" are prose, and a text of several lines is full of it.
-    prose = re.compile(rf"[{separator}]\s|(?<=\d),\d")
+    prose = re.compile(rf"[{separator}]\s|(?<=\d),\d{{3}}\b")
     full = sum(prose.sub("", line).count(separator) >= width - 1 for line in swallowed)
-    return 2 * full >= len(swallowed) and last.count(separator) == width - 1
+    return 2 * full >= len(swallowed) and prose.sub("", last.rstrip()).count(separator) >= width - 1

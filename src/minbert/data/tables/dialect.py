@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 from minbert.data.tables import limits
 from minbert.data.tables.grid import head_of
-from minbert.data.tables.header import Wanted
+from minbert.data.tables.header import Wanted, is_usual_name
 from minbert.data.tables.table import Row
 
-ONE_COLUMN = "\0"  # no line holds it
+ONE_COLUMN = "\ud800"  # half a character, which no decoded line can hold
 # Ties go to the earlier one: a file of semicolons may have a decimal comma in every row.
 _SEPARATORS = "\t;,|"
 _PLAIN_VALUE = re.compile(r"\s*([\w.+-]*\w)?\s*")
@@ -67,21 +67,20 @@ def _fit(dialect: Dialect, head: Sequence[Row], wanted: Wanted) -> tuple[int, in
     split = [row for row in head if len(row.cells) > 1]
     if not split:
         return 0, 0, 0
-    steady = Counter(len(row.cells) for row in split).most_common(1)[0][1]
+    width, steady = Counter(len(row.cells) for row in split).most_common(1)[0]
     body = len(head) - head.index(split[0])  # titles are not held against a separator
-    real = wanted.width > 1 or (
-        len(split) >= max(0.7 * body, 0.3 * len(head)) and not _is_punctuation(dialect, split, steady)
-    )
-    return wanted.most_names_in(split), 2 if real else 0, steady / len(head)
+    real = len(split) >= max(0.7 * body, 0.3 * len(head)) and not _is_punctuation(dialect, split, steady)
+    # One column ranks 1: above a mark that is only punctuation, below a separator.
+    rank = 2 * real + 2 * (1 < wanted.width <= width)
+    return wanted.most_names_in(split), rank, steady / len(head)
 
 
 def _is_punctuation(dialect: Dialect, split: Sequence[Row], steady: int) -> bool:
     """In prose a space follows the mark, the count varies, and what comes last is no label or number."""
-    if dialect.separator == "\t":
+    if dialect.separator == "\t" or all(map(is_usual_name, split[0].cells)):
         return False
     tight = sum(any(not str(cell).startswith(" ") for cell in row.cells[1:]) for row in split)
     if not dialect.padded and 2 * tight > len(split):
         return False
-    plain = (all(_PLAIN_VALUE.fullmatch(str(row.cells[end])) for row in split) for end in (0, -1))
-    first, last = plain
+    first, last = (all(_PLAIN_VALUE.fullmatch(str(row.cells[end])) for row in split) for end in (0, -1))
     return len(split) < 2 or steady < 0.9 * len(split) or not (last or (first and len(split) >= 5))

@@ -79,7 +79,7 @@ def _fitted(table: Table, row: Row) -> list[Cell]:
     fix = (
         "Put double quotes around a text that holds the separator."
         if found > width
-        else "Add the missing separators, put double quotes around a text with a line break, or delete the line."
+        else "Add the missing separators, quote a text that has a line break, or delete the line."
     )
     start = excerpt(" | ".join(map(cell_text, row.cells)), 60)
     raise RowError(

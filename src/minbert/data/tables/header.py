@@ -55,6 +55,8 @@ def find_start(head: Sequence[Row], wanted: Wanted) -> tuple[int, bool]:
         named = [i for i, row in enumerate(head[:_TITLE_ROWS]) if wanted.names_in(row) == most]
         # A title may be the very word that names a column.
         return next((i for i in named if _filled(head[i]) > 1), named[0]), True
+    if wanted.has_header is not False and _groups_columns(head[start:]):
+        return start + 1, True
     if wanted.has_header or (wanted.has_header is None and looks_like_header(head[start:])):
         return start, True
     # Without a header, a half-empty first row is data unless its shape or a gap sets it apart.
@@ -64,6 +66,10 @@ def find_start(head: Sequence[Row], wanted: Wanted) -> tuple[int, bool]:
         if len(row.cells) < width or (_filled(row) == 1 < width and head[i + 1].line > row.line + 1)
     ]
     return (apart[-1] + 1 if apart else 0), False
+
+
+def is_usual_name(cell: Cell) -> bool:
+    return _USUAL_NAME.fullmatch(name_key(cell)) is not None
 
 
 def looks_like_header(head: Sequence[Row]) -> bool:
@@ -76,10 +82,21 @@ def looks_like_header(head: Sequence[Row]) -> bool:
     return votes >= 1
 
 
+def _groups_columns(head: Sequence[Row]) -> bool:
+    """Whether the first row is a band of headings with gaps, over a full row of names."""
+    return (
+        len(head) > 2
+        and _filled(head[0]) < _filled(head[1])
+        and all(isinstance(cell, str) and parse_number(cell) is None for cell in head[1].cells)
+        and any(map(is_usual_name, head[1].cells))
+        and looks_like_header(head[1:])
+    )
+
+
 def _vote(cell: Cell, under: Sequence[Cell]) -> float:
     name, values = name_key(cell), [name_key(value) for value in under]
     words = len(name.split())
-    if _USUAL_NAME.fullmatch(name) and values.count(name) <= len(values) // 20:
+    if is_usual_name(name) and values.count(name) <= len(values) // 20:
         return 2
     if name in values or not isinstance(cell, str) or not any(map(str.isalpha, name)):
         return -1.5
@@ -87,6 +104,8 @@ def _vote(cell: Cell, under: Sequence[Cell]) -> float:
         return 0
     if sum(parse_number(value) is not None for value in under) >= 0.9 * len(under):
         return 2
+    if name.endswith("?") and not any(value.endswith("?") for value in values):
+        return 0  # a survey's question, or just a text
     if words > 5 or name[-1] in ".!":
         return -1
     if len(set(values)) <= len(values) / 2:  # a class that never comes again

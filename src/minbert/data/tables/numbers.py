@@ -24,11 +24,15 @@ def _spelling(decimal: str, thousands: str) -> re.Pattern[str]:
 
 
 _SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
+_ASCII_SIGNS = str.maketrans("−－＋．", "--+.")
+_REMEMBERED = 10_000
 _EITHER_WAY = re.compile(r"\s*[+−-]?[1-9]\d{0,2}[.,]\d{3}\s*")
 
 
 def _read(text: str, decimal: str) -> float | None:
-    text = text.strip().replace("−", "-")
+    text = text.strip()
+    if not text.isascii():
+        text = text.translate(_ASCII_SIGNS)
     match = _SPELLINGS[decimal].fullmatch(text)
     if not match:
         return None
@@ -56,16 +60,24 @@ def parse_numbers(cells: Sequence[Cell], where: Callable[[int], str]) -> list[fl
     values: list[float] = []
     marks: set[str] = set()  # the decimal marks that some cell proves
     doubtful: list[int] = []
+    seen: dict[str, float] = {}  # ratings repeat a few spellings
     for index, cell in enumerate(cells):
+        if isinstance(cell, str) and cell in seen:
+            values.append(seen[cell])
+            continue
         value = parse_number(cell)
         if value is None:
             raise NotANumber(index, f'{where(index)}: "{excerpt(cell)}" is not a number. Fix the cell.')
         values.append(value)
-        if isinstance(cell, str) and ("." in cell or "," in cell):
-            if _EITHER_WAY.fullmatch(cell):
-                doubtful.append(index)
-            elif len(marks) < 2:
-                marks.add(_decimal_mark(cell))
+        if not isinstance(cell, str):
+            continue
+        if _EITHER_WAY.fullmatch(cell):
+            doubtful.append(index)
+            continue
+        if "." in cell or "," in cell:
+            marks.add(_decimal_mark(cell))
+        if len(seen) < _REMEMBERED:
+            seen[cell] = value
     for index in doubtful:
         text = str(cells[index])
         if len(marks) == 1:

@@ -33,11 +33,6 @@ class TextFile:
                             f"{self.name}, line {number}: the line is over the limit of {limit:,} "
                             "characters. Put each row on a line of its own."
                         )
-                    if "\0" in line:
-                        raise MinbertError(
-                            f"{self.name}, line {number}: found a zero byte, so the file is damaged or is "
-                            "not a table. Save it as CSV in UTF-8, .xlsx, Parquet or JSON Lines."
-                        )
                     yield line
                     number += 1
                     line = stream.readline(limit + 1)
@@ -54,7 +49,8 @@ class TextFile:
         with self.path.open(encoding=self.encoding, errors="replace") as stream:
             number = next((number for number, line in enumerate(stream, 1) if "\ufffd" in line), 1)
         return MinbertError(
-            f"{self.name}, line {number}: these bytes are not {self.encoding} text. Save the whole file as UTF-8."
+            f"{self.name}, line {number}: these bytes are not {self.encoding} text. "
+            "Save the whole file as UTF-8."
         )
 
 

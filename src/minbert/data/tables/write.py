@@ -24,7 +24,7 @@ _SINKS: dict[str, Callable[[Path, Sequence[str]], AbstractContextManager[Write]]
 
 @contextmanager
 def write_table(target: Path | TextIO, columns: Sequence[str]) -> Iterator[Write]:
-    """Yield a function that takes a chunk of rows. The extension picks the format; a stream gets JSON Lines."""
+    """Yield a function that takes a chunk of rows. The format is the extension's; a stream's, JSON Lines."""
     if not isinstance(target, str | os.PathLike):
         yield json_lines(target, columns)
         return
