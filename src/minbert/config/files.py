@@ -1,0 +1,191 @@
+"""Configs as users write them: TOML files and recipes, `extends`, `--set`, and relative paths."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+from pydantic import ValidationError
+
+from minbert.config import schema
+from minbert.config.schema import BUDGET_KEYS, Config, Source, TaskConfig
+from minbert.errors import MinbertError, quoted
+
+RECIPES = Path(__file__).parent.parent / "recipes"
+Tree = dict[str, Any]
+
+_SECTIONS: dict[str, type[schema.Settings]] = {
+    "head": schema.HeadConfig,
+    "sampler": schema.SamplerConfig,
+    "weighting": schema.WeightingConfig,
+    "stages": schema.Stage,
+}
+
+
+def recipe_names() -> list[str]:
+    return sorted(path.stem for path in RECIPES.glob("*.toml"))
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A config that has been read but not yet checked, so that keys can still be changed."""
+
+    tree: Tree
+    name: str
+    folder: Path
+
+    def updated(self, changes: Mapping[str, Any]) -> "Draft":
+        """Set dotted keys such as `train.steps`, `train.stages.0.epochs` or `tasks.*.head.type`."""
+        tree = self.tree
+        for key, value in changes.items():
+            tree = _assign(tree, key.split("."), value, key)
+            if key in (f"train.{budget}" for budget in BUDGET_KEYS):
+                tree["train"] = _merge(tree["train"], {key.split(".")[1]: value}, "train")
+        return replace(self, tree=tree)
+
+    def validate(self, data: Path | None = None) -> Config:
+        """Check every setting, and make paths absolute: from `data`, or else the config's folder."""
+        if "sweep" in self.tree:
+            raise MinbertError(f"{self.name} has a [sweep] table. Run it with: minbert sweep")
+        try:
+            config = Config.model_validate({k: v for k, v in self.tree.items() if k != "dataset"})
+        except ValidationError as error:
+            raise MinbertError(f"{self.name}: {_explain(error)}") from None
+        folder = data or self.folder
+        encoders = [base / Path(config.encoder).expanduser() for base in (folder, self.folder, Path())]
+        encoder = next((_absolute(path) for path in encoders if path.is_dir()), config.encoder)
+        tasks = {name: _resolve(task, folder) for name, task in config.tasks.items()}
+        return config.model_copy(update={"encoder": encoder, "tasks": tasks})
+
+
+def read_draft(source: str | os.PathLike[str] | Mapping[str, Any]) -> Draft:
+    """Read a TOML file, a shipped recipe by name, or the same keys in a dict."""
+    if isinstance(source, Mapping):
+        return Draft(_extended(dict(source), Path(), ()), "the config", Path())
+    path = _locate(os.fspath(source), Path())
+    return Draft(_extended(_read_toml(path), path.parent, (path.resolve(),)), os.fspath(source), path.parent)
+
+
+def parse_value(text: str) -> Any:
+    """A value typed on the command line: TOML where it parses, else plain text."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return {"true": True, "false": False}.get(text.strip().lower(), text.strip())
+
+
+def split_assignment(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals or not key.strip():
+        raise MinbertError(f'"{text}" is not KEY=VALUE. Write it like train.steps=500')
+    return key.strip(), value
+
+
+def to_toml(config: Config) -> str:
+    tree = config.model_dump(mode="json", exclude_none=True)
+    for task in tree["tasks"].values():
+        for split in ("train", "dev", "test"):
+            task[split] = [file["path"] if len(file) == 1 else file for file in task[split]]
+    return tomli_w.dumps(tree)
+
+
+def _locate(name: str, folder: Path) -> Path:
+    path = folder / Path(name).expanduser()
+    if path.is_file():
+        return path
+    if name in recipe_names():
+        return RECIPES / f"{name}.toml"
+    raise MinbertError(
+        f'"{name}" is neither a config file nor a recipe ({", ".join(recipe_names())}). '
+        "To write a config for your files, run: minbert init FILE..."
+    )
+
+
+def _read_toml(path: Path) -> Tree:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise MinbertError(f"{path} is not a config: a config is a TOML file saved as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise MinbertError(f"{path} is not valid TOML: {error}.") from None
+
+
+def _extended(tree: Tree, folder: Path, seen: tuple[Path, ...]) -> Tree:
+    if "extends" not in tree:
+        return tree
+    path = _locate(str(tree.pop("extends")), folder).resolve()
+    if path in seen:
+        raise MinbertError(f"{path} extends itself. Remove one of the `extends` keys.")
+    return _merge(_extended(_read_toml(path), path.parent, (*seen, path)), tree)
+
+
+def _merge(base: Tree, top: Tree, section: str = "") -> Tree:
+    merged = dict(base)
+    if section == "train" and any(key in top for key in BUDGET_KEYS):  # a new budget replaces the old
+        merged = {key: value for key, value in base.items() if key not in BUDGET_KEYS}
+    for key, value in top.items():
+        nested = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merge(base[key], value, f"{section}.{key}".lstrip(".")) if nested else value
+    return merged
+
+
+def _assign(node: Any, path: list[str], value: Any, key: str) -> Any:
+    if not path:
+        return value
+    first, rest = path[0], path[1:]
+    if isinstance(node, list) and first.isdigit() and int(first) < len(node):
+        return [_assign(item, rest, value, key) if i == int(first) else item for i, item in enumerate(node)]
+    if not isinstance(node, dict):
+        raise MinbertError(f'Cannot set {key}: the config has no "{first}" there.')
+    if key.startswith(f"tasks.{first}.") and len(path) == key.count(".") and first not in ("*", *node):
+        raise MinbertError(f'Cannot set {key}: there is no task "{first}". The tasks are {quoted(node)}.')
+    names = list(node) if first == "*" else [first]
+    return node | {name: _assign(node.get(name, {}), rest, value, key) for name in names}
+
+
+def _absolute(path: Path) -> str:
+    return str(path.resolve())
+
+
+def _resolve(task: TaskConfig, folder: Path) -> TaskConfig:
+    def located(file: Source) -> Source:
+        if not file.path:
+            return file
+        return file.model_copy(update={"path": _absolute(folder / Path(file.path).expanduser())})
+
+    changes: Tree = {split: [located(f) for f in getattr(task, split)] for split in ("train", "dev", "test")}
+    if isinstance(task.label_names, str):
+        changes["label_names"] = _absolute(folder / Path(task.label_names).expanduser())
+    return task.model_copy(update=changes)
+
+
+def _keys_beside(location: tuple[str | int, ...]) -> list[str]:
+    parents = [part for part in location[:-1] if isinstance(part, str)]
+    if not parents:
+        return [*Config.model_fields, "extends", "dataset"]
+    if parents[0] == "tasks" and len(parents) == 2:
+        return list(TaskConfig.model_fields)
+    section = _SECTIONS.get(parents[-1], schema.TrainConfig if parents[0] == "train" else Source)
+    return [key for key in section.model_fields if key != "rows"]
+
+
+def _explain(error: ValidationError) -> str:
+    """One problem, unknown keys first: a misspelt key also makes the right one missing."""
+    problem = min(error.errors(), key=lambda item: item["type"] != "extra_forbidden")
+    key = ".".join(str(part) for part in problem["loc"] if "[" not in str(part))
+    if problem["type"] == "extra_forbidden":
+        name, valid = str(problem["loc"][-1]), _keys_beside(problem["loc"])
+        close = difflib.get_close_matches(name, valid, n=1)
+        if name in schema.TrainConfig.model_fields and len(problem["loc"]) == 1:
+            close = [f"train.{name}"]
+        hint = f'Did you mean "{close[0]}"?' if close else f"The keys here are {', '.join(valid)}."
+        return f'unknown key "{key}". {hint}'
+    if problem["type"] == "missing":
+        return f'the key "{key}" is missing.'
+    if problem["type"] == "value_error":
+        return f"{key}: {problem['msg'].removeprefix('Value error, ')}."
+    return f"{key} = {problem['input']!r:.60}: {problem['msg'][0].lower()}{problem['msg'][1:]}."

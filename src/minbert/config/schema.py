@@ -1,0 +1,235 @@
+"""Every setting and its default, defined once. docs/config.md is checked against this file."""
+
+import re
+from os import PathLike, fspath
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+BUDGET_KEYS = ("steps", "epochs", "time")
+TEXT_FEATURES = ("length", "token_mean", "token_max", "token_std")
+PAIR_FEATURES = ("diff_norm", "diff_mean", "diff_std", "diff_min", "diff_max")
+
+
+def parse_seconds(time: str) -> float:
+    units = {"h": 3600, "m": 60, "s": 1}
+    part = r"(\d+(?:\.\d+)?)\s*(h|m|s)(?:ours?|in(?:ute)?s?|ec(?:ond)?s?)?\s*"
+    time = time.strip().lower()
+    seconds = sum(float(amount) * units[unit] for amount, unit in re.findall(part, time))
+    if not seconds or not re.fullmatch(f"(?:{part})+", time):
+        raise ValueError(f'"{time}" is not a time. Write it like "90s", "10m" or "2h"')
+    return seconds
+
+
+def _valid_time(time: str) -> str:
+    parse_seconds(time)
+    return time
+
+
+def _valid_task_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w -]*", name):
+        raise ValueError("a task's name may hold only letters, digits, spaces, _ and -")
+    return name
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _valid_column(value: Any) -> Any:
+    if isinstance(value, str) or (type(value) is int and value >= 1):
+        return value
+    raise ValueError(f"{value!r} is not a column. Give its name, or its position counted from 1")
+
+
+def _as_sources(value: Any) -> Any:
+    """Take a path, a file's own table of settings, rows held in memory, or a list of these."""
+
+    def is_file(item: Any) -> bool:
+        return isinstance(item, str | PathLike | Source) or (isinstance(item, dict) and "path" in item)
+
+    if isinstance(value, int | float | dict) and not is_file(value):
+        raise ValueError("give a file's path, or a list of paths")
+    items = _listed(value)
+    if not all(is_file(item) for item in items):
+        return [{"path": "", "rows": value}]
+    return [{"path": fspath(item)} if isinstance(item, str | PathLike) else item for item in items]
+
+
+Column = Annotated[str | int, BeforeValidator(_valid_column)]
+Columns = Annotated[list[Column], BeforeValidator(_listed), Field(min_length=1)]
+TextColumns = Annotated[Columns, Field(max_length=2)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+Precision = Literal["auto", "fp32", "bf16"]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Source(Settings):
+    """One table. What it leaves unset comes from its task."""
+
+    path: str
+    text: TextColumns | None = None
+    label: Columns | None = None
+    sheet: str | None = None
+    header: bool | None = None
+    rows: Any = Field(default=None, exclude=True, repr=False)  # from Python, in place of a file
+
+
+Sources = Annotated[list[Source], BeforeValidator(_as_sources)]
+
+
+class HeadConfig(Settings):
+    type: Literal["linear", "mlp", "cosine", "conv", "lstm"] = "linear"
+    pair: Literal["joint", "apart"] = "joint"
+    pooling: Literal["cls", "pooler", "mean"] = "cls"
+    hidden: PositiveInt = 64
+    features: list[str] = []
+    single_logit: bool = False
+    scale: PositiveFloat = 1.0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _cosine_reads_apart(cls, values: Any) -> Any:
+        if isinstance(values, dict) and values.get("type") == "cosine":
+            return {"pair": "apart", **values}
+        return values
+
+
+class TaskConfig(Settings):
+    kind: Literal["classification", "multilabel", "regression"]
+    train: Annotated[Sources, Field(min_length=1)]
+    dev: Sources = []
+    test: Sources = []
+    text: TextColumns
+    label: Columns
+    sheet: str | None = None
+    header: bool | None = None
+    symmetric: bool = False
+    label_names: list[str] | str | None = None
+    label_separator: Annotated[str, Field(min_length=1)] | None = None
+    class_weights: Literal["balanced"] | dict[str, PositiveFloat] | None = None
+    standardize: bool = True
+    weight: PositiveFloat = 1.0
+    head: HeadConfig = HeadConfig()
+
+    @model_validator(mode="after")
+    def _can_work(self) -> Self:
+        head, is_pair = self.head, len(self.text) == 2
+        features = PAIR_FEATURES if head.pair == "apart" else TEXT_FEATURES
+        files = [*self.train, *self.dev, *self.test]
+        problems = {
+            "a cosine head compares two texts: name two text columns, or choose another head": (
+                head.type == "cosine" and not is_pair
+            ),
+            'a cosine head needs kind = "regression" and head.pair = "apart"': (
+                head.type == "cosine" and (self.kind != "regression" or head.pair != "apart")
+            ),
+            'head.pair = "apart" needs two text columns': head.pair == "apart" and not is_pair,
+            "symmetric = true needs two text columns": self.symmetric and not is_pair,
+            "a cosine head has no weights, so it takes no features: set head.features = []": (
+                head.type == "cosine" and head.features
+            ),
+            f"this head's features must be among {', '.join(features)}": set(head.features) - set(features),
+            'head.single_logit needs kind = "classification"': (
+                head.single_logit and self.kind != "classification"
+            ),
+            'several label columns need kind = "multilabel", or a task each': (
+                self.kind != "multilabel" and any(len(f.label or self.label) > 1 for f in files)
+            ),
+            'label_separator needs kind = "multilabel"': self.label_separator and self.kind != "multilabel",
+            "a regression has no classes, so it takes no label_names or class_weights": (
+                self.kind == "regression" and (self.label_names or self.class_weights)
+            ),
+            "every file of a task needs the same number of text columns": any(
+                len(f.text or self.text) != len(self.text) for f in files
+            ),
+        }
+        for message, found in problems.items():
+            if found:
+                raise ValueError(message)
+        return self
+
+
+class SamplerConfig(Settings):
+    type: Literal["annealed", "sequential", "cycling"] = "annealed"
+    start_power: NonNegativeFloat = 0.6
+    end_power: NonNegativeFloat = 0.2
+    max_rows: PositiveInt | None = None
+
+
+class WeightingConfig(Settings):
+    type: Literal["fixed", "inverse_max", "inverse_recent"] = "fixed"
+    window: PositiveInt = 5
+    period: PositiveInt = 5
+    unit: Literal["epochs", "steps"] = "epochs"
+
+
+class Stage(Settings):
+    epochs: PositiveFloat
+    rate_factor: PositiveFloat = 1.0
+    freeze_encoder: bool = False
+    from_best: bool = False
+
+
+class TrainConfig(Settings):
+    steps: PositiveInt | None = None
+    epochs: PositiveFloat | None = None
+    time: Annotated[str, AfterValidator(_valid_time)] | None = None
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 11711
+    batch_size: PositiveInt = 32
+    pass_tokens: PositiveInt | None = None
+    max_length: Annotated[int, Field(ge=8)] = 128
+    device: str = "auto"
+    precision: Precision = "auto"
+    learning_rate: PositiveFloat | None = None
+    head_rate_factor: PositiveFloat = 10.0
+    schedule: Literal["linear", "constant"] = "linear"
+    warmup: Share = 0.1
+    betas: tuple[Share, Share] = (0.9, 0.98)
+    eps: PositiveFloat = 1e-6
+    weight_decay: NonNegativeFloat = 0.01
+    clip: NonNegativeFloat = 1.0
+    dropout: Share = 0.0
+    freeze_layers: NonNegativeInt | None = None
+    freeze_embeddings: bool = True
+    keep_leaks: bool = False
+    evaluations: PositiveInt = 4
+    patience: PositiveInt | None = None
+    checkpoint_every: PositiveInt | None = None
+    conflict_every: PositiveInt | None = None
+    tensorboard: bool = False
+    sampler: SamplerConfig = SamplerConfig()
+    weighting: WeightingConfig = WeightingConfig()
+    stages: list[Stage] = []
+
+    @model_validator(mode="after")
+    def _one_budget(self) -> Self:
+        given = [key for key in BUDGET_KEYS if getattr(self, key) is not None]
+        if len(given) > 1:
+            raise ValueError(f"give one budget, not {' and '.join(given)}")
+        return self
+
+
+class Config(Settings):
+    encoder: Annotated[str, Field(min_length=1)] = "sentence-transformers/all-MiniLM-L6-v2"
+    encoder_revision: str | None = None
+    encoder_layers: PositiveInt | None = None
+    tasks: Annotated[dict[Annotated[str, AfterValidator(_valid_task_name)], TaskConfig], Field(min_length=1)]
+    train: TrainConfig = TrainConfig()
+
+    def with_train(self, **changes: Any) -> "Config":
+        return self.model_copy(update={"train": self.train.model_copy(update=changes)})

@@ -1,0 +1,53 @@
+"""Attention, the only part of the encoder that knows about sequences.
+
+Every version takes packed [T, 3, A, D] queries, keys and values, and gives packed [T, H].
+`padded_attention` is the plain one that the others are tested against.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from minbert.encoder.grouped_attention import grouped_attention
+from minbert.encoder.layout import Layout, to_device
+
+Attention = Callable[[Tensor, Layout, float], Tensor]
+
+
+def _padding(layout: Layout) -> tuple[Tensor, ...]:
+    tokens, real = layout.padded(slice(None))
+    return tuple(to_device(array, layout.device) for array in (tokens, real, np.flatnonzero(real)))
+
+
+def padded_attention(qkv: Tensor, layout: Layout, dropout: float) -> Tensor:
+    tokens, real, real_places = layout.plan(_padding)
+    q, k, v = qkv[tokens].permute(2, 0, 3, 1, 4)  # each [S, A, L, D]
+    out = F.scaled_dot_product_attention(q, k, v, attn_mask=real[:, None, None], dropout_p=dropout)
+    return out.transpose(1, 2).flatten(2).flatten(0, 1)[real_places]
+
+
+def _boundaries(layout: Layout) -> Tensor:
+    return to_device(np.append(layout.starts, layout.lengths.sum()).astype(np.int32), layout.device)
+
+
+def variable_length_attention(qkv: Tensor, layout: Layout, dropout: float) -> Tensor:
+    """torch's FlashAttention on packed tokens, for CUDA in bf16.
+
+    This is the operator under `torch.nn.attention.varlen.varlen_attn`, which does not offer dropout.
+    """
+    bounds, longest = layout.plan(_boundaries), layout.longest
+    out = torch.ops.aten._flash_attention_forward(
+        *qkv.unbind(1), bounds, bounds, longest, longest, dropout, False, False
+    )
+    return out[0].flatten(1)
+
+
+def fastest_attention(device: torch.device, dtype: torch.dtype) -> Attention:
+    if device.type == "cpu":
+        return grouped_attention
+    if device.type == "cuda" and dtype == torch.bfloat16:
+        return variable_length_attention
+    return padded_attention

@@ -1,0 +1,57 @@
+"""A linear layer whose fp32 weight is the truth, and which computes in the precision of its input.
+
+Autocast would round every weight to bf16 on every pass. This keeps the rounded copy until told that
+the weight has changed.
+"""
+
+from functools import cache
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from minbert.encoder.hardware import cpu_name
+
+
+@cache
+def _onednn_is_faster() -> bool:
+    # torch's fp32 default, MKL, runs at half speed on AMD. Chosen by name, not by a timing, so that runs repeat.
+    return torch.backends.mkldnn.is_available() and "AMD" in cpu_name()
+
+
+def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`x @ weight.T + bias` by the library that this machine runs fastest."""
+    if x.is_cpu and x.dtype == torch.float32 and _onednn_is_faster():
+        return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+    return F.linear(x, weight, bias)
+
+
+class _Linear(torch.autograd.Function):
+    """Computes with the copies, and hands the gradients to the originals."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, copies: tuple[Tensor, Tensor]) -> Tensor:
+        ctx.save_for_backward(x if weight.requires_grad else None)
+        ctx.weight = copies[0]
+        return product(x, *copies)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        (x,) = ctx.saved_tensors
+        grad_x = product(grad, ctx.weight.T) if ctx.needs_input_grad[0] else None
+        if x is None:
+            return grad_x, None, None, None
+        return grad_x, product(grad.T, x.T), grad.sum(0), None
+
+
+class Linear(nn.Linear):
+    _copies: tuple[Tensor, Tensor] | None = None
+
+    def weight_changed(self) -> None:
+        self._copies = None
+
+    def forward(self, input: Tensor) -> Tensor:
+        if self._copies is None or self._copies[0].dtype != input.dtype:
+            self._copies = (self.weight.detach().to(input.dtype), self.bias.detach().to(input.dtype))
+        return _Linear.apply(input, self.weight, self.bias, self._copies)

@@ -1,0 +1,138 @@
+"""Pretrained encoders, by Hub name or from a folder: their shape and tokenizer first, weights on demand."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
+
+from minbert.encoder.hub import fetch_description, fetch_weights
+from minbert.errors import MinbertError, quoted
+from minbert.inference.spec import SPEC_FILE, WEIGHTS_FILE, EncoderShape, read_spec
+
+FAMILIES = ("bert", "distilbert", "roberta", "xlm-roberta")
+
+# Published names to ours, applied in order.
+_RENAMES = {
+    r"^(bert|roberta|distilbert|encoder(?=\.(embeddings|layers|pooler)\.))\.": "",
+    r"\.gamma$": ".weight",
+    r"\.beta$": ".bias",
+    r"^(encoder|transformer)\.layer\.": "layers.",
+    r"\.word_embeddings\.": ".words.",
+    r"\.position_embeddings\.": ".positions.",
+    r"\.token_type_embeddings\.": ".types.",
+    r"^embeddings\.LayerNorm\.": "embeddings.norm.",
+    r"\.attention\.(self\.query|q_lin)\.": ".q.",
+    r"\.attention\.(self\.key|k_lin)\.": ".k.",
+    r"\.attention\.(self\.value|v_lin)\.": ".v.",
+    r"\.attention\.(output\.dense|out_lin)\.": ".attention_out.",
+    r"\.(attention\.output\.LayerNorm|sa_layer_norm)\.": ".attention_norm.",
+    r"\.(intermediate\.dense|ffn\.lin1)\.": ".up.",
+    r"\.(output\.dense|ffn\.lin2)\.": ".down.",
+    r"\.(output\.LayerNorm|output_layer_norm)\.": ".output_norm.",
+    r"^pooler\.dense\.": "pooler.",
+}
+_INDEX_BUFFERS = ("embeddings.position_ids", "embeddings.token_type_ids")
+
+
+@dataclass(frozen=True)
+class Published:
+    name: str
+    revision: str | None  # the Hub commit that the weights descend from
+    folder: Path  # holds the tokenizer
+    shape: EncoderShape  # of the whole encoder
+
+    @classmethod
+    def find(cls, name: str, revision: str | None = None) -> "Published":
+        """Downloads no weights, so that mistakes in the config and data show first."""
+        folder = Path(name)
+        if (folder / SPEC_FILE).is_file():
+            spec = read_spec(folder)
+            return cls(name, spec.encoder_revision, folder, spec.shape)
+        if folder.is_dir():
+            return cls(name, None, folder, _read_shape(folder, name))
+        folder = fetch_description(name, revision)
+        return cls(name, folder.name, folder, _read_shape(folder, name))
+
+    def weights(self, wanted: dict[str, Tensor]) -> dict[str, Tensor]:
+        """Exactly the tensors of `wanted`, a state dict of ours, in its shapes."""
+        local = Path(self.name).is_dir()
+        path = self.folder / WEIGHTS_FILE if local else fetch_weights(self.name, self.revision)
+        try:
+            with safe_open(path, "pt") as file:
+                names = {_our_name(key): key for key in file.keys()}  # noqa: SIM118 (not a dict)
+                self._check_names(set(names), set(wanted))
+                found = {
+                    key: torch.cat([file.get_tensor(names[p]) for p in _parts(key, set(names))])
+                    for key in wanted
+                }
+        except (OSError, SafetensorError) as error:
+            raise MinbertError(f"Cannot read the weights of {self.name} from {path}: {error}.") from error
+        for key, tensor in found.items():
+            if tensor.shape != wanted[key].shape:
+                raise MinbertError(
+                    f"{self.name}: {key} has shape {list(tensor.shape)}, but its config.json implies "
+                    f"{list(wanted[key].shape)}."
+                )
+        return {key: tensor.float() for key, tensor in found.items()}
+
+    def _check_names(self, present: set[str], wanted: set[str]) -> None:
+        needed = {part for key in wanted for part in _parts(key, present)}
+        if missing := sorted(needed - present):
+            fix = ' Set head.pooling = "cls" or "mean".' if missing[0].startswith("pooler") else ""
+            raise MinbertError(f"The weights of {self.name} lack {quoted(missing, 4)}.{fix}")
+        kept = {".".join(key.split(".")[:2]) + "." for key in needed if key.startswith("layers.")}
+        unknown = sorted(key for key in present - needed if key.startswith(("embeddings.", *kept)))
+        if unknown := [key for key in unknown if key not in _INDEX_BUFFERS]:
+            raise MinbertError(f"{self.name} has weights that BERT has no place for: {quoted(unknown, 4)}.")
+
+
+def _our_name(key: str) -> str:
+    for pattern, replacement in _RENAMES.items():
+        key = re.sub(pattern, replacement, key)
+    return key
+
+
+def _parts(key: str, present: set[str]) -> list[str]:
+    """We keep queries, keys and values in one matrix; published files keep three."""
+    return [key.replace("qkv", part) for part in "qkv"] if ".qkv." in key and key not in present else [key]
+
+
+def _read_shape(folder: Path, name: str) -> EncoderShape:
+    try:
+        config: dict[str, Any] = json.loads((folder / "config.json").read_bytes())
+        family = config.get("model_type")
+        if family not in FAMILIES:
+            raise MinbertError(
+                f'{name} is a "{family}" model. minbert knows these architectures: {", ".join(FAMILIES)} '
+                "(MiniLM models are bert)."
+            )
+        for key, usual in {
+            "hidden_act": "gelu",
+            "activation": "gelu",
+            "position_embedding_type": "absolute",
+        }.items():
+            if config.get(key, usual) != usual:
+                raise MinbertError(f'{name} has {key} = "{config[key]}", and minbert knows only "{usual}".')
+        distilled = family == "distilbert"
+        return EncoderShape(
+            family=family,
+            vocabulary=config["vocab_size"],
+            hidden=config["dim" if distilled else "hidden_size"],
+            layers=config["n_layers" if distilled else "num_hidden_layers"],
+            heads=config["n_heads" if distilled else "num_attention_heads"],
+            intermediate=config["hidden_dim" if distilled else "intermediate_size"],
+            positions=config["max_position_embeddings"],
+            first_position=config.get("pad_token_id", 1) + 1 if "roberta" in family else 0,
+            token_types=0 if distilled else config.get("type_vocab_size", 2),
+            norm_eps=config.get("layer_norm_eps", 1e-12),
+            pooler=not distilled,
+        )
+    except (OSError, ValueError, KeyError) as error:
+        raise MinbertError(
+            f"{name} is not an encoder: its config.json is missing or damaged ({error})."
+        ) from error

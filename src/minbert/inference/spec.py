@@ -1,0 +1,83 @@
+"""`minbert.json`: all that a model folder says about itself."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError
+
+from minbert.config.schema import Column, HeadConfig, Precision, Settings
+from minbert.errors import MinbertError, quoted
+from minbert.tasks import AnyKind
+
+FORMAT_VERSION = 1
+SPEC_FILE = "minbert.json"
+WEIGHTS_FILE = "model.safetensors"
+TOKENIZER_FILE = "tokenizer.json"
+
+
+class EncoderShape(Settings):
+    """One description for all the families that share BERT's layer."""
+
+    family: str
+    vocabulary: PositiveInt
+    hidden: PositiveInt
+    layers: PositiveInt
+    heads: PositiveInt
+    intermediate: PositiveInt
+    positions: PositiveInt
+    first_position: NonNegativeInt  # RoBERTa counts from 2
+    token_types: NonNegativeInt  # DistilBERT has none
+    norm_eps: float
+    pooler: bool
+
+    @property
+    def max_length(self) -> int:
+        return self.positions - self.first_position
+
+
+class TaskSpec(Settings):
+    labels: Annotated[AnyKind, Field(discriminator="kind")]
+    text: list[Column]
+    label: list[Column]
+    header: bool | None
+    symmetric: bool
+    head: HeadConfig
+
+
+class ModelSpec(Settings):
+    format_version: int = FORMAT_VERSION
+    encoder: str
+    encoder_revision: str | None
+    shape: EncoderShape
+    max_length: PositiveInt
+    precision: Precision
+    tasks: dict[str, TaskSpec]
+
+    @property
+    def apart(self) -> set[str]:
+        return {name for name, task in self.tasks.items() if task.head.pair == "apart"}
+
+    def task(self, name: str) -> TaskSpec:
+        if name not in self.tasks:
+            raise MinbertError(f'This model has no task "{name}". Its tasks are {quoted(self.tasks)}.')
+        return self.tasks[name]
+
+
+def read_spec(folder: Path) -> ModelSpec:
+    path = folder / SPEC_FILE
+    if not path.is_file():
+        unfinished = (folder / "checkpoint").is_dir()
+        fix = "Its training has not finished: go on with --resume" if unfinished else "Give train's --out"
+        raise MinbertError(f"{folder} is not a minbert model: it has no {SPEC_FILE}. {fix}.")
+    try:
+        tree = json.loads(path.read_bytes())
+        if tree["format_version"] > FORMAT_VERSION:
+            raise MinbertError(
+                f"{folder} has format version {tree['format_version']}, and this minbert reads up to "
+                f"{FORMAT_VERSION}. Upgrade minbert."
+            )
+        return ModelSpec.model_validate(tree)
+    except (ValueError, KeyError, TypeError) as error:
+        detail = error.errors()[0]["loc"] if isinstance(error, ValidationError) else error
+        raise MinbertError(f"{path} is damaged ({detail}). Copy the model folder again.") from error

@@ -1,0 +1,92 @@
+"""Texts of any number of tasks to packed batches. Training and prediction share this path.
+
+A batch holds each distinct sequence once, end to end with no padding, and each task's indices into them.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+from minbert.text.tokenizer import Texts, Tokenizer, Tokens
+
+Indices = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Packed:
+    """Sequences end to end. T is the number of tokens, S of sequences."""
+
+    ids: Indices  # [T]
+    types: Indices  # [T]
+    lengths: Indices  # [S]
+
+    @classmethod
+    def of(cls, sequences: Sequence[Tokens]) -> "Packed":
+        return cls(
+            ids=np.fromiter(chain.from_iterable(s.ids for s in sequences), np.int64),
+            types=np.fromiter(chain.from_iterable(s.types for s in sequences), np.int64),
+            lengths=np.array([len(s.ids) for s in sequences], np.int64),
+        )
+
+
+@dataclass(frozen=True)
+class Batch:
+    tokens: Packed
+    sequences: dict[str, Indices]  # task -> [rows, 1], or [rows, 2] for a pair read apart
+    rows: dict[str, Indices]  # task -> [rows]: which of the task's inputs these are
+    cut: int  # sequences that lost their end
+
+
+def make_batches(
+    tokenizer: Tokenizer,
+    inputs: Mapping[str, Sequence[Texts]],
+    *,
+    apart: Collection[str],
+    max_tokens: int,
+    share: tuple[int, int] = (0, 1),
+) -> Iterator[Batch]:
+    """Cover `inputs` with batches of about `max_tokens` at most, like lengths together.
+
+    `apart` names the tasks that read a pair as two sequences. With `share = (i, n)`, only process i's
+    part of the inputs is covered: every n-th by length, so that all get about as many tokens.
+    """
+    askers: dict[tuple[Texts, ...], list[tuple[str, int]]] = defaultdict(list)
+    for task, rows in inputs.items():
+        for row, texts in enumerate(rows):
+            askers[tuple((text,) for text in texts) if task in apart else (texts,)].append((task, row))
+    distinct = list(dict.fromkeys(chain.from_iterable(askers)))
+    encoded = dict(zip(distinct, tokenizer.encode(distinct), strict=True))
+
+    def length(sequence: Texts) -> int:
+        return len(encoded[sequence].ids)
+
+    sizes = {item: sum(map(length, item)) for item in askers}
+    items = sorted(sizes, key=sizes.__getitem__)[share[0] :: share[1]]
+    for chunk in _even_chunks([sizes[item] for item in items], max_tokens):
+        ordered = sorted(dict.fromkeys(chain.from_iterable(items[chunk])), key=length)
+        index = {sequence: i for i, sequence in enumerate(ordered)}
+        sequences, picked = defaultdict(list), defaultdict(list)
+        for item in items[chunk]:
+            for task, row in askers[item]:
+                sequences[task].append([index[sequence] for sequence in item])
+                picked[task].append(row)
+        yield Batch(
+            tokens=Packed.of([encoded[sequence] for sequence in ordered]),
+            sequences={task: np.array(values, np.int64) for task, values in sequences.items()},
+            rows={task: np.array(values, np.int64) for task, values in picked.items()},
+            cut=sum(encoded[sequence].was_cut for sequence in ordered),
+        )
+
+
+def _even_chunks(sizes: list[int], limit: int) -> list[slice]:
+    """Equal parts rather than full ones and a remainder: a small batch runs far below the best rate."""
+    if not sizes:
+        return []
+    ends = np.cumsum(sizes)
+    parts = -(-ends[-1] // limit)
+    cuts = np.searchsorted(ends, ends[-1] * np.arange(parts + 1) / parts, side="right")
+    return [slice(start, stop) for start, stop in zip(cuts, cuts[1:], strict=False) if stop > start]

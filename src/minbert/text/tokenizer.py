@@ -1,0 +1,95 @@
+"""Texts to token ids.
+
+Texts are tokenized one by one and joined here, not by the library: it builds every overflowing
+window of a cut pair, which is quadratic in their length, and it could not reuse a repeated text.
+"""
+
+import json
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+import tokenizers
+
+from minbert.errors import MinbertError
+
+Texts = tuple[str, ...]  # one text, or a pair
+
+
+class Tokens(NamedTuple):
+    ids: list[int]
+    types: list[int]
+    was_cut: bool
+
+
+class _Slot(NamedTuple):
+    """A stretch of the template `[CLS] A [SEP] B [SEP]`: special tokens, or the place of a text."""
+
+    text: int | None
+    ids: list[int]
+    type: int
+
+
+class Tokenizer:
+    def __init__(self, inner: tokenizers.Tokenizer, max_length: int) -> None:
+        inner.no_padding()  # some published tokenizers pad and cut by default
+        inner.no_truncation()
+        self.inner, self.max_length = inner, max_length
+        self._templates = {1: _template(inner.encode("a")), 2: _template(inner.encode("a", "a"))}
+        self.unknown_id = inner.token_to_id("[UNK]") or inner.token_to_id("<unk>")
+
+    @classmethod
+    def from_folder(cls, folder: Path, max_length: int) -> "Tokenizer":
+        try:
+            return cls(_read(folder), max_length)
+        except Exception as error:  # the library raises nothing narrower
+            raise MinbertError(f"The tokenizer in {folder} is missing or damaged: {error}") from error
+
+    def encode(self, inputs: Sequence[Texts]) -> list[Tokens]:
+        texts = list(dict.fromkeys(text for texts in inputs for text in texts))
+        ids = dict(zip(texts, self.pieces(texts), strict=True))
+        return [self._join([ids[text] for text in texts]) for texts in inputs]
+
+    def pieces(self, texts: Iterable[str]) -> list[list[int]]:
+        """Each text's ids, uncut and without special tokens."""
+        # JSON can carry half of a surrogate pair, which the library refuses.
+        valid = [text if text.isascii() else text.encode(errors="replace").decode() for text in texts]
+        return [encoding.ids for encoding in self.inner.encode_batch_fast(valid, add_special_tokens=False)]
+
+    def room(self, parts: int) -> int:
+        """How many tokens of text fit in a sequence of so many parts."""
+        return self.max_length - sum(len(slot.ids) for slot in self._templates[parts] if slot.text is None)
+
+    def _join(self, parts: list[list[int]]) -> Tokens:
+        room = self.room(len(parts))
+        was_cut = sum(map(len, parts)) > room
+        if was_cut and len(parts) == 2:  # the longer text gives way first
+            first = min(len(parts[0]), max(room - len(parts[1]), (room + 1) // 2))
+            parts = [parts[0][:first], parts[1][: room - first]]
+        elif was_cut:
+            parts = [parts[0][:room]]
+        ids: list[int] = []
+        types: list[int] = []
+        for slot in self._templates[len(parts)]:
+            stretch = slot.ids if slot.text is None else parts[slot.text]
+            ids += stretch
+            types += [slot.type] * len(stretch)
+        return Tokens(ids, types, was_cut)
+
+
+def _template(example: tokenizers.Encoding) -> list[_Slot]:
+    slots, texts = [], iter((0, 1))
+    tokens = zip(example.special_tokens_mask, example.type_ids, example.ids, strict=True)
+    for (special, type_id), run in groupby(tokens, key=lambda token: token[:2]):
+        slots.append(_Slot(None if special else next(texts), [token[2] for token in run], type_id))
+    return slots
+
+
+def _read(folder: Path) -> tokenizers.Tokenizer:
+    if (folder / "tokenizer.json").is_file() or not (folder / "vocab.txt").is_file():
+        return tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
+    options = folder / "tokenizer_config.json"
+    lowercase = not options.is_file() or json.loads(options.read_bytes()).get("do_lower_case", True)
+    word_pieces = tokenizers.BertWordPieceTokenizer(str(folder / "vocab.txt"), lowercase=lowercase)
+    return tokenizers.Tokenizer.from_str(word_pieces.to_str())
