@@ -12,6 +12,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from minbert.encoder.grouped_attention import grouped_attention
+from minbert.encoder.kernels.attention import compiled_attention
+from minbert.encoder.kernels.library import suits
 from minbert.encoder.layout import Layout, to_device
 
 Attention = Callable[[Tensor, Layout, float], Tensor]
@@ -45,9 +47,14 @@ def variable_length_attention(qkv: Tensor, layout: Layout, dropout: float) -> Te
     return out[0].flatten(1)
 
 
+def cpu_attention(qkv: Tensor, layout: Layout, dropout: float) -> Tensor:
+    attention = compiled_attention if suits(qkv, qkv.shape[-1]) else grouped_attention
+    return attention(qkv, layout, dropout)
+
+
 def fastest_attention(device: torch.device, dtype: torch.dtype) -> Attention:
     if device.type == "cpu":
-        return grouped_attention
+        return cpu_attention
     if device.type == "cuda" and dtype == torch.bfloat16:
         return variable_length_attention
     return padded_attention

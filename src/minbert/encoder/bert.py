@@ -5,24 +5,15 @@ States are one [T, H] matrix (layout.py has the letters), so no linear layer see
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from minbert.encoder.attention import Attention, fastest_attention
-from minbert.encoder.dropout import add_dropped, dropout
+from minbert.encoder.dropout import dropout
 from minbert.encoder.layout import Layout, to_device
-from minbert.encoder.linear import Linear
+from minbert.encoder.linear import Linear, feed_forward
+from minbert.encoder.norm import LayerNorm
 from minbert.inference.spec import EncoderShape
 from minbert.text.packing import Packed
-
-
-class LayerNorm(nn.LayerNorm):
-    def forward(self, input: Tensor) -> Tensor:
-        # Only the CPU kernel takes fp32 parameters with bf16 states.
-        dtype = self.weight.dtype if input.is_cpu else input.dtype
-        return F.layer_norm(
-            input, self.normalized_shape, self.weight.to(dtype), self.bias.to(dtype), self.eps
-        )
 
 
 class Embeddings(nn.Module):
@@ -58,8 +49,8 @@ class Layer(nn.Module):
         attended = attention(self.qkv(x).unflatten(1, (3, self.heads, -1)), layout, rate)
         if cls_only:  # three quarters of a layer's work comes after this, and rows no longer mix
             x, attended = x[layout.first_tokens], attended[layout.first_tokens]
-        x = self.attention_norm(add_dropped(x, self.attention_out(attended), rate))
-        return self.output_norm(add_dropped(x, self.down(F.gelu(self.up(x))), rate))
+        x = self.attention_norm.of_sum(x, self.attention_out(attended), rate)
+        return self.output_norm.of_sum(x, feed_forward(x, self.up, self.down), rate)
 
 
 class Bert(nn.Module):

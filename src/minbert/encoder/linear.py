@@ -12,6 +12,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from minbert.encoder.hardware import cpu_name
+from minbert.encoder.kernels import linear as compiled
+from minbert.encoder.kernels.library import suits
 
 
 @cache
@@ -47,11 +49,28 @@ class _Linear(torch.autograd.Function):
 
 class Linear(nn.Linear):
     _copies: tuple[Tensor, Tensor] | None = None
+    _panels: Tensor | None = None
 
     def weight_changed(self) -> None:
-        self._copies = None
+        self._copies = self._panels = None
+
+    def operands(self) -> compiled.Operands:
+        """For the compiled kernels. A weight in training is used once, so packing it ahead would not pay."""
+        if self.weight.requires_grad and torch.is_grad_enabled():
+            return self.weight, self.bias, None
+        if self._panels is None:
+            self._panels = compiled.pack(self.weight)
+        return self.weight, self.bias, self._panels
 
     def forward(self, input: Tensor) -> Tensor:
+        if input.ndim == 2 and suits(input, *self.weight.shape):
+            return compiled.linear(input, self.operands())
         if self._copies is None or self._copies[0].dtype != input.dtype:
             self._copies = (self.weight.detach().to(input.dtype), self.bias.detach().to(input.dtype))
         return _Linear.apply(input, self.weight, self.bias, self._copies)
+
+
+def feed_forward(x: Tensor, up: Linear, down: Linear) -> Tensor:
+    if suits(x, *up.weight.shape):
+        return compiled.feed_forward(x, up.operands(), down.operands())
+    return down(F.gelu(up(x)))

@@ -1,0 +1,76 @@
+"""Compiles the C kernels once a machine, loads them and calls them."""
+
+import ctypes
+import hashlib
+import os
+import subprocess
+import sys
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import platformdirs
+import torch
+from torch import Tensor
+
+SOURCES = Path(__file__).parent
+FEATURES = ("avx512_f", "avx512_bw", "avx512_dq", "avx512_vl", "avx512_bf16")
+# -fopenmp links to libgomp by name, and so to the copy that torch has loaded: one pool of threads.
+FLAGS = ("-O3", "-shared", "-fPIC", "-fopenmp", "-fvisibility=hidden", "-fno-math-errno", "-mfma")
+FLAGS_FOR_FEATURES = tuple(f"-m{feature.replace('_', '')}" for feature in FEATURES)
+
+
+def _worth_trying() -> bool:
+    if os.environ.get("MINBERT_KERNELS") == "0" or sys.platform != "linux":
+        return False
+    has = torch.cpu.get_capabilities()
+    return all(has.get(feature) for feature in FEATURES) and not has.get("amx_bf16")  # oneDNN wins with AMX
+
+
+def _compiled() -> Path:
+    files, flags = sorted(SOURCES.glob("*.[ch]")), [*FLAGS, *FLAGS_FOR_FEATURES]
+    key = hashlib.sha256(b"".join([*map(Path.read_bytes, files), *map(str.encode, flags)])).hexdigest()
+    path = platformdirs.user_cache_path("minbert", ensure_exists=True) / f"kernels-{key[:16]}.so"
+    if not path.exists():
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:  # other processes see all of it or none
+            draft = Path(folder, path.name)
+            units = [file for file in files if file.suffix == ".c"]
+            subprocess.run(["cc", *flags, *units, "-o", draft, "-lm"], check=True, capture_output=True)
+            draft.replace(path)
+    return path
+
+
+@cache
+def load() -> ctypes.CDLL | None:
+    try:
+        return ctypes.CDLL(str(_compiled())) if _worth_trying() else None
+    except (OSError, subprocess.CalledProcessError):
+        return None
+
+
+def suits(x: Tensor, *widths: int) -> bool:
+    """Whether the kernels can take these states. They work on 16 columns at a time."""
+    fits = x.is_cpu and x.dtype == torch.bfloat16 and all(width % 16 == 0 for width in widths)
+    return fits and load() is not None
+
+
+def _to_c(value: Tensor | int | float | None) -> object:
+    if isinstance(value, Tensor):
+        assert value.is_cpu and value.is_contiguous()
+        return ctypes.c_void_p(value.data_ptr())
+    if value is None:
+        return None
+    return ctypes.c_long(value) if isinstance(value, int) else ctypes.c_double(value)
+
+
+def call(name: str, *arguments: Tensor | int | float | None) -> None:
+    """Run a kernel on torch's number of threads. An int is passed as a long, a float as a double."""
+    kernel = getattr(load(), name)
+    kernel.restype = ctypes.c_bool
+    if kernel(torch.get_num_threads(), *map(_to_c, arguments)):
+        raise MemoryError(f"out of memory in the {name} kernel")
+
+
+def dropout_arguments(rate: float) -> tuple[int, float]:
+    """A seed from torch's generator, so that seeding torch repeats the masks, and the rate."""
+    return int(torch.randint(2**63 - 1, ())) if rate else 0, float(rate)
