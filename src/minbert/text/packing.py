@@ -6,7 +6,7 @@ A batch holds each distinct sequence once, end to end with no padding, and each 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -89,4 +89,4 @@ def _even_chunks(sizes: list[int], limit: int) -> list[slice]:
     ends = np.cumsum(sizes)
     parts = -(-ends[-1] // limit)
     cuts = np.searchsorted(ends, ends[-1] * np.arange(parts + 1) / parts, side="right")
-    return [slice(start, stop) for start, stop in zip(cuts, cuts[1:], strict=False) if stop > start]
+    return [slice(start, stop) for start, stop in pairwise(cuts) if stop > start]

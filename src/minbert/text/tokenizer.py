@@ -37,7 +37,10 @@ class Tokenizer:
         inner.no_truncation()
         self.inner, self.max_length = inner, max_length
         self._templates = {1: _template(inner.encode("a")), 2: _template(inner.encode("a", "a"))}
-        self.unknown_id = inner.token_to_id("[UNK]") or inner.token_to_id("<unk>")
+        if self._templates[1][0].text is not None:
+            raise ValueError("it starts a text with no token like [CLS]")
+        unknown = inner.token_to_id("[UNK]")
+        self.unknown_id = inner.token_to_id("<unk>") if unknown is None else unknown
 
     @classmethod
     def from_folder(cls, folder: Path, max_length: int) -> "Tokenizer":
@@ -64,8 +67,9 @@ class Tokenizer:
     def _join(self, parts: list[list[int]]) -> Tokens:
         room = self.room(len(parts))
         was_cut = sum(map(len, parts)) > room
-        if was_cut and len(parts) == 2:  # the longer text gives way first
-            first = min(len(parts[0]), max(room - len(parts[1]), (room + 1) // 2))
+        if was_cut and len(parts) == 2:  # as in the library: the longer gives way, but keeps an odd token
+            half = (room + (len(parts[0]) > len(parts[1]))) // 2
+            first = min(len(parts[0]), max(room - len(parts[1]), half))
             parts = [parts[0][:first], parts[1][: room - first]]
         elif was_cut:
             parts = [parts[0][:room]]
@@ -89,7 +93,12 @@ def _template(example: tokenizers.Encoding) -> list[_Slot]:
 def _read(folder: Path) -> tokenizers.Tokenizer:
     if (folder / "tokenizer.json").is_file() or not (folder / "vocab.txt").is_file():
         return tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
-    options = folder / "tokenizer_config.json"
-    lowercase = not options.is_file() or json.loads(options.read_bytes()).get("do_lower_case", True)
-    word_pieces = tokenizers.BertWordPieceTokenizer(str(folder / "vocab.txt"), lowercase=lowercase)
+    path = folder / "tokenizer_config.json"
+    options = json.loads(path.read_bytes()) if path.is_file() else {}
+    word_pieces = tokenizers.BertWordPieceTokenizer(
+        str(folder / "vocab.txt"),
+        lowercase=options.get("do_lower_case", True),
+        strip_accents=options.get("strip_accents"),
+        handle_chinese_chars=options.get("tokenize_chinese_chars", True),
+    )
     return tokenizers.Tokenizer.from_str(word_pieces.to_str())
