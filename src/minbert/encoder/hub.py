@@ -1,10 +1,11 @@
 """Downloads from the Hugging Face Hub, with its failures put in plain words."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from logging import WARNING
 from pathlib import Path
 
-from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+from huggingface_hub import errors, hf_hub_download, logging, try_to_load_from_cache
 
 from minbert.errors import MinbertError
 from minbert.inference.spec import WEIGHTS_FILE
@@ -14,13 +15,14 @@ def fetch_description(name: str, revision: str | None) -> Path:
     """The folder with an encoder's config.json and tokenizer. Its name is the commit."""
     with _explained(name):
         folder = _fetch(name, "config.json", revision).parent
-        # Older encoders have only a vocabulary. Offline, a file that was never there looks unreachable.
-        with suppress(errors.EntryNotFoundError):
-            _fetch(name, "tokenizer.json", folder.name)
+        if (folder / "tokenizer.json").is_file() or (folder / "vocab.txt").is_file():
             return folder
+        if _fetch_if_there(name, "tokenizer.json", folder.name):
+            return folder
+        # Older encoders have only a vocabulary. It comes last, so that having it means having the options
+        # too: without them a cased encoder would silently get lowercased text.
+        _fetch_if_there(name, "tokenizer_config.json", folder.name)
         _fetch(name, "vocab.txt", folder.name)
-        with suppress(errors.EntryNotFoundError):
-            _fetch(name, "tokenizer_config.json", folder.name)
         return folder
 
 
@@ -35,8 +37,27 @@ def _fetch(name: str, file: str, revision: str | None) -> Path:
     return Path(cached if isinstance(cached, str) else hf_hub_download(name, file, revision=revision))
 
 
+def _fetch_if_there(name: str, file: str, revision: str) -> bool:
+    try:
+        _fetch(name, file, revision)
+    except errors.EntryNotFoundError as error:
+        if not _is_absent(error):
+            raise
+        return False
+    return True
+
+
+def _is_absent(error: BaseException) -> bool:
+    """Whether the server said so. The library reports a mirror's plain 404 as it does a lost connection."""
+    answers = [e.response for e in (error, error.__cause__) if isinstance(e, errors.HfHubHTTPError)]
+    return any(answer.status_code == 404 for answer in answers)
+
+
 @contextmanager
 def _explained(name: str) -> Iterator[None]:
+    verbosity = logging.get_verbosity()
+    if verbosity == WARNING:  # the default, at which each retry prints two lines
+        logging.set_verbosity_error()
     try:
         yield
     except (errors.HFValidationError, errors.RepositoryNotFoundError, errors.RevisionNotFoundError) as error:
@@ -44,13 +65,15 @@ def _explained(name: str) -> Iterator[None]:
             f'The encoder "{name}" is neither a folder nor a model that the Hub lets you read. Check the '
             'spelling and revision; a Hub name looks like "google-bert/bert-base-uncased".'
         ) from error
-    except errors.RemoteEntryNotFoundError as error:
-        raise MinbertError(
-            f'"{name}" lacks a file that minbert needs: config.json, a tokenizer, or {WEIGHTS_FILE} '
-            "(pickled weights are not read). Choose another encoder."
-        ) from error
     except Exception as error:  # the HTTP client's own errors pass through the library
+        if _is_absent(error):
+            raise MinbertError(
+                f'The Hub has no "{name}" with the files that minbert needs: config.json, a tokenizer and '
+                f"{WEIGHTS_FILE} (pickled weights are not read). Check the name, or choose another encoder."
+            ) from error
         raise MinbertError(
             f'Could not download the encoder "{name}" from the Hugging Face Hub ({type(error).__name__}). '
             "Check the name and the network, or set encoder to a folder that holds it."
         ) from error
+    finally:
+        logging.set_verbosity(verbosity)

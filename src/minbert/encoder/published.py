@@ -2,11 +2,13 @@
 
 import json
 import re
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
+from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
@@ -62,23 +64,27 @@ class Published:
         """Exactly the tensors of `wanted`, a state dict of ours, in its shapes."""
         local = Path(self.name).is_dir()
         path = self.folder / WEIGHTS_FILE if local else fetch_weights(self.name, self.revision)
+        if not path.is_file():
+            raise MinbertError(f"{self.name} has no {WEIGHTS_FILE} (pickled weights are not read).")
         try:
             with safe_open(path, "pt") as file:
                 names = {_our_name(key): key for key in file.keys()}  # noqa: SIM118 (not a dict)
                 self._check_names(set(names), set(wanted))
-                found = {
-                    key: torch.cat([file.get_tensor(names[p]) for p in _parts(key, set(names))])
-                    for key in wanted
+                return {
+                    key: self._joined({names[p]: file.get_tensor(names[p]) for p in _parts(key, names)}, like)
+                    for key, like in wanted.items()
                 }
         except (OSError, SafetensorError) as error:
             raise MinbertError(f"Cannot read the weights of {self.name} from {path}: {error}.") from error
-        for key, tensor in found.items():
-            if tensor.shape != wanted[key].shape:
+
+    def _joined(self, parts: dict[str, Tensor], like: Tensor) -> Tensor:
+        shape = [len(like) // len(parts), *like.shape[1:]]
+        for key, part in parts.items():
+            if list(part.shape) != shape:
                 raise MinbertError(
-                    f"{self.name}: {key} has shape {list(tensor.shape)}, but its config.json implies "
-                    f"{list(wanted[key].shape)}."
+                    f"{self.name}: {key} has shape {list(part.shape)}, but its config.json implies {shape}."
                 )
-        return {key: tensor.float() for key, tensor in found.items()}
+        return torch.cat(list(parts.values())).float()
 
     def _check_names(self, present: set[str], wanted: set[str]) -> None:
         needed = {part for key in wanted for part in _parts(key, present)}
@@ -89,6 +95,12 @@ class Published:
         unknown = sorted(key for key in present - needed if key.startswith(("embeddings.", *kept)))
         if unknown := [key for key in unknown if key not in _INDEX_BUFFERS]:
             raise MinbertError(f"{self.name} has weights that BERT has no place for: {quoted(unknown, 4)}.")
+        numbers = [int(match[1]) for key in present if (match := re.match(r"layers\.(\d+)\.", key))]
+        if (layers := max(numbers, default=-1) + 1) > self.shape.layers:
+            raise MinbertError(
+                f"{self.name} has weights for {layers} layers, but its config.json says {self.shape.layers}. "
+                "Correct that file; to keep only the first layers, set encoder_layers."
+            )
 
 
 def _our_name(key: str) -> str:
@@ -97,7 +109,7 @@ def _our_name(key: str) -> str:
     return key
 
 
-def _parts(key: str, present: set[str]) -> list[str]:
+def _parts(key: str, present: Container[str]) -> list[str]:
     """We keep queries, keys and values in one matrix; published files keep three."""
     return [key.replace("qkv", part) for part in "qkv"] if ".qkv." in key and key not in present else [key]
 
@@ -107,19 +119,21 @@ def _read_shape(folder: Path, name: str) -> EncoderShape:
         config: dict[str, Any] = json.loads((folder / "config.json").read_bytes())
         family = config.get("model_type")
         if family not in FAMILIES:
+            found = f'is a "{family}" model' if family else "has no model_type in its config.json"
             raise MinbertError(
-                f'{name} is a "{family}" model. minbert knows these architectures: {", ".join(FAMILIES)} '
+                f"{name} {found}. minbert knows these architectures: {', '.join(FAMILIES)} "
                 "(MiniLM models are bert)."
             )
         for key, usual in {
             "hidden_act": "gelu",
             "activation": "gelu",
             "position_embedding_type": "absolute",
+            "is_decoder": False,
         }.items():
             if config.get(key, usual) != usual:
                 raise MinbertError(f'{name} has {key} = "{config[key]}", and minbert knows only "{usual}".')
         distilled = family == "distilbert"
-        return EncoderShape(
+        shape = EncoderShape(
             family=family,
             vocabulary=config["vocab_size"],
             hidden=config["dim" if distilled else "hidden_size"],
@@ -132,7 +146,11 @@ def _read_shape(folder: Path, name: str) -> EncoderShape:
             norm_eps=config.get("layer_norm_eps", 1e-12),
             pooler=not distilled,
         )
-    except (OSError, ValueError, KeyError) as error:
+        if shape.hidden % shape.heads:
+            raise ValueError(f"{shape.heads} heads do not divide a hidden size of {shape.hidden}")
+        return shape
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        detail = f"bad {error.errors()[0]['loc'][0]}" if isinstance(error, ValidationError) else error
         raise MinbertError(
-            f"{name} is not an encoder: its config.json is missing or damaged ({error})."
+            f"{name} is not an encoder: its config.json is missing or damaged ({detail})."
         ) from error
