@@ -3,7 +3,7 @@
 import difflib
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from minbert.errors import MinbertError, quoted
 RECIPES = Path(__file__).parent.parent / "recipes"
 Tree = dict[str, Any]
 
+_SPLITS = ("train", "dev", "test")
 _SECTIONS: dict[str, type[schema.Settings]] = {
     "head": schema.HeadConfig,
     "sampler": schema.SamplerConfig,
@@ -28,6 +29,12 @@ _SECTIONS: dict[str, type[schema.Settings]] = {
 
 def recipe_names() -> list[str]:
     return sorted(path.stem for path in RECIPES.glob("*.toml"))
+
+
+class _Inherited(str):
+    """A path written in a config that another extends. It stays relative to the file that holds it."""
+
+    folder: Path
 
 
 @dataclass(frozen=True)
@@ -51,15 +58,21 @@ class Draft:
         """Check every setting, and make paths absolute: from `data`, or else the config's folder."""
         if "sweep" in self.tree:
             raise MinbertError(f"{self.name} has a [sweep] table. Run it with: minbert sweep")
+
+        def located(path: str) -> str:
+            home = path.folder if isinstance(path, _Inherited) else self.folder
+            return _absolute((data or home) / _expanded(path))
+
+        def encoder(name: str) -> str:
+            home = name.folder if isinstance(name, _Inherited) else self.folder
+            folders = [base / _expanded(name) for base in (data or home, home, Path())]
+            return next((str(folder.resolve()) for folder in folders if folder.is_dir()), str(name))
+
+        tree = _with_paths(self.tree, located, encoder)
         try:
-            config = Config.model_validate({k: v for k, v in self.tree.items() if k != "dataset"})
+            return Config.model_validate({k: v for k, v in tree.items() if k != "dataset"})
         except ValidationError as error:
             raise MinbertError(f"{self.name}: {_explain(error)}") from None
-        folder = data or self.folder
-        encoders = [base / Path(config.encoder).expanduser() for base in (folder, self.folder, Path())]
-        encoder = next((_absolute(path) for path in encoders if path.is_dir()), config.encoder)
-        tasks = {name: _resolve(task, folder) for name, task in config.tasks.items()}
-        return config.model_copy(update={"encoder": encoder, "tasks": tasks})
 
 
 def read_draft(source: str | os.PathLike[str] | Mapping[str, Any]) -> Draft:
@@ -88,13 +101,13 @@ def split_assignment(text: str) -> tuple[str, str]:
 def to_toml(config: Config) -> str:
     tree = config.model_dump(mode="json", exclude_none=True)
     for task in tree["tasks"].values():
-        for split in ("train", "dev", "test"):
+        for split in _SPLITS:
             task[split] = [file["path"] if len(file) == 1 else file for file in task[split]]
     return tomli_w.dumps(tree)
 
 
 def _locate(name: str, folder: Path) -> Path:
-    path = folder / Path(name).expanduser()
+    path = folder / _expanded(name)
     if path.is_file():
         return path
     if name in recipe_names():
@@ -112,6 +125,8 @@ def _read_toml(path: Path) -> Tree:
         raise MinbertError(f"{path} is not a config: a config is a TOML file saved as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise MinbertError(f"{path} is not valid TOML: {error}.") from None
+    except OSError as error:
+        raise MinbertError(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def _extended(tree: Tree, folder: Path, seen: tuple[Path, ...]) -> Tree:
@@ -120,12 +135,21 @@ def _extended(tree: Tree, folder: Path, seen: tuple[Path, ...]) -> Tree:
     path = _locate(str(tree.pop("extends")), folder).resolve()
     if path in seen:
         raise MinbertError(f"{path} extends itself. Remove one of the `extends` keys.")
-    return _merge(_extended(_read_toml(path), path.parent, (*seen, path)), tree)
+
+    def inherited(text: str) -> str:
+        marked = _Inherited(text)
+        marked.folder = path.parent
+        return marked
+
+    base = _read_toml(path)
+    if path.parent != RECIPES.resolve():  # a recipe names files that the user holds
+        base = _with_paths(base, inherited, inherited)
+    return _merge(_extended(base, path.parent, (*seen, path)), tree)
 
 
 def _merge(base: Tree, top: Tree, section: str = "") -> Tree:
     merged = dict(base)
-    if section == "train" and any(key in top for key in BUDGET_KEYS):  # a new budget replaces the old
+    if section == "train" and any(top.get(key) is not None for key in BUDGET_KEYS):  # replaces the old one
         merged = {key: value for key, value in base.items() if key not in BUDGET_KEYS}
     for key, value in top.items():
         nested = isinstance(value, dict) and isinstance(base.get(key), dict)
@@ -137,9 +161,9 @@ def _assign(node: Any, path: list[str], value: Any, key: str) -> Any:
     if not path:
         return value
     first, rest = path[0], path[1:]
-    if isinstance(node, list) and first.isdigit() and int(first) < len(node):
-        return [_assign(item, rest, value, key) if i == int(first) else item for i, item in enumerate(node)]
-    if not isinstance(node, dict):
+    if isinstance(node, list) and first in ("*", *map(str, range(len(node)))):
+        return [_assign(v, rest, value, key) if first in ("*", str(i)) else v for i, v in enumerate(node)]
+    if not isinstance(node, dict) or (first == "*" and not node):
         raise MinbertError(f'Cannot set {key}: the config has no "{first}" there.')
     if key.startswith(f"tasks.{first}.") and len(path) == key.count(".") and first not in ("*", *node):
         raise MinbertError(f'Cannot set {key}: there is no task "{first}". The tasks are {quoted(node)}.')
@@ -147,20 +171,42 @@ def _assign(node: Any, path: list[str], value: Any, key: str) -> Any:
     return node | {name: _assign(node.get(name, {}), rest, value, key) for name in names}
 
 
-def _absolute(path: Path) -> str:
-    return str(path.resolve())
+def _expanded(path: str) -> str:
+    return os.path.expanduser(path)  # noqa: PTH111 (Path.expanduser raises on a name like "~old.csv")
 
 
-def _resolve(task: TaskConfig, folder: Path) -> TaskConfig:
-    def located(file: Source) -> Source:
-        if not file.path:
-            return file
-        return file.model_copy(update={"path": _absolute(folder / Path(file.path).expanduser())})
+def _absolute(file: Path) -> str:
+    """A link keeps its own name, since the extension tells the format."""
+    return str(file.parent.resolve() / file.name)
 
-    changes: Tree = {split: [located(f) for f in getattr(task, split)] for split in ("train", "dev", "test")}
-    if isinstance(task.label_names, str):
-        changes["label_names"] = _absolute(folder / Path(task.label_names).expanduser())
-    return task.model_copy(update=changes)
+
+def _with_paths(tree: Tree, file: Callable[[str], str], encoder: Callable[[str], str]) -> Tree:
+    """Map every path of an unchecked tree. Whatever is malformed is left for validation to explain."""
+
+    def changed(value: Any, change: Callable[[str], str]) -> Any:
+        return change(os.fspath(value)) if isinstance(value, str | os.PathLike) and value else value
+
+    def source(value: Any) -> Any:
+        if isinstance(value, Source):
+            return value.model_copy(update={"path": changed(value.path, file)})
+        if isinstance(value, dict) and "path" in value:
+            return value | {"path": changed(value["path"], file)}
+        return changed(value, file)
+
+    def setting(key: str, value: Any) -> Any:
+        if key in _SPLITS:
+            return [source(item) for item in value] if isinstance(value, list | tuple) else source(value)
+        return changed(value, file) if key == "label_names" else value
+
+    result = {key: changed(value, encoder) if key == "encoder" else value for key, value in tree.items()}
+    if isinstance(tree.get("tasks"), dict):
+        result["tasks"] = {
+            name: {key: setting(key, value) for key, value in task.items()}
+            if isinstance(task, dict)
+            else task
+            for name, task in tree["tasks"].items()
+        }
+    return result
 
 
 def _keys_beside(location: tuple[str | int, ...]) -> list[str]:
@@ -174,8 +220,11 @@ def _keys_beside(location: tuple[str | int, ...]) -> list[str]:
 
 
 def _explain(error: ValidationError) -> str:
-    """One problem, unknown keys first: a misspelt key also makes the right one missing."""
-    problem = min(error.errors(), key=lambda item: item["type"] != "extra_forbidden")
+    """One problem, unknown keys first: a misspelt key also makes the right one missing.
+
+    Then the deepest: where a setting has several forms, that is the form that the user meant.
+    """
+    problem = min(error.errors(), key=lambda item: (item["type"] != "extra_forbidden", -len(item["loc"])))
     key = ".".join(str(part) for part in problem["loc"] if "[" not in str(part))
     if problem["type"] == "extra_forbidden":
         name, valid = str(problem["loc"][-1]), _keys_beside(problem["loc"])
@@ -188,4 +237,6 @@ def _explain(error: ValidationError) -> str:
         return f'the key "{key}" is missing.'
     if problem["type"] == "value_error":
         return f"{key}: {problem['msg'].removeprefix('Value error, ')}."
+    if key == "train.time":
+        return f'{key} = {problem["input"]} needs a unit. Write it like "90s", "10m" or "2h".'
     return f"{key} = {problem['input']!r:.60}: {problem['msg'][0].lower()}{problem['msg'][1:]}."
