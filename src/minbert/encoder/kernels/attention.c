@@ -61,7 +61,7 @@ static void pack(Matrix m, pairs *panels) {
 
 static void multiply(Matrix left, const pairs *panels, Matrix out) {
     for (long column = 0; column < out.columns; column += PANEL, panels += panel_vectors(left.columns))
-        multiply_panel(left, panels, out, column, (Finish){0});
+        multiply_panel(left, panels, out, column, (Finish){0}, NULL);
 }
 
 // Turns scores into softmax's numerators, zero past the end, and returns one over their sum.

@@ -20,6 +20,14 @@ typedef struct {
     bf16 *slopes;  // laid out as the output. With `gelu` they are written, otherwise multiplied in.
 } Finish;
 
+// Rows of memory that are fetched into the cache a little at a time, while the sums are worked out.
+typedef struct {
+    const char *row;
+    long rows, bytes, stride;
+    long pace;  // cache lines for each 32 of a tile's depth
+    long done;  // bytes of this row
+} Upcoming;
+
 INLINE long panel_vectors(long depth) { return round_up(depth, 32) / 2 * PANEL_VECTORS; }
 
 // pack.c
@@ -28,7 +36,7 @@ void pack_rows(Matrix from, long row, pairs *panel);
 void transpose_columns(Matrix from, long column, Matrix to, float *column_sums);
 
 // tiles.c
-void multiply_panel(Matrix left, const pairs *panel, Matrix out, long column, Finish finish);
+void multiply_panel(Matrix left, const pairs *panel, Matrix out, long column, Finish finish, Upcoming *upcoming);
 
 INLINE Matrix row_range(Matrix m, long start, long count) {
     m.data = (char *)m.data + start * m.stride * (m.fp32 ? 4 : 2);
