@@ -1,4 +1,4 @@
-"""The one exception that users are meant to see."""
+"""The exceptions that users are meant to see."""
 
 import importlib
 from collections.abc import Iterable
@@ -24,3 +24,11 @@ def import_extra(module: str, extra: str) -> ModuleType:
         raise MinbertError(
             f"This needs the {extra} extra. In minbert's folder, run: pip install '.[{extra}]'"
         ) from error
+
+
+class Interrupted(KeyboardInterrupt):
+    """A signal has stopped training, after a checkpoint was saved."""
+
+    def __init__(self, signal: int, message: str) -> None:
+        super().__init__(message)
+        self.signal = signal

@@ -59,7 +59,9 @@ def _as_sources(value: Any) -> Any:
     def is_file(item: Any) -> bool:
         return isinstance(item, str | PathLike | Source) or (isinstance(item, dict) and "path" in item)
 
-    if isinstance(value, int | float | dict) and not is_file(value):
+    if (isinstance(value, int | float | dict) and not is_file(value)) or (
+        isinstance(value, str) and not value
+    ):
         raise ValueError("give a file's path, or a list of paths")
     items = _listed(value)
     if not all(is_file(item) for item in items):
@@ -107,6 +109,10 @@ class HeadConfig(Settings):
         if isinstance(values, dict) and values.get("type") == "cosine":
             return {"pair": "apart", **values}
         return values
+
+    @property
+    def reads_pooler(self) -> bool:
+        return self.pooling == "pooler" and self.type not in ("conv", "lstm")  # those do their own pooling
 
 
 class TaskConfig(Settings):
@@ -192,7 +198,7 @@ class TrainConfig(Settings):
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 11711
     batch_size: PositiveInt = 32
     pass_tokens: PositiveInt | None = None
-    max_length: Annotated[int, Field(ge=8)] = 128
+    max_length: Annotated[int, Field(ge=8)] | None = None
     device: str = "auto"
     precision: Precision = "auto"
     learning_rate: PositiveFloat | None = None

@@ -14,6 +14,8 @@ FORMAT_VERSION = 1
 SPEC_FILE = "minbert.json"
 WEIGHTS_FILE = "model.safetensors"
 TOKENIZER_FILE = "tokenizer.json"
+CONFIG_FILE = "config.toml"
+SUMMARY_FILE = "summary.json"
 
 
 class EncoderShape(Settings):
@@ -40,6 +42,7 @@ class TaskSpec(Settings):
     labels: Annotated[AnyKind, Field(discriminator="kind")]
     text: list[Column]
     label: list[Column]
+    label_separator: str | None
     header: bool | None
     symmetric: bool
     head: HeadConfig

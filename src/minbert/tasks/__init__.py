@@ -1,6 +1,15 @@
-from pydantic import BaseModel
-from typing import Literal
+"""Task kinds: labels in, predictions out, and the metrics between them. One file a kind."""
 
+from minbert.tasks.classification import Classification
+from minbert.tasks.kind import Kind
+from minbert.tasks.multilabel import Multilabel
+from minbert.tasks.regression import Regression
 
-class AnyKind(BaseModel):
-    kind: Literal["x"]
+AnyKind = Classification | Multilabel | Regression
+KINDS: dict[str, type[AnyKind]] = {
+    "classification": Classification,
+    "multilabel": Multilabel,
+    "regression": Regression,
+}
+
+__all__ = ["KINDS", "AnyKind", "Classification", "Kind", "Multilabel", "Regression"]

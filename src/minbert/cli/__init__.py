@@ -1,0 +1,69 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` never waits for torch."""
+
+import io
+import os
+import signal
+import sys
+from types import FrameType
+from typing import Annotated
+
+import typer
+
+from minbert.cli import data, preparing, training, using
+from minbert.errors import Interrupted, MinbertError
+
+app = typer.Typer(
+    help="Labelled spreadsheets in, one small model that does every task out. Start with: minbert demo",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    training.demo,
+    preparing.init,
+    preparing.check,
+    training.train,
+    using.evaluate,
+    using.predict,
+    training.sweep,
+    using.submission,
+):
+    app.command()(command)
+app.add_typer(data.app, name="data")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"minbert {version('minbert')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def _terminate(number: int, frame: FrameType | None) -> None:
+    raise Interrupted(number, "Stopped.")  # as with Ctrl-C, so that half-written files are removed
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # JSON is UTF-8, whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    signal.signal(signal.SIGTERM, _terminate)
+    try:
+        app(prog_name="minbert")
+    except MinbertError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except BrokenPipeError:  # `head` has all that it wanted
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)

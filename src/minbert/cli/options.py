@@ -1,0 +1,36 @@
+"""Arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+ConfigArgument = Annotated[
+    str, typer.Argument(metavar="CONFIG", help="A TOML file, or the name of a recipe.")
+]
+ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A folder that train wrote.")]
+Data = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="The folder that the config's paths start from.")
+]
+Time = Annotated[str | None, typer.Option(metavar="10m", help="Train for this long: 90s, 10m, 2h.")]
+Set = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a key of the config.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")]
+Device = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")]
+Precision = Annotated[
+    str | None, typer.Option(metavar="NAME", help="auto, fp32 or bf16. Default: as in training.")
+]
+
+
+def changes(assignments: list[str] | None, time: str | None) -> dict[str, Any]:
+    from minbert.config.files import parse_value, split_assignment
+
+    given = {key: parse_value(value) for key, value in map(split_assignment, assignments or ())}
+    return given if time is None else given | {"train.time": time}
+
+
+def columns(typed: list[str] | None) -> list[str | int]:
+    """Digits are a position."""
+    return [int(column) if column.isascii() and column.isdigit() else column for column in typed or ()]

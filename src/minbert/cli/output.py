@@ -1,0 +1,57 @@
+"""Results, as people read them."""
+
+import json
+import os
+import shlex
+import subprocess
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from minbert.console import say
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(*headings, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for column in table.columns:
+        column.overflow = "fold"
+    for row in rows:
+        table.add_row(*map(str, row))
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = 200
+    console.print(table)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, ensure_ascii=False))
+
+
+def print_scores(scores: dict[str, Any], title: str) -> None:
+    rows = []
+    for name, task in scores["tasks"].items():
+        others = [
+            f"{k} {v:.5g}" if abs(v) >= 10 else f"{k} {v:.3f}" for k, v in task.items() if _is_other(k, task)
+        ]
+        count = f"{task['n']:,} of {task['sampled_from']:,}" if "sampled_from" in task else f"{task['n']:,}"
+        rows.append((name, task["metric"], f"{task['score']:.3f}", count, ", ".join(others)))
+    print_table(
+        (title, "metric", "score", "rows", "also"), [*rows, ("overall", "", f"{scores['overall']:.3f}")]
+    )
+
+
+def _is_other(key: str, task: dict[str, Any]) -> bool:
+    return isinstance(task[key], float) and key not in ("score", task["metric"])
+
+
+def command(*words: object) -> str:
+    """As the user can paste it into their shell."""
+    line = ["minbert", *map(str, words)]
+    return subprocess.list2cmdline(line) if os.name == "nt" else shlex.join(line)
+
+
+def say_next(*words: object) -> None:
+    say(f"Next: {command(*words)}")

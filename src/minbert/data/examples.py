@@ -1,0 +1,128 @@
+"""A task's labelled rows, read from its tables."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from minbert.config import Source
+from minbert.config.schema import Column
+from minbert.data.tables import Cell, Table, cell_text, open_table
+from minbert.errors import MinbertError
+
+Texts = tuple[str, ...]  # one text, or a pair
+
+
+class LabelCells(NamedTuple):
+    """The label columns of one table, as typed."""
+
+    columns: dict[str, list[Cell]]
+    where: Callable[[int], str]  # a row's file and line
+
+
+# Gives each row's label, or None for a row that has none.
+LabelReader = Callable[[LabelCells], Sequence[Any]]
+
+
+@dataclass(frozen=True)
+class File:
+    """What reading one table for one task found."""
+
+    table: Table
+    identity: object  # equal for the same table read by two tasks
+    rows: int
+    unlabelled_lines: list[int]
+    unlabelled_texts: list[Texts] = field(repr=False)
+    has_labels: bool
+
+
+@dataclass(frozen=True)
+class Examples:
+    texts: list[Texts]
+    labels: list[Any]
+    files: list[File]
+    origins: NDArray[np.int64]  # [rows, 2]: an index into `files`, and the line there
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def place(self, row: int) -> str:
+        file, line = self.origins[row].tolist()
+        return self.files[file].table.place(line)
+
+    def take(self, rows: NDArray[Any]) -> "Examples":
+        """The rows at these indices, or under this mask."""
+        chosen = np.arange(len(self))[rows].tolist()
+        texts, labels = [self.texts[i] for i in chosen], [self.labels[i] for i in chosen]
+        return Examples(texts, labels, self.files, self.origins[rows])
+
+    def row_ids(self, tables: dict[object, int]) -> NDArray[np.int64]:
+        """A number for each row of each table, the same in every task. `tables` numbers those seen so far."""
+        numbers = np.array([tables.setdefault(file.identity, len(tables)) for file in self.files], np.int64)
+        return numbers[self.origins[:, 0]] << 40 | self.origins[:, 1]
+
+
+def open_source(source: Source, columns: Sequence[Column]) -> Table:
+    rows = source.path or source.rows
+    if rows is None:
+        raise MinbertError("These rows were given from Python and are not stored. Name a file.")
+    return open_table(rows, columns=columns, sheet=source.sheet, header=source.header)
+
+
+def read_examples(
+    sources: Sequence[Source], read_labels: LabelReader, *, need_labels: bool = True
+) -> Examples:
+    """Read sources that each name their columns. A row without a label is left out, and listed in its File."""
+    texts: list[Texts] = []
+    labels: list[Any] = []
+    files, origins = [], [np.empty((0, 2), np.int64)]
+    for source in sources:
+        table = open_source(source, [*(source.text or ()), *(source.label or ())])
+        lines, all_texts, found = _read_table(table, source, read_labels, need_labels)
+        kept = [i for i, label in enumerate(found or ()) if label is not None]
+        left = [i for i in range(len(lines)) if found is None or found[i] is None]
+        texts += [all_texts[i] for i in kept]
+        labels += [label for label in found or () if label is not None]
+        origins.append(np.stack([np.full(len(kept), len(files)), np.array(lines, np.int64)[kept]], axis=1))
+        files.append(
+            File(
+                table,
+                identity=(source.path or id(source.rows), source.sheet),
+                rows=len(lines),
+                unlabelled_lines=[lines[i] for i in left],
+                unlabelled_texts=[all_texts[i] for i in left],
+                has_labels=bool(kept),
+            )
+        )
+        if need_labels and not kept:
+            raise MinbertError(f"{table.name} has no row with a label. Fill the labels in, or leave it out.")
+    return Examples(texts, labels, files, np.concatenate(origins))
+
+
+def _read_table(
+    table: Table, source: Source, read_labels: LabelReader, need_labels: bool
+) -> tuple[list[int], list[Texts], Sequence[Any] | None]:
+    text_columns = [table.column(column) for column in source.text or ()]
+    try:
+        label_columns = [table.column(column) for column in source.label or ()]
+    except MinbertError:
+        if need_labels:
+            raise
+        label_columns = []
+    if len({*text_columns, *label_columns}) < len(text_columns) + len(label_columns):
+        raise MinbertError(f"{table.name}: one column is named twice among text and label. Name each once.")
+    lines: list[int] = []
+    texts: list[Texts] = []
+    cells: list[list[Cell]] = [[] for _ in label_columns]
+    for line, row in table.rows():
+        lines.append(line)
+        texts.append(tuple([cell_text(row[i]) for i in text_columns]))
+        for column, i in zip(cells, label_columns, strict=True):
+            column.append(row[i])
+    if not label_columns:
+        return lines, texts, None
+    names = [table.columns[i].strip() for i in label_columns]
+    columns = dict(zip(names, cells, strict=True))
+    return lines, texts, read_labels(LabelCells(columns, lambda row: table.place(lines[row])))

@@ -1,0 +1,69 @@
+"""The labelled rows that a trained model is scored on."""
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from minbert.config import Source
+from minbert.config.files import read_draft
+from minbert.config.schema import Column
+from minbert.console import counted, say
+from minbert.data.examples import Examples, read_examples
+from minbert.errors import MinbertError
+from minbert.inference.spec import CONFIG_FILE, TaskSpec
+from minbert.tasks.corpus import read_dev
+
+
+def file_examples(
+    task: TaskSpec,
+    data: object,
+    text: Sequence[Column] | None,
+    label: Sequence[Column] | None,
+    sheet: str | None,
+) -> Examples:
+    texts, labels = (
+        [given] if isinstance(given, str | int) else list(given or ()) for given in (text, label)
+    )
+    if texts and len(texts) != len(task.text):
+        raise MinbertError(f"This task reads {counted(len(task.text), 'text column')}, not {len(texts)}.")
+    if len(labels) > 1 and task.labels.kind != "multilabel":
+        raise MinbertError(f"This task has one label column, not {len(labels)}.")
+    is_file = isinstance(data, str | os.PathLike)
+    source = Source(
+        path=str(data) if is_file else "",
+        rows=None if is_file else data,
+        text=texts or task.text,
+        label=labels or task.label,
+        sheet=sheet,
+        header=None if texts or labels else task.header,
+    )
+    examples = read_examples([source], partial(task.labels.read_labels, separator=task.label_separator))
+    _say_skipped(examples)
+    return examples
+
+
+def dev_examples(folder: Path, tasks: Sequence[str]) -> dict[str, Examples]:
+    """Read again from where training found them: a model folder holds no data."""
+    try:
+        if not (folder / CONFIG_FILE).is_file():
+            raise MinbertError(f"{folder} has no {CONFIG_FILE}.")
+        dev = read_dev(read_draft(folder / CONFIG_FILE).validate(), tasks)
+    except MinbertError as error:
+        raise MinbertError(
+            f"The dev rows of this model cannot be read again. {error} "
+            "To score another file, run: minbert evaluate MODEL FILE --task NAME"
+        ) from error
+    for examples in dev.values():
+        _say_skipped(examples)
+    return dev
+
+
+def _say_skipped(examples: Examples) -> None:
+    for file in examples.files:
+        for note in file.table.notes:
+            say(note)
+        if lines := file.unlabelled_lines:
+            say(
+                f"Skipped {counted(len(lines), 'row')} without a label, the first at {file.table.place(lines[0])}."
+            )

@@ -1,0 +1,56 @@
+"""The one path from texts to a head's outputs, whatever computes them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from minbert.inference.spec import ModelSpec
+from minbert.tasks.kind import Outputs
+from minbert.text.packing import Batch, make_batches
+from minbert.text.tokenizer import Texts, Tokenizer
+
+WINDOW_ROWS = 4096  # tokenized and sorted by length at a time, which bounds memory
+
+
+class Backend(Protocol):
+    @property
+    def batch_tokens(self) -> int: ...
+
+    def outputs(self, batch: Batch) -> dict[str, Outputs]: ...
+
+
+class Result(NamedTuple):
+    outputs: dict[str, Outputs]
+    cut: int  # sequences that lost their end
+
+
+@dataclass(frozen=True)
+class Predictor:
+    spec: ModelSpec
+    tokenizer: Tokenizer
+    backend: Backend
+
+    def run(
+        self,
+        inputs: Mapping[str, Sequence[Texts]],
+        *,
+        share: tuple[int, int] = (0, 1),
+        advance: Callable[[int], None] | None = None,
+    ) -> Result:
+        """With `share`, as in `make_batches`, other processes' rows stay zero. `advance` hears of rows done."""
+        widths = {task: self.spec.task(task).labels.width for task in inputs}
+        outputs = {task: np.zeros((len(rows), widths[task]), np.float32) for task, rows in inputs.items()}
+        cut, limit = 0, self.backend.batch_tokens
+        for start in range(0, max(map(len, inputs.values()), default=0), WINDOW_ROWS):
+            window = {task: rows[start : start + WINDOW_ROWS] for task, rows in inputs.items()}
+            for batch in make_batches(
+                self.tokenizer, window, apart=self.spec.apart, max_tokens=limit, share=share
+            ):
+                for task, values in self.backend.outputs(batch).items():
+                    outputs[task][start + batch.rows[task]] = values
+                cut += batch.cut
+                if advance:
+                    advance(sum(map(len, batch.rows.values())) * share[1])
+        return Result(outputs, cut)

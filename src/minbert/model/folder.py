@@ -1,0 +1,47 @@
+"""A model folder: safetensors, a tokenizer and JSON. It needs nothing outside itself."""
+
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+
+from minbert import atomic
+from minbert.config.schema import Precision
+from minbert.encoder.hardware import choose_hardware
+from minbert.encoder.process import tune_process
+from minbert.errors import MinbertError, quoted
+from minbert.inference.predictor import Predictor
+from minbert.inference.spec import SPEC_FILE, TOKENIZER_FILE, WEIGHTS_FILE, ModelSpec, read_spec
+from minbert.model.backend import TorchBackend
+from minbert.model.network import Network
+from minbert.text.tokenizer import Tokenizer
+
+
+def save_model(folder: Path, spec: ModelSpec, tokenizer: Tokenizer, network: Network) -> None:
+    with atomic.replacing(folder / WEIGHTS_FILE) as scratch:
+        save_file({key: tensor.cpu().contiguous() for key, tensor in network.state_dict().items()}, scratch)
+    atomic.write_text(folder / TOKENIZER_FILE, tokenizer.inner.to_str())
+    # Last, since a folder with this file counts as a finished model.
+    atomic.write_text(folder / SPEC_FILE, spec.model_dump_json(indent=2) + "\n")
+
+
+def load_predictor(folder: Path, device: str = "auto", precision: Precision | None = None) -> Predictor:
+    spec = read_spec(folder)
+    tune_process()
+    hardware = choose_hardware(device, precision or spec.precision)
+    tokenizer = Tokenizer.from_folder(folder, spec.max_length)
+    with torch.device("meta"):
+        network = Network(spec, hardware.dtype)
+    path = folder / WEIGHTS_FILE
+    try:
+        weights = load_file(path)
+    except (OSError, SafetensorError) as error:
+        raise MinbertError(f"{path} is missing or damaged ({error}). Copy the model folder again.") from error
+    found, wanted = ({k: (t.shape, t.dtype) for k, t in d.items()} for d in (weights, network.state_dict()))
+    if odd := sorted(key for key in found | wanted if found.get(key) != wanted.get(key)):
+        raise MinbertError(
+            f"{path} does not match {SPEC_FILE} in {quoted(odd, 3)}. Copy the model folder again."
+        )
+    network.load_state_dict(weights, assign=True)
+    return Predictor(spec, tokenizer, TorchBackend(network.requires_grad_(False).to(hardware.device)))

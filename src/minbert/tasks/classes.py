@@ -1,0 +1,115 @@
+"""A set of classes, and the many ways in which people spell one."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from minbert.config.schema import TaskConfig
+from minbert.data.examples import Examples
+from minbert.data.tables import Cell, cell_text
+from minbert.data.tables.cells import excerpt
+from minbert.data.tables.text import TextFile
+from minbert.errors import MinbertError, quoted
+from minbert.tasks.kind import Kind
+
+MAX_CLASSES = 10_000
+Label = bool | int | str
+
+# No leading zeros: "007" is an id. And "1.10" is not "1.1", which may be two sections of a list.
+_WHOLE_NUMBER = re.compile(r"\+?(-?(?:0|[1-9][0-9]{0,14}))(?:\.0+|,00?)?")
+
+
+def spelling(cell: Cell) -> Label:
+    return cell if isinstance(cell, bool) else cell_text(cell).strip()
+
+
+@lru_cache(maxsize=4 * MAX_CLASSES, typed=True)
+def label_key(label: Label) -> str:
+    """Equal for `1`, `1.0` and ` 1`, and for `Yes` and `yes`."""
+    text = " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
+    number = _WHOLE_NUMBER.fullmatch(text)
+    return str(int(number[1])) if number else text
+
+
+def spellings_by_class(labels: Iterable[Label]) -> dict[str, Counter[Label]]:
+    classes: dict[str, Counter[Label]] = {}
+    for label, count in Counter(labels).items():
+        classes.setdefault(label_key(label), Counter())[label] = count
+    return classes
+
+
+class Classes(Kind):
+    """What classification and multilabel share."""
+
+    classes: list[Label]
+    numbered: bool = False  # whether a file may give a class by its position, from 0
+
+    @property
+    def width(self) -> int:
+        return len(self.classes)
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        numbers = {str(i): i for i in range(self.width) if self.numbered}
+        return {label_key(label): i for i, label in enumerate(self.classes)} | numbers
+
+    def unseen(self, labels: Sequence[Any]) -> list[int]:
+        return [
+            i for i, label in enumerate(labels) if any(c not in self.index for c in self.classes_of(label))
+        ]
+
+    @classmethod
+    def _find_classes(cls, task: TaskConfig, train: Examples, labels: Iterable[Label]) -> dict[str, Any]:
+        """Sorted, so that a model does not depend on the order of its rows."""
+        found, name = spellings_by_class(labels), train.files[0].table.name
+        if len(found) > MAX_CLASSES:
+            raise MinbertError(
+                f"{name}: column {quoted(task.label)} has {len(found):,} different labels, over the limit of "
+                f'{MAX_CLASSES:,} classes. Check that it is the label column, or set kind = "regression".'
+            )
+        if task.label_names is not None:
+            return {"classes": _read_names(task.label_names), "numbered": True}
+        if all(_WHOLE_NUMBER.fullmatch(key) for key in found):
+            return {"classes": sorted(map(int, found))}
+        return {"classes": [found[key].most_common(1)[0][0] for key in sorted(found)]}
+
+    def _check_known(self, train: Examples) -> None:
+        for row in self.unseen(train.labels)[:1]:
+            raise MinbertError(
+                f'{train.place(row)}: the label "{excerpt(train.labels[row])}" is neither one of label_names '
+                f"nor a position in it (0 to {self.width - 1}). Fix the cell, or add the name."
+            )
+
+    def _given_weights(self, given: dict[str, float]) -> NDArray[np.float32]:
+        weights = np.ones(self.width, np.float32)
+        for label, weight in given.items():
+            if label_key(label) not in self.index:
+                raise MinbertError(
+                    f'class_weights names "{label}", but the classes are {quoted(self.classes)}.'
+                )
+            weights[self.index[label_key(label)]] = weight
+        return weights
+
+
+def _read_names(source: list[str] | str) -> list[str]:
+    try:
+        names = (
+            source
+            if isinstance(source, list)
+            else TextFile(Path(source), source).whole().rstrip().splitlines()
+        )
+    except OSError as error:
+        raise MinbertError(f"label_names: cannot read {source}: {error.strerror}.") from error
+    names = [name.strip() for name in names]
+    if not all(names) or not 0 < len({label_key(name) for name in names}) == len(names) <= MAX_CLASSES:
+        raise MinbertError(
+            f"label_names must hold one name a class, at most {MAX_CLASSES:,}, with none blank or repeated."
+        )
+    return names

@@ -1,0 +1,73 @@
+"""One class a row."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from minbert.config.schema import TaskConfig
+from minbert.data.examples import Examples, LabelCells
+from minbert.data.tables.cells import is_blank
+from minbert.errors import MinbertError, quoted
+from minbert.tasks.classes import Classes, Label, label_key, spelling
+from minbert.tasks.kind import Outputs
+
+
+class Classification(Classes):
+    kind: Literal["classification"] = "classification"
+    metric = "accuracy"
+
+    @staticmethod
+    def read_labels(cells: LabelCells, separator: str | None) -> list[Label | None]:
+        (column,) = cells.columns.values()
+        return [None if is_blank(cell) else spelling(cell) for cell in column]
+
+    @staticmethod
+    def classes_of(label: Label) -> tuple[str]:
+        return (label_key(label),)
+
+    @classmethod
+    def learn(cls, task: TaskConfig, train: Examples) -> Self:
+        kind, name = cls(**cls._find_classes(task, train, train.labels)), train.files[0].table.name
+        kind._check_known(train)
+        if len(np.unique(kind.targets(train.labels))) < 2:
+            raise MinbertError(
+                f'{name}: every training row has the label "{train.labels[0]}" in column {quoted(task.label)}, '
+                "and a single class leaves nothing to learn. Add rows of another class, or name another column."
+            )
+        if task.head.single_logit and kind.width != 2:
+            raise MinbertError(
+                f"head.single_logit needs two classes, and {name} has {kind.width}. Remove it."
+            )
+        return kind
+
+    def targets(self, labels: Sequence[Label]) -> NDArray[np.int64]:
+        index = dict(self.index)  # an unseen label gets a number that no prediction has
+        return np.array([index.setdefault(label_key(label), len(index)) for label in labels], np.int64)
+
+    def class_weights(self, task: TaskConfig, targets: NDArray[Any]) -> NDArray[np.float32] | None:
+        if task.class_weights is None:
+            return None
+        counts = np.bincount(targets, minlength=self.width).clip(min=1)
+        weights = 1 / counts if task.class_weights == "balanced" else self._given_weights(task.class_weights)
+        return (weights / weights[targets].mean()).astype(np.float32)  # the task's own weight stays as it was
+
+    def predictions(self, outputs: Outputs) -> list[dict[str, Any]]:
+        confidences = 1 / np.exp(outputs - outputs.max(1, keepdims=True), dtype=np.float64).sum(1)
+        return [
+            {"prediction": self.classes[best], "confidence": round(confidence, 6)}
+            for best, confidence in zip(outputs.argmax(1).tolist(), confidences.tolist(), strict=True)
+        ]
+
+    def metrics(self, outputs: Outputs, labels: Sequence[Label]) -> dict[str, float]:
+        from sklearn.metrics import f1_score  # slow to import, and predicting does without
+
+        truth, guesses = self.targets(labels), outputs.argmax(1)
+        return {
+            "accuracy": float((truth == guesses).mean()),
+            "macro_f1": float(f1_score(truth, guesses, average="macro", zero_division=0)),
+        }
+
+    def constant_output(self, labels: Sequence[Label]) -> Outputs:
+        return np.log(np.bincount(self.targets(labels), minlength=self.width) + 0.5, dtype=np.float32)

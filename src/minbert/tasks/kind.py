@@ -1,0 +1,67 @@
+"""What every task kind can do. An instance holds what was learned about one task's labels."""
+
+from abc import abstractmethod
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from minbert.config.schema import Settings, TaskConfig
+from minbert.data.examples import Examples, LabelCells
+
+Outputs = NDArray[np.float32]  # [rows, width], straight from a head
+
+
+class Kind(Settings):
+    metric: ClassVar[str]  # the one that counts towards the overall score
+    fields: ClassVar[tuple[str, ...]] = ("prediction", "confidence")
+    starts_at_prior: ClassVar[bool] = False  # whether an untrained head answers `constant_output`, not 0
+    tunes: ClassVar[bool] = False  # whether `tuned` needs training rows kept back for it
+
+    @staticmethod
+    @abstractmethod
+    def read_labels(cells: LabelCells, separator: str | None) -> Sequence[Any]:
+        """Each row's label, or None where it has none."""
+
+    @staticmethod
+    def classes_of(label: Any) -> Iterable[Hashable]:
+        """The classes that one label stands for, whatever their spelling."""
+        return ()
+
+    @classmethod
+    @abstractmethod
+    def learn(cls, task: TaskConfig, train: Examples) -> Self: ...
+
+    @property
+    @abstractmethod
+    def width(self) -> int:
+        """How many numbers the head gives for a row."""
+
+    @abstractmethod
+    def targets(self, labels: Sequence[Any]) -> NDArray[Any]:
+        """Training labels as the loss takes them."""
+
+    def class_weights(self, task: TaskConfig, targets: NDArray[Any]) -> NDArray[np.float32] | None:
+        return None
+
+    @abstractmethod
+    def predictions(self, outputs: Outputs) -> list[dict[str, Any]]: ...
+
+    @abstractmethod
+    def metrics(self, outputs: Outputs, labels: Sequence[Any]) -> dict[str, float]: ...
+
+    @abstractmethod
+    def constant_output(self, labels: Sequence[Any]) -> Outputs:
+        """[width]: the output of a model that ignores the text, for a baseline."""
+
+    def unseen(self, labels: Sequence[Any]) -> list[int]:
+        """The rows with a label that training never saw."""
+        return []
+
+    def tuned(self, outputs: Outputs, labels: Sequence[Any]) -> Self:
+        """A copy whose decisions are fitted to rows that the model was not trained on."""
+        return self
+
+    def towards_overall(self, score: float) -> float:
+        return score

@@ -1,0 +1,117 @@
+"""Any number of classes a row, each with its own threshold."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from minbert.config.schema import TaskConfig
+from minbert.data.examples import Examples, LabelCells
+from minbert.errors import MinbertError, quoted
+from minbert.tasks.classes import Classes, label_key
+from minbert.tasks.kind import Outputs
+from minbert.tasks.label_sets import LabelSet, read_label_sets
+
+_THRESHOLDS = np.arange(0.02, 0.9, 0.02)
+# A class with this many positive rows takes half of its threshold from them, and half from all classes.
+_EVEN_EVIDENCE = 30
+
+
+class Multilabel(Classes):
+    kind: Literal["multilabel"] = "multilabel"
+    thresholds: list[float]
+    at_least_one: bool  # every training row had a label, so every prediction gets one
+    metric = "macro_f1"
+    starts_at_prior = True  # or the first hundreds of steps go to learning that most answers are no
+    tunes = True
+
+    @staticmethod
+    def read_labels(cells: LabelCells, separator: str | None) -> list[LabelSet | None]:
+        return read_label_sets(cells, separator)
+
+    @staticmethod
+    def classes_of(label: LabelSet) -> set[str]:
+        return set(map(label_key, label))
+
+    @classmethod
+    def learn(cls, task: TaskConfig, train: Examples) -> Self:
+        found = cls._find_classes(task, train, chain.from_iterable(train.labels))
+        kind = cls(**found, thresholds=[0.5] * len(found["classes"]), at_least_one=all(train.labels))
+        kind._check_known(train)
+        if len({frozenset(cls.classes_of(label)) for label in set(train.labels)}) < 2:
+            raise MinbertError(
+                f"{train.files[0].table.name}: every training row has the same labels in {quoted(task.label)}, "
+                "and a single class leaves nothing to learn. Add other rows, or name another column."
+            )
+        return kind
+
+    def targets(self, labels: Sequence[LabelSet]) -> NDArray[np.bool_]:
+        unseen: dict[str, int] = {}  # each gets a column past the model's own
+        places = [
+            (row, self.index[key] if key in self.index else unseen.setdefault(key, self.width + len(unseen)))
+            for row, label in enumerate(labels)
+            for key in map(label_key, label)
+        ]
+        targets = np.zeros((len(labels), self.width + len(unseen)), bool)
+        targets[tuple(np.array(places, np.int64).reshape(-1, 2).T)] = True
+        return targets
+
+    def class_weights(self, task: TaskConfig, targets: NDArray[Any]) -> NDArray[np.float32] | None:
+        if task.class_weights == "balanced":
+            counts = targets.sum(0).clip(min=1)
+            return (counts.mean() / counts).astype(np.float32)
+        return self._given_weights(task.class_weights) if task.class_weights else None
+
+    def _choose(self, probabilities: NDArray[np.float64]) -> NDArray[np.bool_]:
+        chosen = probabilities >= self.thresholds
+        if self.at_least_one:
+            chosen[np.arange(len(chosen)), (probabilities / self.thresholds).argmax(1)] = True
+        return chosen
+
+    def predictions(self, outputs: Outputs) -> list[dict[str, Any]]:
+        probabilities = _sigmoid(outputs)
+        chosen = self._choose(probabilities)
+        least_sure = np.where(chosen, probabilities, 1 - probabilities).min(1).tolist()
+        return [
+            {"prediction": [self.classes[i] for i in np.flatnonzero(row)], "confidence": round(confidence, 6)}
+            for row, confidence in zip(chosen, least_sure, strict=True)
+        ]
+
+    def metrics(self, outputs: Outputs, labels: Sequence[LabelSet]) -> dict[str, float]:
+        truth = self.targets(labels)
+        guesses = np.pad(self._choose(_sigmoid(outputs)), ((0, 0), (0, truth.shape[1] - self.width)))
+        occurs = (truth | guesses).any(0)  # a class that is neither there nor predicted has no F1
+        return {
+            "macro_f1": float(_f1(truth, guesses)[occurs].mean()) if occurs.any() else 0.0,
+            "micro_f1": float(_f1(truth.ravel(), guesses.ravel())),
+        }
+
+    def constant_output(self, labels: Sequence[LabelSet]) -> Outputs:
+        shares = (self.targets(labels).sum(0) + 0.5) / (len(labels) + 1)
+        return np.log(shares / (1 - shares), dtype=np.float32)
+
+    def tuned(self, outputs: Outputs, labels: Sequence[LabelSet]) -> Self:
+        truth, probabilities = self.targets(labels)[:, : self.width], _sigmoid(outputs)
+        scores = np.array([_f1(truth, probabilities >= threshold) for threshold in _THRESHOLDS])
+        # The middle of the thresholds that come close to the best is steadier than the best itself.
+        own, shared = (
+            np.average(
+                np.broadcast_to(_THRESHOLDS, s.shape), axis=-1, weights=s >= s.max(-1, keepdims=True) * 0.98
+            )
+            for s in (scores.T, scores.mean(1))
+        )
+        evidence = truth.sum(0) / (truth.sum(0) + _EVEN_EVIDENCE)
+        return self.model_copy(
+            update={"thresholds": (evidence * own + (1 - evidence) * shared).round(4).tolist()}
+        )
+
+
+def _sigmoid(outputs: Outputs) -> NDArray[np.float64]:
+    return np.exp(-np.logaddexp(0, -outputs.astype(np.float64)))
+
+
+def _f1(truth: NDArray[np.bool_], guesses: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """Of each column. scikit-learn's takes a single column for two classes, and is slow in a search."""
+    return 2 * (truth & guesses).sum(0) / np.maximum(truth.sum(0) + guesses.sum(0), 1)

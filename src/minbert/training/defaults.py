@@ -1,0 +1,35 @@
+"""The defaults that depend on the encoder, the data or the device. docs/speed.md has the evidence for them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+
+from minbert.config import TrainConfig
+from minbert.inference.spec import EncoderShape
+from minbert.tasks.corpus import TaskData
+from minbert.training.learner import make_sampler
+
+EPOCHS, FEWEST_STEPS, MOST_STEPS = 8, 200, 4000
+MAX_LENGTH = 128
+RATE_TIMES_WIDTH = 0.07  # wider encoders want lower rates
+FROZEN_SHARE = 1 / 3
+PASS_TOKENS = {"cuda": 32768, "mps": 4096, "cpu": 1536}
+
+
+def with_defaults(
+    config: TrainConfig, shape: EncoderShape, tasks: Mapping[str, TaskData], device: torch.device
+) -> TrainConfig:
+    defaults: dict[str, Any] = {
+        "learning_rate": float(f"{RATE_TIMES_WIDTH / shape.hidden:.2g}"),
+        # Frozen layers above trained embeddings would save little, since gradients pass through them.
+        "freeze_layers": int(shape.layers * FROZEN_SHARE) if config.freeze_embeddings else 0,
+        "max_length": min(MAX_LENGTH, shape.max_length),
+        "pass_tokens": PASS_TOKENS[device.type],
+    }
+    if not (config.epochs or config.time or config.stages):
+        steps = round(EPOCHS * make_sampler(config, tasks).steps_per_epoch)
+        defaults["steps"] = min(max(steps, FEWEST_STEPS), MOST_STEPS)
+    return config.model_copy(
+        update={key: value for key, value in defaults.items() if getattr(config, key) is None}
+    )

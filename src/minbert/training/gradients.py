@@ -1,0 +1,54 @@
+"""A step's examples to the gradient of its loss, in as many passes as memory asks for."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from minbert.encoder.layout import to_device
+from minbert.model.losses import LOSSES
+from minbert.text.packing import Indices, make_batches
+from minbert.text.tokenizer import Texts
+from minbert.training.job import Job
+
+
+class Pass(NamedTuple):
+    losses: dict[str, Tensor]  # this pass's part of each task's mean loss
+    tokens: int
+
+
+class Objective:
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.targets = {name: task.kind.targets(task.train.labels) for name, task in job.tasks.items()}
+        weights = {name: t.kind.class_weights(t.config, self.targets[name]) for name, t in job.tasks.items()}
+        self.class_weights = {
+            name: to_device(w, job.network.device) for name, w in weights.items() if w is not None
+        }
+
+    def passes(self, rows: Mapping[str, Indices], step: int, share: tuple[int, int]) -> Iterator[Pass]:
+        """Run forward over this process's share of the rows. The caller runs backward before the next pass."""
+        job, limit = self.job, self.job.config.pass_tokens
+        assert limit is not None
+        inputs = {task: self._texts(task, picked, step) for task, picked in rows.items()}
+        for batch in make_batches(job.tokenizer, inputs, apart=job.spec.apart, max_tokens=limit, share=share):
+            losses = {}
+            for task, outputs in job.network(batch).items():
+                targets = to_device(self.targets[task][rows[task][batch.rows[task]]], outputs.device)
+                loss = LOSSES[job.tasks[task].kind.kind](outputs, targets, self.class_weights.get(task))
+                losses[task] = loss / len(rows[task])
+            yield Pass(losses, len(batch.tokens.ids))
+
+    def _texts(self, task: str, rows: Indices, step: int) -> list[Texts]:
+        texts = [self.job.tasks[task].train.texts[row] for row in rows.tolist()]
+        if not self.job.tasks[task].config.symmetric:
+            return texts
+        swaps = np.random.default_rng([self.job.config.seed, step]).random(len(texts)) < 0.5
+        return [pair[::-1] if swap else pair for pair, swap in zip(texts, swaps, strict=True)]
+
+
+def seed_step(seed: int, step: int, rank: int) -> None:
+    """Dropout depends on these three alone, so a checkpoint needs no generator's state."""
+    torch.manual_seed(int(np.random.SeedSequence([seed, step, rank]).generate_state(1)[0]))

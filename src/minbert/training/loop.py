@@ -1,0 +1,159 @@
+"""The one training loop. Samplers, weightings, heads and stages differ; this does not."""
+
+import time
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from minbert.console import say
+from minbert.errors import Interrupted
+from minbert.training.checkpoints import Checkpoints
+from minbert.training.clock import Moment
+from minbert.training.conflict import gradient_cosines
+from minbert.training.display import Display
+from minbert.training.job import Job
+from minbert.training.journal import Journal, Record, settle
+from minbert.training.learner import Learner
+from minbert.training.scoring import Selection
+from minbert.training.signals import HeldSignals
+
+SECONDS_BETWEEN_FLUSHES = 0.5  # a flush makes the host wait for a GPU
+
+
+@dataclass
+class Tally:
+    examples: int = 0
+    tokens: int = 0
+    journal_bytes: int = 0
+    finished: bool = False
+    stopped_early: bool = False
+
+
+class Loop:
+    def __init__(self, job: Job, folder: Path) -> None:
+        self.job, self.folder = job, folder
+        self.learner = Learner(job)
+        self.clock = self.learner.clock
+        self.selection, self.tally = Selection(), Tally()
+        self.checkpoints = Checkpoints(folder, job)
+        self.resumed_from_step = 0
+        self._pending: list[Record] = []
+        self._flushed_at = 0.0
+
+    def run(self) -> None:
+        """Train, from the checkpoint if there is one, and leave the best model in the network."""
+        self._resume()
+        if not self.tally.finished:
+            with ExitStack() as stack:
+                self.job.processes.from_leader(lambda: self._open_journal(stack))
+                self.display = stack.enter_context(
+                    Display(self.clock.now().progress if self.clock.step else 0)
+                )
+                self.signals = stack.enter_context(HeldSignals())
+                while not self.tally.finished:
+                    self._advance()
+        assert self.selection.best_step is not None
+        self.learner.optimizer.adamw.state.clear()
+        self.checkpoints.load_best(self.selection.best_step)
+
+    def _advance(self) -> None:
+        moment = self.clock.now()
+        signal, save = self._step(moment)
+        after, config = self.clock.now(), self.job.config
+        self.tally.finished = after.progress >= 1
+        if config.conflict_every and self.clock.step % config.conflict_every == 0:
+            self._pending[-1]["gradient_cosine"] = gradient_cosines(self.learner.objective, self.clock.step)
+        passed_mark = int(after.progress * config.evaluations) > int(moment.progress * config.evaluations)
+        if passed_mark or after.stage != moment.stage or self.tally.finished:
+            self._evaluate(min(after.progress, 1))
+        if after.stage != self.learner.stage and not self.tally.finished:
+            if self.clock.stages[after.stage].from_best and self.selection.best_step is not None:
+                self.checkpoints.load_best(self.selection.best_step)
+            self.learner.start_stage(after.stage)
+        if signal or save or self.tally.finished:
+            self._save()
+        elif self._flushed_at + SECONDS_BETWEEN_FLUSHES < self.clock.seconds:
+            self._flush()
+        if signal:
+            raise Interrupted(signal, f"Stopped after step {self.clock.step:,}, and saved.")
+
+    def _step(self, moment: Moment) -> tuple[int, bool]:
+        """Gives the signal that any process has got, and whether a checkpoint is due."""
+        started = time.perf_counter()
+        result = self.learner.step(moment)
+        record: Record = {
+            "step": moment.step + 1,
+            "loss": result.losses,
+            "weight": result.weights,
+            "gradient_norm": result.gradient_norm,
+            "learning_rate": result.rate,
+        }
+        self._pending.append(record)
+        if self._flushed_at + SECONDS_BETWEEN_FLUSHES < self.clock.seconds + time.perf_counter() - started:
+            settle(self._pending)  # here, so that waiting for the device counts as training
+        # The leader's clock counts for all, so that a time budget ends on the same step everywhere.
+        own = np.zeros((self.job.processes.count, 4))
+        due = self.checkpoints.is_due(moment.step + 1)
+        own[self.job.processes.rank] = (
+            time.perf_counter() - started,
+            due,
+            result.tokens,
+            self.signals.received,
+        )
+        shared = self.job.processes.total(own)
+        seconds, tokens = float(shared[0, 0]), int(shared[:, 2].sum())
+        self.clock.step += 1
+        self.clock.seconds += seconds
+        self.tally.examples += result.examples
+        self.tally.tokens += tokens
+        record |= {
+            "progress": round(min(self.clock.now().progress, 1), 6),
+            "epoch": round(moment.epoch, 4),
+            "stage": moment.stage,
+            "tokens": tokens,
+            "tokens_per_second": round(tokens / seconds, 1),
+        }
+        return int(shared[:, 3].max()), bool(shared[0, 1])
+
+    def _evaluate(self, progress: float) -> None:
+        settle(self._pending)
+        step, patience = self.clock.step, self.job.config.patience
+        self._pending[-1]["dev"] = self.selection.evaluate(self.job, step, self.tally.examples / progress)
+        if self.selection.best_step == step:
+            self.checkpoints.save_best(step)
+        if patience and self.selection.since_best >= patience and not self.tally.finished:
+            self.tally.finished = self.tally.stopped_early = True
+        self._flush()
+
+    def _flush(self, *, durably: bool = False) -> None:
+        records, self._pending = settle(self._pending), []
+        self._flushed_at = self.clock.seconds
+        self.display.show(records)
+        self.tally.journal_bytes = self.job.processes.from_leader(
+            lambda: self.journal.write(records, durably=durably)
+        )
+
+    def _save(self) -> None:
+        self._flush(durably=True)
+        state = {
+            "learner": self.learner.state(),
+            "selection": asdict(self.selection),
+            "tally": asdict(self.tally),
+        }
+        self.checkpoints.save(state, None if self.tally.finished else self.learner.optimizer.tensors())
+
+    def _resume(self) -> None:
+        if saved := self.checkpoints.load():
+            state, optimizer = saved
+            self.learner.restore(state["learner"])
+            self.learner.optimizer.restore(optimizer)
+            self.selection, self.tally = Selection(**state["selection"]), Tally(**state["tally"])
+            self.resumed_from_step = self.clock.step
+            say(f"Resuming after step {self.clock.step:,}.")
+
+    def _open_journal(self, stack: ExitStack) -> None:
+        size, tensorboard = self.tally.journal_bytes, self.job.config.tensorboard
+        self.journal = Journal(self.folder, size=size, step=self.clock.step, tensorboard=tensorboard)
+        stack.callback(self.journal.close)

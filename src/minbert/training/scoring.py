@@ -1,0 +1,53 @@
+"""Scoring during a run, at a cost in proportion to it, shared out among its processes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from minbert.data.examples import Examples
+from minbert.inference.evaluation import Scores, score
+from minbert.inference.predictor import Predictor
+from minbert.model.backend import TorchBackend
+from minbert.tasks.kind import Outputs
+from minbert.training.job import Job
+
+# Scoring a row costs about a third of training on it, so this spends about a tenth of a run.
+ROWS_SCORED_PER_EXAMPLE = 0.3
+FEWEST_ROWS = 200  # of a task
+
+
+def run_shared(job: Job, data: Mapping[str, Examples], advance: Any = None) -> dict[str, Outputs]:
+    predictor = Predictor(job.spec, job.tokenizer, TorchBackend(job.network))
+    texts = {name: examples.texts for name, examples in data.items()}
+    outputs = predictor.run(texts, share=job.processes.share, advance=advance).outputs
+    return {name: job.processes.total(values) for name, values in outputs.items()}
+
+
+def sample(examples: Examples, rows: int, seed: int) -> Examples:
+    if len(examples) <= rows:
+        return examples
+    return examples.take(np.sort(np.random.default_rng(seed).permutation(len(examples))[:rows]))
+
+
+@dataclass
+class Selection:
+    """Finds the best model. Every evaluation is of the same dev rows, so that scores compare."""
+
+    rows: int | None = None  # a task
+    best_step: int | None = None
+    best: Scores = field(default_factory=dict)
+    since_best: int = 0
+
+    def evaluate(self, job: Job, step: int, expected_examples: float) -> Scores:
+        if self.rows is None:
+            affordable = ROWS_SCORED_PER_EXAMPLE * expected_examples / job.config.evaluations / len(job.tasks)
+            self.rows = max(FEWEST_ROWS, round(affordable))
+        dev = {name: sample(task.dev, self.rows, job.config.seed) for name, task in job.tasks.items()}
+        scores = score(job.spec, run_shared(job, dev), dev)
+        self.since_best += 1
+        if not self.best or scores["overall"] >= self.best["overall"]:  # on a tie, the one trained longer
+            self.since_best *= bool(self.best) and scores["overall"] == self.best["overall"]
+            self.best_step, self.best = step, scores
+        return scores

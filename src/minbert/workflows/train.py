@@ -1,0 +1,121 @@
+"""`train`: check, fit, score and save."""
+
+import json
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from minbert import atomic
+from minbert.config import Config
+from minbert.config.files import to_toml
+from minbert.console import counted, progress_bar, say
+from minbert.data.examples import Examples
+from minbert.encoder.hardware import choose_hardware
+from minbert.encoder.process import tune_process
+from minbert.inference.evaluation import Scores, score
+from minbert.inference.spec import CONFIG_FILE, SUMMARY_FILE
+from minbert.model.folder import save_model
+from minbert.tasks.kind import Outputs
+from minbert.training.job import Job
+from minbert.training.loop import Loop
+from minbert.training.processes import Processes
+from minbert.training.run_folder import RunFolder, data_digests
+from minbert.training.scoring import run_shared, sample
+from minbert.workflows.audit import audit, say_findings
+from minbert.workflows.plan import Plan, make_plan
+
+# A task's whole dev and test sets are scored at the end, unless they are larger than both this and the run.
+ALWAYS_SCORED_ROWS = 5000
+
+
+def train(config: Config, out: Path, *, resume: bool = False) -> bool:
+    """Leave a finished model in `out`. Gives whether this is the process that wrote it."""
+    tune_process()
+    hardware = choose_hardware(config.train.device, config.train.precision)
+    with Processes.join(hardware.device) as processes:
+        folder = RunFolder(out)
+        try:
+            if processes.from_leader(lambda: folder.claim(config, resume=resume)):
+                say(f"The run in {out} has already finished.")
+            else:
+                _run(make_plan(config, hardware), folder, processes)
+        finally:
+            folder.release()
+        return processes.leads
+
+
+def read_summary(folder: Path) -> dict[str, Any]:
+    return json.loads((folder / SUMMARY_FILE).read_bytes())
+
+
+def _run(plan: Plan, folder: RunFolder, processes: Processes) -> None:
+    started, digests = time.monotonic(), data_digests(plan.corpus.tasks)
+    processes.require_same(digests, "training or dev rows")
+    findings = processes.from_leader(lambda: say_findings(audit(plan)))
+    processes.from_leader(lambda: folder.begin(plan.config, digests))
+    job = plan.job(processes)
+    processes.from_leader(lambda: atomic.write_text(folder.path / CONFIG_FILE, to_toml(plan.config)))
+    loop = Loop(job, folder.path)
+    budget = job.config.time or counted(loop.clock.total_steps or 0, "step")
+    where = f"{plan.hardware}, in {processes.count} processes" if processes.count > 1 else plan.hardware
+    say(f"Training {plan.config.encoder} for {budget} on {where}.")
+    loop.run()
+    if loop.tally.stopped_early:
+        say(f"Stopped early: dev has not improved in {counted(loop.selection.since_best, 'evaluation')}.")
+    job = _tuned(job)
+    summary = {
+        "steps": loop.clock.step,
+        "examples": loop.tally.examples,
+        "tokens": loop.tally.tokens,
+        "train_seconds": round(loop.clock.seconds, 3),
+        "resumed_from_step": loop.resumed_from_step,
+        "best_step": loop.selection.best_step,
+        "stopped_early": loop.tally.stopped_early,
+        **_final_scores(job, loop),
+        "findings": findings,
+        "checkpoint_seconds": round(loop.checkpoints.seconds, 3),
+        "wall_seconds": round(time.monotonic() - started, 3),
+        "hardware": str(plan.hardware),
+        "processes": processes.count,
+        "minbert_version": version("minbert"),
+    }
+
+    def save() -> None:
+        atomic.write_text(folder.path / SUMMARY_FILE, json.dumps(summary, indent=2) + "\n")
+        save_model(folder.path, job.spec, job.tokenizer, job.network)
+
+    processes.from_leader(save)
+
+
+def _outputs(job: Job, data: Mapping[str, Examples], title: str) -> dict[str, Outputs]:
+    with progress_bar(title, sum(map(len, data.values()))) as advance:
+        return run_shared(job, data, advance)
+
+
+def _tuned(job: Job) -> Job:
+    rows = {name: task.tuning for name, task in job.tasks.items() if task.tuning}
+    tasks = dict(job.spec.tasks)
+    for name, outputs in _outputs(job, rows, "Choosing thresholds").items():
+        tasks[name] = tasks[name].model_copy(
+            update={"labels": tasks[name].labels.tuned(outputs, rows[name].labels)}
+        )
+    return replace(job, spec=job.spec.model_copy(update={"tasks": tasks}))
+
+
+def _final_scores(job: Job, loop: Loop) -> dict[str, Scores]:
+    results, most = {}, max(ALWAYS_SCORED_ROWS, 2 * loop.tally.examples)
+    for split in ("dev", "test"):
+        whole = {name: getattr(task, split) for name, task in job.tasks.items() if getattr(task, split)}
+        if not whole:
+            continue
+        data = {name: sample(examples, most, job.config.seed) for name, examples in whole.items()}
+        say(
+            f"Scoring the model of step {loop.selection.best_step:,} on {sum(map(len, data.values())):,} {split} rows."
+        )
+        results[split] = score(job.spec, _outputs(job, data, "Scoring"), data)
+        for name in (name for name in data if len(data[name]) < len(whole[name])):
+            results[split]["tasks"][name]["sampled_from"] = len(whole[name])
+    return results
