@@ -12,7 +12,7 @@ import typer
 
 from minbert.cli import options
 from minbert.cli.output import command, print_json, print_scores, print_table, say_next
-from minbert.console import duration, say
+from minbert.console import counted, duration, say
 from minbert.errors import MinbertError
 
 
@@ -41,9 +41,8 @@ def demo(
     print_table(
         ("new pair", "", "similarity"), [(*pair, s) for pair, s in zip(NEW_PAIRS, scores, strict=True)]
     )
-    say(
-        f"\nThe config and its model-written examples are in {out / 'example'}. For your own files: minbert init FILE..."
-    )
+    say(f"\nThe config and its model-written examples are in {out / 'example'}.")
+    say("For your own files, run: minbert init FILE...")
     say_next("predict", out, "--text", "My parcel never arrived.")
 
 
@@ -126,9 +125,8 @@ def _print_results(folder: Path) -> None:
     for split in (split for split in ("dev", "test") if split in summary):
         print()
         print_scores(summary[split], split)
-    say(
-        f"\nTrained {summary['steps']:,} steps in {duration(summary['train_seconds'])}. The model is in {folder}."
-    )
+    took = duration(summary["train_seconds"])
+    say(f"\nTrained {counted(summary['steps'], 'step')} in {took}. The model is in {folder}.")
 
 
 @contextmanager

@@ -189,7 +189,7 @@ def _with_paths(tree: Tree, file: Callable[[str], str], encoder: Callable[[str],
     def source(value: Any) -> Any:
         if isinstance(value, Source):
             return value.model_copy(update={"path": changed(value.path, file)})
-        if isinstance(value, dict) and "path" in value:
+        if schema.names_a_file(value):
             return value | {"path": changed(value["path"], file)}
         return changed(value, file)
 

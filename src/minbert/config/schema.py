@@ -14,9 +14,12 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    ValidatorFunctionWrapHandler,
+    field_validator,
     model_validator,
 )
 
+MAX_LENGTH = 128  # the default, where the encoder reads as many
 BUDGET_KEYS = ("steps", "epochs", "time")
 TEXT_FEATURES = ("length", "token_mean", "token_max", "token_std")
 PAIR_FEATURES = ("diff_norm", "diff_mean", "diff_std", "diff_min", "diff_max")
@@ -53,11 +56,16 @@ def _valid_column(value: Any) -> Any:
     raise ValueError(f"{value!r} is not a column. Give its name, or its position counted from 1")
 
 
+def names_a_file(item: Any) -> bool:
+    """A row from Python may have a column called "path" too. One other key is taken for a misspelling."""
+    return isinstance(item, dict) and "path" in item and len(item.keys() - Source.model_fields.keys()) < 2
+
+
 def _as_sources(value: Any) -> Any:
     """Take a path, a file's own table of settings, rows held in memory, or a list of these."""
 
     def is_file(item: Any) -> bool:
-        return isinstance(item, str | PathLike | Source) or (isinstance(item, dict) and "path" in item)
+        return isinstance(item, str | PathLike | Source) or names_a_file(item)
 
     if (isinstance(value, int | float | dict) and not is_file(value)) or (
         isinstance(value, str) and not value
@@ -221,6 +229,14 @@ class TrainConfig(Settings):
     sampler: SamplerConfig = SamplerConfig()
     weighting: WeightingConfig = WeightingConfig()
     stages: list[Stage] = []
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _true_is_no_number(cls, value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
+        checked = handler(value)
+        if isinstance(value, bool) and not isinstance(checked, bool):
+            raise ValueError(f"give a number, not {str(value).lower()}")
+        return checked
 
     @model_validator(mode="after")
     def _one_budget(self) -> Self:

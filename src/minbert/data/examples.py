@@ -74,10 +74,11 @@ def open_source(source: Source, columns: Sequence[Column]) -> Table:
 def read_examples(
     sources: Sequence[Source], read_labels: LabelReader, *, need_labels: bool = True
 ) -> Examples:
-    """Read sources that each name their columns. A row without a label is left out, and listed in its File."""
+    """Read sources that name their columns. A row without a label is left out, and its File lists it."""
     texts: list[Texts] = []
     labels: list[Any] = []
-    files, origins = [], [np.empty((0, 2), np.int64)]
+    files: list[File] = []
+    origins = [np.empty((0, 2), np.int64)]
     for source in sources:
         table = open_source(source, [*(source.text or ()), *(source.label or ())])
         lines, all_texts, found = _read_table(table, source, read_labels, need_labels)

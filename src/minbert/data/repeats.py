@@ -27,12 +27,13 @@ def _bare(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold().translate(_BARE) or "".join(text.split())
 
 
-def repeat_keys(rows: Iterable[Texts]) -> NDArray[np.int64]:
-    """Equal for rows that differ only in case, spacing, punctuation or the order of a pair.
+def repeat_keys(rows: Iterable[Texts], *, ordered: bool = False) -> NDArray[np.int64]:
+    """Equal for rows that differ only in case, spacing, punctuation or, unless `ordered`, a pair's order.
 
     They are Python's own hashes, so they mean nothing in another process.
     """
-    return np.fromiter((hash(tuple(sorted(map(_bare, texts)))) for texts in rows), np.int64)
+    arrange = list if ordered else sorted
+    return np.fromiter((hash(tuple(arrange(map(_bare, texts)))) for texts in rows), np.int64)
 
 
 def set_aside(

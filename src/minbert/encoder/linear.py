@@ -18,7 +18,7 @@ from minbert.encoder.kernels.library import suits
 
 @cache
 def _onednn_is_faster() -> bool:
-    # torch's fp32 default, MKL, runs at half speed on AMD. Chosen by name, not by a timing, so that runs repeat.
+    # torch's fp32 default, MKL, runs at half speed on AMD. A timing would not always choose the same.
     return torch.backends.mkldnn.is_available() and "AMD" in cpu_name()
 
 

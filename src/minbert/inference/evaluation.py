@@ -12,7 +12,7 @@ Scores = dict[str, Any]
 
 
 def score(spec: ModelSpec, outputs: Mapping[str, Outputs], data: Mapping[str, Examples]) -> Scores:
-    tasks = {}
+    tasks: dict[str, dict[str, Any]] = {}
     for name, examples in data.items():
         kind = spec.tasks[name].labels
         metrics = kind.metrics(outputs[name], examples.labels)

@@ -22,9 +22,7 @@ def file_examples(
     label: Sequence[Column] | None,
     sheet: str | None,
 ) -> Examples:
-    texts, labels = (
-        [given] if isinstance(given, str | int) else list(given or ()) for given in (text, label)
-    )
+    texts, labels = _listed(text), _listed(label)
     if texts and len(texts) != len(task.text):
         raise MinbertError(f"This task reads {counted(len(task.text), 'text column')}, not {len(texts)}.")
     if len(labels) > 1 and task.labels.kind != "multilabel":
@@ -41,6 +39,10 @@ def file_examples(
     examples = read_examples([source], partial(task.labels.read_labels, separator=task.label_separator))
     _say_skipped(examples)
     return examples
+
+
+def _listed(columns: Column | Sequence[Column] | None) -> list[Column]:
+    return [columns] if isinstance(columns, str | int) else list(columns or ())
 
 
 def dev_examples(folder: Path, tasks: Sequence[str]) -> dict[str, Examples]:
@@ -64,6 +66,5 @@ def _say_skipped(examples: Examples) -> None:
         for note in file.table.notes:
             say(note)
         if lines := file.unlabelled_lines:
-            say(
-                f"Skipped {counted(len(lines), 'row')} without a label, the first at {file.table.place(lines[0])}."
-            )
+            first = file.table.place(lines[0])
+            say(f"Skipped {counted(len(lines), 'row')} without a label, the first at {first}.")

@@ -23,7 +23,7 @@ class Backend(Protocol):
 
 class Result(NamedTuple):
     outputs: dict[str, Outputs]
-    cut: int  # sequences that lost their end
+    cut: int  # texts that lost their end
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Predictor:
         share: tuple[int, int] = (0, 1),
         advance: Callable[[int], None] | None = None,
     ) -> Result:
-        """With `share`, as in `make_batches`, other processes' rows stay zero. `advance` hears of rows done."""
+        """Rows outside `share` (see `make_batches`) stay zero. `advance` hears of rows done."""
         widths = {task: self.spec.task(task).labels.width for task in inputs}
         outputs = {task: np.zeros((len(rows), widths[task]), np.float32) for task, rows in inputs.items()}
         cut, limit = 0, self.backend.batch_tokens

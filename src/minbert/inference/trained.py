@@ -86,9 +86,7 @@ class Model:
 
 def say_cut(count: int, max_length: int) -> None:
     if count:
-        say(
-            f"{counted(count, 'text was', 'texts were')} cut to the model's max_length of {max_length} tokens."
-        )
+        say(f"{counted(count, 'text was', 'texts were')} cut to the model's {max_length} tokens.")
 
 
 def _as_texts(item: object, task: str, parts: int, number: int) -> Texts:

@@ -17,7 +17,8 @@ class Cosine(nn.Module):
         self.scale = scale
 
     def forward(self, joined: Tensor) -> Tensor:
-        return self.scale * F.cosine_similarity(*joined.chunk(2, dim=1))[:, None]
+        u, v = joined.chunk(2, dim=1)
+        return self.scale * F.cosine_similarity(u, v)[:, None]
 
 
 def _linear(head: HeadConfig, inputs: int, outputs: int) -> nn.Module:

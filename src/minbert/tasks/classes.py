@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
@@ -60,10 +61,31 @@ class Classes(Kind):
         numbers = {str(i): i for i in range(self.width) if self.numbered}
         return {label_key(label): i for i, label in enumerate(self.classes)} | numbers
 
+    @staticmethod
+    @abstractmethod
+    def names_in(label: Any) -> Sequence[Label]:
+        """The classes of one row's label, as they were typed."""
+
+    @classmethod
+    def classes_of(cls, label: Any) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(map(label_key, cls.names_in(label))))
+
+    def counts(self, labels: Sequence[Any]) -> list[int]:
+        """The rows of each class."""
+        counts: Counter[int | None] = Counter()
+        for label, rows in Counter(labels).items():
+            counts.update(dict.fromkeys(map(self.index.get, self.classes_of(label)), rows))
+        return [counts[i] for i in range(self.width)]
+
+    def describe(self, labels: Sequence[Any]) -> dict[str, Any]:
+        return {"classes": dict(zip(map(str, self.classes), self.counts(labels), strict=True))}
+
+    def disagree(self, labels: Sequence[Any]) -> bool:
+        return len({frozenset(map(self.index.get, self.classes_of(label))) for label in set(labels)}) > 1
+
     def unseen(self, labels: Sequence[Any]) -> list[int]:
-        return [
-            i for i, label in enumerate(labels) if any(c not in self.index for c in self.classes_of(label))
-        ]
+        odd = {label for label in set(labels) if any(c not in self.index for c in self.classes_of(label))}
+        return [row for row, label in enumerate(labels) if label in odd]
 
     @classmethod
     def _find_classes(cls, task: TaskConfig, train: Examples, labels: Iterable[Label]) -> dict[str, Any]:

@@ -24,17 +24,17 @@ class Classification(Classes):
         return [None if is_blank(cell) else spelling(cell) for cell in column]
 
     @staticmethod
-    def classes_of(label: Label) -> tuple[str]:
-        return (label_key(label),)
+    def names_in(label: Label) -> tuple[Label]:
+        return (label,)
 
     @classmethod
     def learn(cls, task: TaskConfig, train: Examples) -> Self:
         kind, name = cls(**cls._find_classes(task, train, train.labels)), train.files[0].table.name
         kind._check_known(train)
-        if len(np.unique(kind.targets(train.labels))) < 2:
+        if not kind.disagree(train.labels):
             raise MinbertError(
-                f'{name}: every training row has the label "{train.labels[0]}" in column {quoted(task.label)}, '
-                "and a single class leaves nothing to learn. Add rows of another class, or name another column."
+                f'{name}: every training row has the label "{train.labels[0]}" in {quoted(task.label)}, and '
+                "a single class leaves nothing to learn. Add rows of another class, or name another column."
             )
         if task.head.single_logit and kind.width != 2:
             raise MinbertError(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 
 import numpy as np
@@ -106,10 +106,8 @@ def _learn(name: str, task: TaskConfig, train: Examples) -> AnyKind:
             "Give dev and test files of their own, or set train.keep_leaks = true."
         )
     kind = KINDS[task.kind].learn(task, train)
-    if task.class_weights:
-        kind.class_weights(
-            task, kind.targets(train.labels)
-        )  # a misspelt class shows now, not after a download
+    if task.class_weights:  # a misspelt class shows now, not after a download
+        kind.class_weights(task, kind.targets(train.labels))
     return kind
 
 
@@ -125,7 +123,7 @@ def _split_off(
         circles.append((tables.union(*(c[0] for c in joined)), [*chain(*(c[1] for c in joined)), name]))
     taken = {}
     for _, members in circles:
-        classes = [list(map(KINDS[config.tasks[n].kind].classes_of, train[n].labels)) for n in members]
+        classes = [list(map(cache(KINDS[config.tasks[n].kind].classes_of), train[n].labels)) for n in members]
         masks = set_aside([train[n] for n in members], classes, most=most, seed=config.train.seed)
         for name, mask in zip(members, masks, strict=True):
             taken[name], train[name] = train[name].take(mask), train[name].take(~mask)

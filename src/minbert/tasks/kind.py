@@ -24,8 +24,8 @@ class Kind(Settings):
     def read_labels(cells: LabelCells, separator: str | None) -> Sequence[Any]:
         """Each row's label, or None where it has none."""
 
-    @staticmethod
-    def classes_of(label: Any) -> Iterable[Hashable]:
+    @classmethod
+    def classes_of(cls, label: Any) -> Iterable[Hashable]:
         """The classes that one label stands for, whatever their spelling."""
         return ()
 
@@ -54,6 +54,14 @@ class Kind(Settings):
     @abstractmethod
     def constant_output(self, labels: Sequence[Any]) -> Outputs:
         """[width]: the output of a model that ignores the text, for a baseline."""
+
+    @abstractmethod
+    def describe(self, labels: Sequence[Any]) -> dict[str, Any]:
+        """How the labels are spread, as JSON."""
+
+    @abstractmethod
+    def disagree(self, labels: Sequence[Any]) -> bool:
+        """Whether these labels, all given to one text, contradict each other."""
 
     def unseen(self, labels: Sequence[Any]) -> list[int]:
         """The rows with a label that training never saw."""

@@ -64,7 +64,7 @@ def _tick(cells: LabelCells, name: str, row: int) -> bool | None:
     key = label_key(spelling(cell))
     if key not in _TICKS:
         raise MinbertError(
-            f'{cells.where(row)}: "{excerpt(cell)}" in column "{name}" is neither yes nor no. With one column '
-            "a label, write 1 or 0, yes or no, true or false, or x and nothing."
+            f'{cells.where(row)}: "{excerpt(cell)}" in column "{name}" is neither yes nor no. With one '
+            "column a label, write 1 or 0, yes or no, true or false, or x and nothing."
         )
     return _TICKS[key]

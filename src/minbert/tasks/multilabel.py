@@ -32,17 +32,17 @@ class Multilabel(Classes):
         return read_label_sets(cells, separator)
 
     @staticmethod
-    def classes_of(label: LabelSet) -> set[str]:
-        return set(map(label_key, label))
+    def names_in(label: LabelSet) -> LabelSet:
+        return label
 
     @classmethod
     def learn(cls, task: TaskConfig, train: Examples) -> Self:
         found = cls._find_classes(task, train, chain.from_iterable(train.labels))
         kind = cls(**found, thresholds=[0.5] * len(found["classes"]), at_least_one=all(train.labels))
         kind._check_known(train)
-        if len({frozenset(cls.classes_of(label)) for label in set(train.labels)}) < 2:
+        if not kind.disagree(train.labels):
             raise MinbertError(
-                f"{train.files[0].table.name}: every training row has the same labels in {quoted(task.label)}, "
+                f"{train.files[0].table.name}: all training rows have the same {quoted(task.label)}, "
                 "and a single class leaves nothing to learn. Add other rows, or name another column."
             )
         return kind

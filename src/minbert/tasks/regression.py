@@ -16,6 +16,7 @@ from minbert.tasks.kind import Kind, Outputs
 
 class Regression(Kind):
     kind: Literal["regression"] = "regression"
+    spread: float  # the standard deviation of the training labels
     shift: float = 0.0
     scale: float = 1.0
     bounds: tuple[float, float] | None = None  # of the training labels, which predictions stay within
@@ -46,13 +47,14 @@ class Regression(Kind):
         if low == high:
             raise MinbertError(
                 f"{train.files[0].table.name}: every training row has the value {low:g} in column "
-                f"{quoted(task.label)}, which leaves nothing to learn. Add other rows, or name another column."
+                f"{quoted(task.label)}, which leaves nothing to learn. Add others, or name another column."
             )
+        spread = float(values.std())
         if not task.standardize:
-            return cls()
+            return cls(spread=spread)
         if task.head.type == "cosine":  # unrelated texts lie at a cosine of 0, and equal ones at 1
-            return cls(shift=low, scale=(high - low) / task.head.scale, bounds=(low, high))
-        return cls(shift=float(values.mean()), scale=float(values.std()), bounds=(low, high))
+            return cls(spread=spread, shift=low, scale=(high - low) / task.head.scale, bounds=(low, high))
+        return cls(spread=spread, shift=float(values.mean()), scale=spread, bounds=(low, high))
 
     @property
     def width(self) -> int:
@@ -81,6 +83,12 @@ class Regression(Kind):
 
     def constant_output(self, labels: Sequence[float]) -> Outputs:
         return self.targets(labels).mean(keepdims=True)
+
+    def describe(self, labels: Sequence[float]) -> dict[str, Any]:
+        return {"min": min(labels), "max": max(labels), "mean": float(np.mean(labels))}
+
+    def disagree(self, labels: Sequence[float]) -> bool:
+        return max(labels) - min(labels) > self.spread  # people's scores always differ a little
 
     def towards_overall(self, score: float) -> float:
         return (score + 1) / 2

@@ -38,7 +38,7 @@ class Batch:
     tokens: Packed
     sequences: dict[str, Indices]  # task -> [rows, 1], or [rows, 2] for a pair read apart
     rows: dict[str, Indices]  # task -> [rows]: which of the task's inputs these are
-    cut: int  # sequences that lost their end
+    cut: int  # texts that lost their end, counted once a row however many tasks read them
 
 
 def make_batches(
@@ -78,7 +78,11 @@ def make_batches(
             tokens=Packed.of([encoded[sequence] for sequence in ordered]),
             sequences={task: np.array(values, np.int64) for task, values in sequences.items()},
             rows={task: np.array(values, np.int64) for task, values in picked.items()},
-            cut=sum(encoded[sequence].was_cut for sequence in ordered),
+            cut=sum(
+                encoded[sequence].was_cut and len({row for _, row in askers[item]})
+                for item in items[chunk]
+                for sequence in item
+            ),
         )
 
 

@@ -46,7 +46,7 @@ class Checkpoints:
         self._drop_unneeded(self._needed_best)
 
     def load(self) -> tuple[dict[str, Any], dict[str, Tensor]] | None:
-        """Restore the network. Gives the saved state and the optimizer's tensors, if there is a checkpoint."""
+        """Restore the network. Gives the state and the optimizer's tensors, if there is a checkpoint."""
         if not self.job.processes.from_leader((self.folder / STATE_FILE).exists):
             return None
         tensors, state = self._read(self.folder / STATE_FILE)

@@ -1,17 +1,16 @@
-"""The defaults that depend on the encoder, the data or the device. docs/speed.md has the evidence for them."""
+"""The defaults that depend on the encoder, the data or the device. docs/speed.md has their evidence."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import torch
 
-from minbert.config import TrainConfig
+from minbert.config.schema import MAX_LENGTH, TrainConfig
 from minbert.inference.spec import EncoderShape
 from minbert.tasks.corpus import TaskData
 from minbert.training.learner import make_sampler
 
 EPOCHS, FEWEST_STEPS, MOST_STEPS = 8, 200, 4000
-MAX_LENGTH = 128
 RATE_TIMES_WIDTH = 0.07  # wider encoders want lower rates
 FROZEN_SHARE = 1 / 3
 PASS_TOKENS = {"cuda": 32768, "mps": 4096, "cpu": 1536}

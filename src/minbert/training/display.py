@@ -26,7 +26,7 @@ class Display:
             transient=True,
             disable=not self.live,
         )
-        self.task = self.bar.add_task("starting", total=1, completed=progress)
+        self.task = self.bar.add_task("starting", total=1)
         self.losses: dict[str, float] = {}
         self.first_progress = progress
         self.started = self.last_line = time.monotonic()

@@ -29,7 +29,7 @@ class Objective:
         }
 
     def passes(self, rows: Mapping[str, Indices], step: int, share: tuple[int, int]) -> Iterator[Pass]:
-        """Run forward over this process's share of the rows. The caller runs backward before the next pass."""
+        """Run forward over this process's share of the rows. The caller runs backward on each pass."""
         job, limit = self.job, self.job.config.pass_tokens
         assert limit is not None
         inputs = {task: self._texts(task, picked, step) for task, picked in rows.items()}

@@ -46,7 +46,7 @@ def diverged(what: str, step: int) -> MinbertError:
 
 class Journal:
     def __init__(self, folder: Path, *, size: int, step: int, tensorboard: bool) -> None:
-        """Go on from a checkpoint at `step`, when the file was `size` bytes. Later lines are of lost steps."""
+        """Go on from a checkpoint at `step`, when the file was `size` bytes. Later lines are dropped."""
         self.path = folder / METRICS_FILE
         try:
             with self.path.open("ab") as file:

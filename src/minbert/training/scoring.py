@@ -15,7 +15,19 @@ from minbert.training.job import Job
 
 # Scoring a row costs about a third of training on it, so this spends about a tenth of a run.
 ROWS_SCORED_PER_EXAMPLE = 0.3
-FEWEST_ROWS = 200  # of a task
+FEWEST_ROWS, ALWAYS_SCORED_ROWS = 200, 5000  # of a task
+
+
+def rows_on_the_way(job: Job, examples: float) -> int:
+    """How many of a task's dev rows each evaluation scores, in a run of so many examples."""
+    return max(
+        FEWEST_ROWS, round(ROWS_SCORED_PER_EXAMPLE * examples / job.config.evaluations / len(job.tasks))
+    )
+
+
+def rows_at_the_end(examples: float) -> int:
+    """A task's whole dev and test sets are scored, unless they are both large and far larger than the run."""
+    return max(ALWAYS_SCORED_ROWS, round(2 * examples))
 
 
 def run_shared(job: Job, data: Mapping[str, Examples], advance: Any = None) -> dict[str, Outputs]:
@@ -42,8 +54,7 @@ class Selection:
 
     def evaluate(self, job: Job, step: int, expected_examples: float) -> Scores:
         if self.rows is None:
-            affordable = ROWS_SCORED_PER_EXAMPLE * expected_examples / job.config.evaluations / len(job.tasks)
-            self.rows = max(FEWEST_ROWS, round(affordable))
+            self.rows = rows_on_the_way(job, expected_examples)
         dev = {name: sample(task.dev, self.rows, job.config.seed) for name, task in job.tasks.items()}
         scores = score(job.spec, run_shared(job, dev), dev)
         self.since_best += 1

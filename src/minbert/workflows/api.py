@@ -24,9 +24,9 @@ def train(
 ) -> Model:
     """Train one model on all the tasks of a config, save it in the folder `out`, and return it.
 
-    `config` is a TOML file, a recipe's name, or a dict of the same keys, where a list of dicts or a data frame
-    can stand for a file. `data` is the folder that its paths start from, `time` a budget such as "10m", and
-    `set` changes keys, as in `{"train.seed": 1}`.
+    `config` is a TOML file, a recipe's name, or a dict of the same keys, where a list of dicts or a data
+    frame can stand for a file. `data` is the folder that its paths start from, `time` a budget such as
+    "10m", and `set` changes keys, as in `{"train.seed": 1}`.
     """
     checked = load_config(config, data, {**(set or {}), **({"train.time": time} if time else {})})
 
@@ -41,7 +41,7 @@ def train(
 
 
 def load(path: str | os.PathLike[str], *, device: str = "auto", precision: Precision | None = None) -> Model:
-    """Open a model folder. `precision` is "auto", "fp32" or "bf16"; by default, the setting of its training."""
+    """Open a model folder. `precision` is "auto", "fp32" or "bf16"; by default, as in its training."""
     folder = Path(path).expanduser()
     return Model(folder, open_predictor(folder, device, precision))
 

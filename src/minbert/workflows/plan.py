@@ -48,7 +48,7 @@ def make_plan(config: Config, hardware: Hardware) -> Plan:
         tensorboard_writer()
     corpus = read_corpus(config)
     published = Published.find(config.encoder, config.encoder_revision)
-    shape = _shape_used(config, published.shape)
+    shape = shape_used(config, published.shape)
     train = with_defaults(config.train, shape, corpus.tasks, hardware.device)
     config = config.model_copy(update={"train": train, "encoder_revision": published.revision})
     _check_trainable(config, shape)
@@ -69,7 +69,7 @@ def make_plan(config: Config, hardware: Hardware) -> Plan:
     return Plan(config, corpus, published, spec, tokenizer, hardware)
 
 
-def _shape_used(config: Config, whole: EncoderShape) -> EncoderShape:
+def shape_used(config: Config, whole: EncoderShape) -> EncoderShape:
     layers = config.encoder_layers or whole.layers
     pooled = any(task.head.reads_pooler for task in config.tasks.values())
     if layers > whole.layers:

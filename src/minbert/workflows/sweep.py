@@ -32,8 +32,12 @@ def sweep(
     """Gives the runs, best first. One that fails is listed with its error, and the others go on."""
     runs = _configs(source, data, changes, grid)  # all are checked before any trains
 
+    from minbert.encoder.published import Published
+    from minbert.workflows.plan import shape_used
     from minbert.workflows.train import read_summary, train
 
+    for _, config in runs:
+        shape_used(config, Published.find(config.encoder, config.encoder_revision).shape)
     if (out / SPEC_FILE).exists():
         raise MinbertError(f"{out} already holds a model. Choose another --out.")
     results = []

@@ -23,12 +23,9 @@ from minbert.training.job import Job
 from minbert.training.loop import Loop
 from minbert.training.processes import Processes
 from minbert.training.run_folder import RunFolder, data_digests
-from minbert.training.scoring import run_shared, sample
-from minbert.workflows.audit import audit, say_findings
+from minbert.training.scoring import rows_at_the_end, run_shared, sample
+from minbert.workflows.audit import audit
 from minbert.workflows.plan import Plan, make_plan
-
-# A task's whole dev and test sets are scored at the end, unless they are larger than both this and the run.
-ALWAYS_SCORED_ROWS = 5000
 
 
 def train(config: Config, out: Path, *, resume: bool = False) -> bool:
@@ -54,8 +51,9 @@ def read_summary(folder: Path) -> dict[str, Any]:
 def _run(plan: Plan, folder: RunFolder, processes: Processes) -> None:
     started, digests = time.monotonic(), data_digests(plan.corpus.tasks)
     processes.require_same(digests, "training or dev rows")
-    findings = processes.from_leader(lambda: say_findings(audit(plan)))
     processes.from_leader(lambda: folder.begin(plan.config, digests))
+    audited = processes.from_leader(lambda: audit(plan))
+    say("\n".join(audited.lines()))
     job = plan.job(processes)
     processes.from_leader(lambda: atomic.write_text(folder.path / CONFIG_FILE, to_toml(plan.config)))
     loop = Loop(job, folder.path)
@@ -75,7 +73,7 @@ def _run(plan: Plan, folder: RunFolder, processes: Processes) -> None:
         "best_step": loop.selection.best_step,
         "stopped_early": loop.tally.stopped_early,
         **_final_scores(job, loop),
-        "findings": findings,
+        "audit": audited.as_json(),
         "checkpoint_seconds": round(loop.checkpoints.seconds, 3),
         "wall_seconds": round(time.monotonic() - started, 3),
         "hardware": str(plan.hardware),
@@ -106,15 +104,14 @@ def _tuned(job: Job) -> Job:
 
 
 def _final_scores(job: Job, loop: Loop) -> dict[str, Scores]:
-    results, most = {}, max(ALWAYS_SCORED_ROWS, 2 * loop.tally.examples)
+    results, most = {}, rows_at_the_end(loop.tally.examples)
     for split in ("dev", "test"):
         whole = {name: getattr(task, split) for name, task in job.tasks.items() if getattr(task, split)}
         if not whole:
             continue
         data = {name: sample(examples, most, job.config.seed) for name, examples in whole.items()}
-        say(
-            f"Scoring the model of step {loop.selection.best_step:,} on {sum(map(len, data.values())):,} {split} rows."
-        )
+        rows = sum(map(len, data.values()))
+        say(f"Scoring the model of step {loop.selection.best_step:,} on {rows:,} {split} rows.")
         results[split] = score(job.spec, _outputs(job, data, "Scoring"), data)
         for name in (name for name in data if len(data[name]) < len(whole[name])):
             results[split]["tasks"][name]["sampled_from"] = len(whole[name])

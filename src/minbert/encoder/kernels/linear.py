@@ -1,4 +1,4 @@
-"""Linear layers and the feed-forward block on linear.c, which reads fp32 weights and writes fp32 gradients."""
+"""Linear layers and the feed-forward block on linear.c, whose weights and their gradients are fp32."""
 
 from typing import Any
 

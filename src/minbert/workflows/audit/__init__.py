@@ -1,16 +1,6 @@
-from typing import Any
+"""What is worth knowing about a run's data before it trains. These modules find things and print nothing."""
 
-from minbert.console import say
-from minbert.workflows.plan import Plan
+from minbert.workflows.audit.finding import Finding
+from minbert.workflows.audit.overview import Audit, audit
 
-
-def audit(plan: Plan) -> Any:
-    return plan.corpus.leaks
-
-
-def say_findings(report: Any) -> list[dict[str, Any]]:
-    for leak in report:
-        say(
-            f"{leak.task}: {len(leak.lines)} rows of {leak.file} repeat {leak.repeated_rows} of {leak.repeated_file}"
-        )
-    return []
+__all__ = ["Audit", "Finding", "audit"]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from minbert.config import TrainConfig
+from minbert.config.schema import MAX_LENGTH
 from minbert.workflows.init.columns import UNSPACED, spread
 from minbert.workflows.init.layout import Layout
 from minbert.workflows.init.proposal import Proposal
@@ -59,7 +59,7 @@ def choose_encoder(layouts: Sequence[Layout], proposal: Proposal) -> str | None:
 def choose_max_length(layouts: Sequence[Layout], proposal: Proposal) -> int | None:
     """None where the default leaves nine texts in ten whole, in every table."""
     needed, layout = max(((_long_text(layout), layout) for layout in layouts), key=lambda pair: pair[0])
-    if needed <= TrainConfig().max_length:
+    if needed <= MAX_LENGTH:
         return None
     length = next((length for length in _LENGTHS if needed <= length), _LENGTHS[-1])
     proposal.guess(

@@ -1,0 +1,102 @@
+"""Small tasks that a tiny random encoder can learn, and ways to run minbert on them."""
+
+import csv
+import json
+import random
+from pathlib import Path
+
+import tomli_w
+from safetensors.torch import load_file
+
+from minbert.config.files import read_draft
+
+MOODS = {"glad": ["good", "great", "lovely"], "cross": ["bad", "awful", "poor"], "calm": ["fine", "slow"]}
+PETS = ["dog", "cat", "bird"]
+NUMBERS = ["one", "two", "three", "four", "five", "six"]
+FILLER = "the a is was and this it of in on film book food music house car red green blue".split()  # noqa: SIM905
+
+
+def toy_rows(count, seed=0):
+    chance, rows = random.Random(seed), []
+    for _ in range(count):
+        mood, size = chance.choice(list(MOODS)), chance.randrange(6)
+        pets = [pet for pet in PETS if chance.random() < 0.4] or ["dog"]
+        words = [chance.choice(MOODS[mood]), *pets, *chance.choices(FILLER, k=chance.randint(2, 5))]
+        chance.shuffle(words)
+        other = [NUMBERS[size], *chance.choices(FILLER, k=2)]
+        rows.append(
+            {
+                "text": " ".join(words),
+                "other": " ".join(other),
+                "mood": mood,
+                "pets": ",".join(pets),
+                "price": 1000 + 17800 * size,
+                "dear": int(size > 2),
+            }
+        )
+    return rows
+
+
+def write_csv(path, rows):
+    with Path(path).open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
+TASKS = {
+    "mood": {"kind": "classification", "text": "text", "label": "mood"},
+    "pets": {"kind": "multilabel", "text": "text", "label": "pets"},
+    "price": {"kind": "regression", "text": ["text", "other"], "label": "price"},
+    "dear": {"kind": "classification", "text": ["text", "other"], "label": "dear"},
+}
+
+
+def write_toy(folder, encoder, tasks=("mood", "pets", "price"), rows=240, **train):
+    """A config with a training file and a dev file for each task. Gives its path."""
+    folder.mkdir(parents=True, exist_ok=True)
+    budget = {} if {"steps", "epochs", "time", "stages"} & set(train) else {"steps": 6}
+    tree = {
+        "encoder": str(encoder),
+        "tasks": {},
+        "train": {"learning_rate": 2e-3, "precision": "fp32", "device": "cpu", **budget, **train},
+    }
+    for seed, name in enumerate(tasks):
+        write_csv(folder / f"{name}.csv", toy_rows(rows + 7 * seed, seed))
+        write_csv(folder / f"{name}-dev.csv", toy_rows(41, 100 + seed))
+        tree["tasks"][name] = TASKS[name] | {"train": f"{name}.csv", "dev": f"{name}-dev.csv"}
+    (folder / "minbert.toml").write_text(tomli_w.dumps(tree))
+    return folder / "minbert.toml"
+
+
+def toy_plan(config, changes=None):
+    from minbert.encoder.hardware import choose_hardware
+    from minbert.workflows.plan import make_plan
+
+    checked = read_draft(config).updated(changes or {}).validate()
+    return make_plan(checked, choose_hardware(checked.train.device, checked.train.precision))
+
+
+def toy_job(config, changes=None):
+    from minbert.training.processes import Processes
+
+    return toy_plan(config, changes).job(Processes())
+
+
+def weights(folder):
+    return load_file(folder / "model.safetensors")
+
+
+def summary(folder):
+    return json.loads((folder / "summary.json").read_text())
+
+
+def journal(folder):
+    """Without the one figure that differs between equal runs."""
+    records = map(json.loads, (folder / "metrics.jsonl").read_text().splitlines())
+    return [{key: value for key, value in record.items() if key != "tokens_per_second"} for record in records]
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
