@@ -2,6 +2,9 @@ import errno
 import json
 import os
 import signal
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from filelock import FileLock
@@ -71,6 +74,16 @@ def test_a_run_that_dies_again_and_again_ends_with_the_same_bits(toy, tmp_path, 
     assert (whole["resumed_from_step"], broken["resumed_from_step"]) == (0, 18)
     assert all(whole[key] == broken[key] for key in ("steps", "examples", "tokens", "dev"))
     assert not (tmp_path / "broken" / "checkpoint").exists()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
+def test_real_kills_change_nothing(toy):
+    config = toy(rows=50, steps=20, checkpoint_every=3, **LIKE_THE_PAPER)
+    command = [sys.executable, "-m", "benchmarks.kills", config, "--kills", "7"]
+    result = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    _, kills, _, *verdicts = result.stdout.splitlines()[2].strip("| ").split(" | ")
+    assert int(kills) >= 5 and verdicts == ["equal", "equal"]
 
 
 def test_a_run_given_a_time_gets_what_was_left(toy, tmp_path, at_step, monkeypatch):

@@ -69,9 +69,7 @@ class Loop:
         if passed_mark or after.stage != moment.stage or self.tally.finished:
             self._evaluate(min(after.progress, 1))
         if after.stage != self.learner.stage and not self.tally.finished:
-            if self.clock.stages[after.stage].from_best and self.selection.best_step is not None:
-                self.checkpoints.load_best(self.selection.best_step)
-            self.learner.start_stage(after.stage)
+            self._change_stage(after.stage)
         if signal or save or self.tally.finished:
             self._save()
         elif self._flushed_at + SECONDS_BETWEEN_FLUSHES < self.clock.seconds:
@@ -116,6 +114,11 @@ class Loop:
             "tokens_per_second": round(tokens / seconds, 1),
         }
         return int(shared[:, 3].max()), bool(shared[0, 1])
+
+    def _change_stage(self, index: int) -> None:
+        if self.clock.stages[index].from_best and self.selection.best_step is not None:
+            self.checkpoints.load_best(self.selection.best_step)
+        self.learner.start_stage(index)
 
     def _evaluate(self, progress: float) -> None:
         settle(self._pending)
