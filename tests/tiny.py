@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 
-FAMILIES = ("bert", "distilbert", "roberta", "xlm-roberta")
+FAMILIES = ("bert", "distilbert", "modernbert", "roberta", "xlm-roberta")
 MAX_TOKENS = 160
 
 # Each is one token in every family. Any other text falls apart into characters.
@@ -41,6 +41,9 @@ def write_encoder(folder, family="bert", *, layers=2, hidden=32, seed=0) -> Path
         sizes |= {"max_position_embeddings": MAX_TOKENS + 2, "type_vocab_size": 1, "layer_norm_eps": 1e-5}
     else:
         sizes |= {"max_position_embeddings": MAX_TOKENS}
+    if family == "modernbert":  # a short reach, so that some texts fit within it and others do not
+        sizes |= {"local_attention": 12, "pad_token_id": 0, "cls_token_id": 2, "sep_token_id": 3}
+        sizes |= {"bos_token_id": 2, "eos_token_id": 3}
     config = transformers.AutoConfig.for_model(family, vocab_size=tokenizer.get_vocab_size(), **sizes)
 
     # Weights are large enough for the text to reach [CLS], so that a frozen encoder still tells texts
@@ -54,7 +57,7 @@ def write_encoder(folder, family="bert", *, layers=2, hidden=32, seed=0) -> Path
         if parameter.ndim == 1:
             weights[name] = 0.05 * noise + name.endswith("weight")
         elif "embeddings" in name:
-            weights[name] = noise * (0.1 if "word" in name else 0.02)
+            weights[name] = noise * (0.1 if "word" in name or "tok_" in name else 0.02)
         else:
             weights[name] = 0.7 * noise / parameter.shape[1] ** 0.5
 

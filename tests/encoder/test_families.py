@@ -10,7 +10,7 @@ from tiny import FAMILIES, write_encoder
 from torch.testing import assert_close
 
 from minbert.encoder.attention import padded_attention
-from minbert.encoder.bert import Bert
+from minbert.encoder.families import make_encoder
 from minbert.encoder.layout import Layout
 from minbert.encoder.published import Published
 from minbert.text.packing import Packed
@@ -32,7 +32,7 @@ def folder(request, tmp_path_factory):
 
 def load(name, **changes):
     published = Published.find(str(name))
-    encoder = Bert(published.shape.model_copy(update=changes)).eval()
+    encoder = make_encoder(published.shape.model_copy(update=changes)).eval()
     encoder.load_state_dict(published.weights(encoder.state_dict()))
     return encoder
 
@@ -80,7 +80,7 @@ def test_outputs_equal_transformers(folder, inputs):
     with torch.no_grad():
         expected, found = theirs(**batch), states(ours, packed)
         assert_close(found, expected.last_hidden_state[batch["attention_mask"].bool()], **ROUNDING)
-        if theirs.config.model_type != "distilbert":
+        if theirs.config.model_type not in ("distilbert", "modernbert"):
             assert_close(ours.pool(found[first_tokens(packed)]), expected.pooler_output, **ROUNDING)
 
 
@@ -129,7 +129,8 @@ def test_first_layers_equal_the_hidden_states_of_transformers(folder, layers):
     batch = padded(folder, MIXED, theirs.config)
     expected = theirs(**batch, output_hidden_states=True).hidden_states[layers]
     expected = expected[batch["attention_mask"].bool()]
-    assert_close(states(load(folder, layers=layers), packed), expected, **ROUNDING)
+    final_norm = getattr(theirs, "final_norm", torch.nn.Identity())  # ModernBERT's, which a cut encoder keeps
+    assert_close(states(load(folder, layers=layers), packed), final_norm(expected), **ROUNDING)
     assert_close(states(load(folder), packed, layers=slice(layers)), expected, **ROUNDING)
 
 
@@ -168,6 +169,7 @@ def test_bert_base_passes_the_course_sanity_check(real_data):
         "sentence-transformers/all-MiniLM-L6-v2",
         "FacebookAI/roberta-base",
         "distilbert/distilbert-base-uncased",
+        "answerdotai/ModernBERT-base",
         "google/bert_uncased_L-2_H-128_A-2",
     ],
 )

@@ -10,7 +10,7 @@ from tiny import write_encoder
 from torch.testing import assert_close
 
 from minbert.encoder.attention import padded_attention, variable_length_attention
-from minbert.encoder.bert import Bert
+from minbert.encoder.families import make_encoder
 from minbert.encoder.grouped_attention import grouped_attention
 from minbert.encoder.kernels import library
 from minbert.encoder.kernels.attention import compiled_attention
@@ -142,6 +142,7 @@ def test_dropout_sum_and_norm(rate, dtype):
     assert (mask == 0).float().mean() == pytest.approx(rate, abs=0.03)
 
 
+@pytest.mark.parametrize("family", ["bert", "modernbert"])
 @pytest.mark.parametrize("cls_only", [False, True])
 @pytest.mark.parametrize(
     ("device", "dtype", "tolerance"),
@@ -153,14 +154,14 @@ def test_dropout_sum_and_norm(rate, dtype):
         pytest.param("mps", torch.float32, 1e-3, marks=needs_mps),
     ],
 )
-def test_the_whole_encoder(tmp_path, device, dtype, tolerance, cls_only):
-    published = Published.find(str(write_encoder(tmp_path, hidden=64)))
+def test_the_whole_encoder(tmp_path, device, dtype, tolerance, cls_only, family):
+    published = Published.find(str(write_encoder(tmp_path, family, hidden=64)))
     lengths = np.array([2, 9, 9, 20, 70])
     ids = np.random.default_rng(0).integers(100, size=lengths.sum())
     packed = Packed(ids, ids % 2, lengths)
 
     def run(device, dtype, attention):
-        encoder = Bert(published.shape.model_copy(update={"pooler": False}))
+        encoder = make_encoder(published.shape.model_copy(update={"pooler": False}))
         encoder.load_state_dict(published.weights(encoder.state_dict()))
         encoder.to(device).attention, layout = attention, Layout(lengths, torch.device(device))
         states = encoder.run(

@@ -94,7 +94,7 @@ def test_a_test_file_is_scored_at_the_end(toy, tmp_path):
     assert summary(model.folder)["test"] == model.evaluate(test, "mood")
 
 
-@pytest.mark.parametrize("family", ["bert", "roberta"])
+@pytest.mark.parametrize("family", ["bert", "roberta", "modernbert"])
 def test_empty_and_huge_texts_work_and_cuts_are_counted(tmp_path, capsys, family):
     config = write_toy(
         tmp_path, write_encoder(tmp_path / "encoder", family), ["price"], max_length=160, rows=30

@@ -24,11 +24,33 @@ def _padding(layout: Layout) -> tuple[Tensor, ...]:
     return tuple(to_device(array, layout.device) for array in (tokens, real, np.flatnonzero(real)))
 
 
-def padded_attention(qkv: Tensor, layout: Layout, dropout: float) -> Tensor:
+def padded_attention(qkv: Tensor, layout: Layout, dropout: float, reach: int | None = None) -> Tensor:
     tokens, real, real_places = layout.plan(_padding)
     q, k, v = qkv[tokens].permute(2, 0, 3, 1, 4)  # each [S, A, L, D]
-    out = F.scaled_dot_product_attention(q, k, v, attn_mask=real[:, None, None], dropout_p=dropout)
+    seen = real[:, None, None]
+    if reach is not None:  # padding sees all, since a query that sees nothing gives NaN
+        places = torch.arange(real.shape[1], device=real.device)
+        seen = seen & (((places[:, None] - places).abs() <= reach) | ~seen.mT)
+    out = F.scaled_dot_product_attention(q, k, v, attn_mask=seen, dropout_p=dropout)
     return out.transpose(1, 2).flatten(2).flatten(0, 1)[real_places]
+
+
+def _short_and_long(layout: Layout, reach: int) -> list[Layout]:
+    first_long = int(np.argmax(layout.lengths > reach + 1))  # batches are sorted by length
+    return [Layout(part, layout.device) for part in np.split(layout.lengths, [first_long]) if len(part)]
+
+
+def local_attention(
+    whole: Attention, qkv: Tensor, layout: Layout, dropout: float, reach: int | None
+) -> Tensor:
+    """Each token sees `reach` tokens on each side. In most sequences that is all, and `whole` does those."""
+    if reach is None or layout.longest <= reach + 1:
+        return whole(qkv, layout, dropout)
+    *short, long = layout.plan(_short_and_long, reach)
+    head, tail = qkv.tensor_split([len(qkv) - int(long.lengths.sum())])
+    return torch.cat(
+        [*(whole(head, part, dropout) for part in short), padded_attention(tail, long, dropout, reach)]
+    )
 
 
 def _boundaries(layout: Layout) -> Tensor:

@@ -1,17 +1,13 @@
-"""BERT on packed tokens. RoBERTa, XLM-R, DistilBERT and MiniLM differ only in their `EncoderShape`.
-
-States are one [T, H] matrix (layout.py has the letters), so no linear layer sees padding.
-"""
+"""BERT on packed tokens. RoBERTa, XLM-R, DistilBERT and MiniLM differ only in their shape."""
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 
-from minbert.encoder.attention import Attention, fastest_attention
-from minbert.encoder.dropout import dropout
+from minbert.encoder.attention import Attention
 from minbert.encoder.layout import Layout, to_device
 from minbert.encoder.linear import Linear, feed_forward
 from minbert.encoder.norm import LayerNorm
+from minbert.encoder.stack import Encoder
 from minbert.inference.spec import EncoderShape
 from minbert.text.packing import Packed
 
@@ -53,30 +49,8 @@ class Layer(nn.Module):
         return self.output_norm.of_sum(x, feed_forward(x, self.up, self.down), rate)
 
 
-class Bert(nn.Module):
+class Bert(Encoder):
     def __init__(self, shape: EncoderShape, dropout: float = 0.0) -> None:
-        super().__init__()
-        self.dropout = dropout
-        self.attention: Attention | None = None  # None: the fastest for the device
-        self.embeddings = Embeddings(shape)
-        self.layers = nn.ModuleList(Layer(shape) for _ in range(shape.layers))
-        self.pooler = nn.Linear(shape.hidden, shape.hidden) if shape.pooler else None
-
-    @property
-    def _rate(self) -> float:
-        return self.dropout if self.training else 0.0
-
-    def embed(self, tokens: Packed, layout: Layout, dtype: torch.dtype) -> Tensor:
-        return dropout(self.embeddings(tokens, layout).to(dtype), self._rate)
-
-    def run(self, x: Tensor, layout: Layout, layers: slice = slice(None), cls_only: bool = False) -> Tensor:
-        """[T, H] through a range of layers, to [T, H], or to [S, H] with `cls_only`."""
-        attention = self.attention or fastest_attention(x.device, x.dtype)
-        chosen = list(self.layers)[layers]
-        for layer in chosen:
-            x = layer(x, layout, attention, self._rate, cls_only and layer is chosen[-1])
-        return x
-
-    def pool(self, cls_states: Tensor) -> Tensor:
-        assert self.pooler is not None
-        return torch.tanh(self.pooler(cls_states))
+        layers = [Layer(shape) for _ in range(shape.layers)]
+        pooler = nn.Linear(shape.hidden, shape.hidden) if shape.pooler else None
+        super().__init__(Embeddings(shape), layers, dropout, pooler=pooler)

@@ -15,6 +15,8 @@ from minbert.encoder.hardware import cpu_name
 from minbert.encoder.kernels import linear as compiled
 from minbert.encoder.kernels.library import suits
 
+Copies = tuple[Tensor, Tensor | None]  # of weight and bias
+
 
 @cache
 def _onednn_is_faster() -> bool:
@@ -33,7 +35,7 @@ class _Linear(torch.autograd.Function):
     """Computes with the copies, and hands the gradients to the originals."""
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, copies: tuple[Tensor, Tensor]) -> Tensor:
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, copies: Copies) -> Tensor:
         ctx.save_for_backward(x if weight.requires_grad else None)
         ctx.weight = copies[0]
         return product(x, *copies)
@@ -44,11 +46,11 @@ class _Linear(torch.autograd.Function):
         grad_x = product(grad, ctx.weight.T) if ctx.needs_input_grad[0] else None
         if x is None:
             return grad_x, None, None, None
-        return grad_x, product(grad.T, x.T), grad.sum(0), None
+        return grad_x, product(grad.T, x.T), grad.sum(0) if ctx.needs_input_grad[2] else None, None
 
 
 class Linear(nn.Linear):
-    _copies: tuple[Tensor, Tensor] | None = None
+    _copies: Copies | None = None
     _panels: Tensor | None = None
 
     def weight_changed(self) -> None:
@@ -66,7 +68,8 @@ class Linear(nn.Linear):
         if input.ndim == 2 and suits(input, *self.weight.shape):
             return compiled.linear(input, self.operands())
         if self._copies is None or self._copies[0].dtype != input.dtype:
-            self._copies = (self.weight.detach().to(input.dtype), self.bias.detach().to(input.dtype))
+            bias = None if self.bias is None else self.bias.detach().to(input.dtype)
+            self._copies = self.weight.detach().to(input.dtype), bias
         return _Linear.apply(input, self.weight, self.bias, self._copies)
 
 

@@ -12,9 +12,8 @@ class LayerNorm(nn.LayerNorm):
     def forward(self, input: Tensor) -> Tensor:
         # Only the CPU kernel takes fp32 parameters with bf16 states.
         dtype = self.weight.dtype if input.is_cpu else input.dtype
-        return F.layer_norm(
-            input, self.normalized_shape, self.weight.to(dtype), self.bias.to(dtype), self.eps
-        )
+        bias = None if self.bias is None else self.bias.to(dtype)
+        return F.layer_norm(input, self.normalized_shape, self.weight.to(dtype), bias, self.eps)
 
     def of_sum(self, residual: Tensor, x: Tensor, rate: float) -> Tensor:
         """The norm of `residual + dropout(x)`."""

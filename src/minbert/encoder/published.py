@@ -12,30 +12,31 @@ from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
+from minbert.encoder.families import FAMILIES, USUAL
 from minbert.encoder.hub import fetch_description, fetch_weights
 from minbert.errors import MinbertError, quoted
 from minbert.inference.spec import SPEC_FILE, WEIGHTS_FILE, EncoderShape, read_spec
 
-FAMILIES = ("bert", "distilbert", "roberta", "xlm-roberta")
-
 # Published names to ours, applied in order.
 _RENAMES = {
-    r"^(bert|roberta|distilbert|encoder(?=\.(embeddings|layers|pooler)\.))\.": "",
+    r"^(bert|roberta|distilbert|model|encoder(?=\.(embeddings|layers|final_norm|pooler)\.))\.": "",
     r"\.gamma$": ".weight",
     r"\.beta$": ".bias",
     r"^(encoder|transformer)\.layer\.": "layers.",
-    r"\.word_embeddings\.": ".words.",
+    r"\.(word|tok)_embeddings\.": ".words.",
     r"\.position_embeddings\.": ".positions.",
     r"\.token_type_embeddings\.": ".types.",
     r"^embeddings\.LayerNorm\.": "embeddings.norm.",
     r"\.attention\.(self\.query|q_lin)\.": ".q.",
     r"\.attention\.(self\.key|k_lin)\.": ".k.",
     r"\.attention\.(self\.value|v_lin)\.": ".v.",
-    r"\.attention\.(output\.dense|out_lin)\.": ".attention_out.",
-    r"\.(attention\.output\.LayerNorm|sa_layer_norm)\.": ".attention_norm.",
-    r"\.(intermediate\.dense|ffn\.lin1)\.": ".up.",
-    r"\.(output\.dense|ffn\.lin2)\.": ".down.",
+    r"\.attn\.Wqkv\.": ".qkv.",
+    r"\.(attention\.output\.dense|attention\.out_lin|attn\.Wo)\.": ".attention_out.",
+    r"\.(attention\.output\.LayerNorm|sa_layer_norm|attn_norm)\.": ".attention_norm.",
+    r"\.(intermediate\.dense|ffn\.lin1|mlp\.Wi)\.": ".up.",
+    r"\.(output\.dense|ffn\.lin2|mlp\.Wo)\.": ".down.",
     r"\.(output\.LayerNorm|output_layer_norm)\.": ".output_norm.",
+    r"\.mlp_norm\.": ".feed_forward_norm.",
     r"^pooler\.dense\.": "pooler.",
 }
 _INDEX_BUFFERS = ("embeddings.position_ids", "embeddings.token_type_ids")
@@ -94,7 +95,9 @@ class Published:
         kept = {".".join(key.split(".")[:2]) + "." for key in needed if key.startswith("layers.")}
         unknown = sorted(key for key in present - needed if key.startswith(("embeddings.", *kept)))
         if unknown := [key for key in unknown if key not in _INDEX_BUFFERS]:
-            raise MinbertError(f"{self.name} has weights that BERT has no place for: {quoted(unknown, 4)}.")
+            raise MinbertError(
+                f"{self.name} has weights that its family has no place for: {quoted(unknown, 4)}."
+            )
         numbers = [int(match[1]) for key in present if (match := re.match(r"layers\.(\d+)\.", key))]
         if (layers := max(numbers, default=-1) + 1) > self.shape.layers:
             raise MinbertError(
@@ -118,34 +121,16 @@ def _read_shape(folder: Path, name: str) -> EncoderShape:
     try:
         config: dict[str, Any] = json.loads((folder / "config.json").read_bytes())
         family = config.get("model_type")
-        if family not in FAMILIES:
+        if not isinstance(family, str) or family not in FAMILIES:
             found = f'is a "{family}" model' if family else "has no model_type in its config.json"
             raise MinbertError(
                 f"{name} {found}. minbert knows these architectures: {', '.join(FAMILIES)} "
                 "(MiniLM models are bert)."
             )
-        for key, usual in {
-            "hidden_act": "gelu",
-            "activation": "gelu",
-            "position_embedding_type": "absolute",
-            "is_decoder": False,
-        }.items():
+        for key, usual in USUAL.items():
             if config.get(key, usual) != usual:
                 raise MinbertError(f'{name} has {key} = "{config[key]}", and minbert knows only "{usual}".')
-        distilled = family == "distilbert"
-        shape = EncoderShape(
-            family=family,
-            vocabulary=config["vocab_size"],
-            hidden=config["dim" if distilled else "hidden_size"],
-            layers=config["n_layers" if distilled else "num_hidden_layers"],
-            heads=config["n_heads" if distilled else "num_attention_heads"],
-            intermediate=config["hidden_dim" if distilled else "intermediate_size"],
-            positions=config["max_position_embeddings"],
-            first_position=config.get("pad_token_id", 1) + 1 if "roberta" in family else 0,
-            token_types=0 if distilled else config.get("type_vocab_size", 2),
-            norm_eps=config.get("layer_norm_eps", 1e-12),
-            pooler=not distilled,
-        )
+        shape = EncoderShape.model_validate({"family": family, **FAMILIES[family].shape(config)})
         if shape.hidden % shape.heads:
             raise ValueError(f"{shape.heads} heads do not divide a hidden size of {shape.hidden}")
         return shape

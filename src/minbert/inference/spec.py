@@ -2,9 +2,9 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
 
 from minbert.config.schema import Column, HeadConfig, Precision, Settings
 from minbert.errors import MinbertError, quoted
@@ -18,10 +18,15 @@ CONFIG_FILE = "config.toml"
 SUMMARY_FILE = "summary.json"
 
 
-class EncoderShape(Settings):
-    """One description for all the families that share BERT's layer."""
+class Rotary(Settings):
+    """How one layer of ModernBERT attends."""
 
-    family: str
+    theta: PositiveFloat
+    reach: PositiveInt | None  # tokens seen on each side; None: all
+
+
+class EncoderShape(Settings):
+    family: Literal["bert", "distilbert", "modernbert", "roberta", "xlm-roberta"]
     vocabulary: PositiveInt
     hidden: PositiveInt
     layers: PositiveInt
@@ -32,6 +37,7 @@ class EncoderShape(Settings):
     token_types: NonNegativeInt  # DistilBERT has none
     norm_eps: float
     pooler: bool
+    rotary: tuple[Rotary, ...] = ()  # one a layer
 
     @property
     def max_length(self) -> int:

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from minbert.encoder.bert import Bert
+from minbert.encoder.families import make_encoder
 from minbert.encoder.layout import Layout, to_device
 from minbert.encoder.linear import Linear
 from minbert.inference.spec import ModelSpec
@@ -17,7 +17,7 @@ class Network(nn.Module):
         super().__init__()
         self.dtype = dtype
         with torch.device("meta"):
-            self.encoder = Bert(spec.shape, dropout)
+            self.encoder = make_encoder(spec.shape, dropout)
         # A list, since a ModuleDict refuses tasks with names such as "type" or "training".
         self.heads = nn.ModuleList(
             Head(task.head, spec.shape.hidden, task.labels.width, dropout) for task in spec.tasks.values()
@@ -26,7 +26,7 @@ class Network(nn.Module):
 
     @property
     def device(self) -> torch.device:
-        return self.encoder.embeddings.words.weight.device
+        return next(self.encoder.parameters()).device
 
     def weights_changed(self, *, frozen_too: bool = False) -> None:
         for module in self.encoder.modules():

@@ -8,7 +8,7 @@ from torch.autograd.function import once_differentiable
 
 from minbert.encoder.kernels.library import call
 
-Operands = tuple[Tensor, Tensor, Tensor | None]  # weight, bias, and the weight's panels if they are kept
+Operands = tuple[Tensor, Tensor | None, Tensor | None]  # weight, bias, and the weight's panels if kept
 
 
 def pack(weight: Tensor) -> Tensor:
@@ -20,7 +20,7 @@ def pack(weight: Tensor) -> Tensor:
 
 def _product(x: Tensor, operands: Operands, gelu: bool = False, slopes: Tensor | None = None) -> Tensor:
     weight, bias, panels = operands
-    assert x.shape[1:] == weight.shape[1:] and weight.dtype == bias.dtype == torch.float32
+    assert x.shape[1:] == weight.shape[1:] and weight.dtype == torch.float32
     y = x.new_empty(len(x), len(weight))
     call("linear", len(x), *weight.shape, x, weight.contiguous(), panels, bias, gelu, slopes, y)
     return y
@@ -32,11 +32,11 @@ def _input_gradient(grad: Tensor, weight: Tensor, slopes: Tensor | None = None) 
     return grad_x
 
 
-def _operand_gradients(grad: Tensor, x: Tensor | None) -> tuple[Tensor | None, ...]:
+def _operand_gradients(grad: Tensor, x: Tensor | None, has_bias: bool = True) -> tuple[Tensor | None, ...]:
     if x is None:
         return None, None, None
     grad_weight = torch.empty(grad.shape[1], x.shape[1], dtype=torch.float32)
-    grad_bias = grad_weight.new_empty(len(grad_weight))
+    grad_bias = grad_weight.new_empty(len(grad_weight)) if has_bias else None
     call("weight_gradient", len(x), *grad_weight.shape, grad, x, grad_weight, grad_bias)
     return grad_weight, grad_bias, None
 
@@ -52,7 +52,7 @@ class _Linear(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         (x, weight), grad = ctx.saved_tensors, grad.contiguous()
         grad_x = _input_gradient(grad, weight) if ctx.needs_input_grad[0] else None
-        return grad_x, *_operand_gradients(grad, x)
+        return grad_x, *_operand_gradients(grad, x, has_bias=ctx.needs_input_grad[2])
 
 
 class _FeedForward(torch.autograd.Function):

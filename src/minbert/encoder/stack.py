@@ -1,0 +1,49 @@
+"""What every family of encoder is: embeddings and a stack of layers, of which a range can be run."""
+
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor, nn
+
+from minbert.encoder.attention import Attention, fastest_attention
+from minbert.encoder.dropout import dropout
+from minbert.encoder.layout import Layout
+from minbert.text.packing import Packed
+
+
+class Encoder(nn.Module):
+    """States are one [T, H] matrix (layout.py has the letters), so no linear layer sees padding."""
+
+    def __init__(
+        self,
+        embeddings: nn.Module,
+        layers: Iterable[nn.Module],
+        dropout: float,
+        *,
+        final_norm: nn.Module | None = None,
+        pooler: nn.Module | None = None,
+    ) -> None:
+        super().__init__()
+        self.dropout = dropout
+        self.attention: Attention | None = None  # None: the fastest for the device
+        self.embeddings, self.layers = embeddings, nn.ModuleList(layers)
+        self.final_norm, self.pooler = final_norm, pooler
+
+    @property
+    def _rate(self) -> float:
+        return self.dropout if self.training else 0.0
+
+    def embed(self, tokens: Packed, layout: Layout, dtype: torch.dtype) -> Tensor:
+        return dropout(self.embeddings(tokens, layout).to(dtype), self._rate)
+
+    def run(self, x: Tensor, layout: Layout, layers: slice = slice(None), cls_only: bool = False) -> Tensor:
+        """[T, H] through a range of layers, to [T, H], or to [S, H] with `cls_only`."""
+        attention = self.attention or fastest_attention(x.device, x.dtype)
+        chosen = list(self.layers)[layers]
+        for layer in chosen:
+            x = layer(x, layout, attention, self._rate, cls_only and layer is chosen[-1])
+        return self.final_norm(x) if self.final_norm is not None and self.layers[-1] in chosen else x
+
+    def pool(self, cls_states: Tensor) -> Tensor:
+        assert self.pooler is not None
+        return torch.tanh(self.pooler(cls_states))
