@@ -28,6 +28,7 @@ def test_each_fault_is_found_at_its_line(toy):
         ("dog", "Glad"),
         ("cat", "gald"),
         ("in dev", "glad"),
+        ("Total:", "glad"),
     ]
     path = write_csv(config.parent / "mood.csv", rows + [{"text": text, "mood": mood} for text, mood in odd])
     path.write_text("Export of May\n" + path.read_text())
@@ -43,6 +44,7 @@ def test_each_fault_is_found_at_its_line(toy):
         ("rare_class", "mood.csv"): ([138], 1),
         ("missing_from_dev", "mood.csv"): ([138], 1),
         ("leak", "mood.csv"): ([139], 1),
+        ("totals", "mood.csv"): ([140], 1),
         ("skewed", "mood.csv"): (list(range(3, 134, 13)), 11),
         ("missing_from_train", "mood-dev.csv"): ([4], 1),
     }

@@ -3,28 +3,27 @@
 from collections.abc import Mapping
 from typing import Any
 
-import torch
-
 from minbert.config.schema import MAX_LENGTH, TrainConfig
+from minbert.encoder.hardware import Hardware
 from minbert.inference.spec import EncoderShape
 from minbert.tasks.corpus import TaskData
 from minbert.training.learner import make_sampler
 
 EPOCHS, FEWEST_STEPS, MOST_STEPS = 8, 200, 4000
 RATE_TIMES_WIDTH = 0.07  # wider encoders want lower rates
-FROZEN_SHARE = 1 / 3
-PASS_TOKENS = {"cuda": 32768, "mps": 4096, "cpu": 1536}
+FROZEN_SHARE = 0.42  # 5 of 12 layers, 2 of 6
+PASS_TOKENS = {"cuda": 32768, "mps": 8192, "cpu": 2048}  # in bf16; fp32 states take twice the room
 
 
 def with_defaults(
-    config: TrainConfig, shape: EncoderShape, tasks: Mapping[str, TaskData], device: torch.device
+    config: TrainConfig, shape: EncoderShape, tasks: Mapping[str, TaskData], hardware: Hardware
 ) -> TrainConfig:
     defaults: dict[str, Any] = {
         "learning_rate": float(f"{RATE_TIMES_WIDTH / shape.hidden:.2g}"),
         # Frozen layers above trained embeddings would save little, since gradients pass through them.
         "freeze_layers": int(shape.layers * FROZEN_SHARE) if config.freeze_embeddings else 0,
         "max_length": min(MAX_LENGTH, shape.max_length),
-        "pass_tokens": PASS_TOKENS[device.type],
+        "pass_tokens": PASS_TOKENS[hardware.device.type] * 2 // hardware.dtype.itemsize,
     }
     if not (config.epochs or config.time or config.stages):
         steps = round(EPOCHS * make_sampler(config, tasks).steps_per_epoch)

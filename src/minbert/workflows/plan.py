@@ -49,7 +49,7 @@ def make_plan(config: Config, hardware: Hardware) -> Plan:
     corpus = read_corpus(config)
     published = Published.find(config.encoder, config.encoder_revision)
     shape = shape_used(config, published.shape)
-    train = with_defaults(config.train, shape, corpus.tasks, hardware.device)
+    train = with_defaults(config.train, shape, corpus.tasks, hardware)
     config = config.model_copy(update={"train": train, "encoder_revision": published.revision})
     _check_trainable(config, shape)
     assert train.max_length is not None

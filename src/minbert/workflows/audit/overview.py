@@ -53,6 +53,7 @@ def _findings(plan: Plan, name: str) -> Iterator[Finding]:
         rows.skipped(task),
         rows.leaks(task, leaks, plan.config.train.keep_leaks),
         rows.empty_texts(task),
+        rows.totals(task),
         rows.conflicts(task),
         class_findings(task),
         tokens.cut_texts(task, plan.tokenizer, plan.spec.shape.max_length),

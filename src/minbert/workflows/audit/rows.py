@@ -12,6 +12,8 @@ from minbert.data.tables.cells import excerpt
 from minbert.tasks.corpus import Leak, TaskData
 from minbert.workflows.audit.finding import Finding, Where, by_file
 
+_TOTAL = re.compile(r"\s*((grand |sub-?)?totals?|sum(me)?|gesamt):?\s*", re.IGNORECASE)
+
 
 def skipped(task: TaskData) -> Iterator[Finding]:
     for file in (*task.train.files, *task.dev.files, *task.test.files):
@@ -33,6 +35,14 @@ def empty_texts(task: TaskData) -> Iterator[Finding]:
             message = f"{counted(len(rows), 'row has', 'rows have')} a label but an empty text."
             fix = "Such rows are kept; fill the text in, or delete them."
             yield Finding("warning", "empty_text", where, len(rows), message, fix)
+
+
+def totals(task: TaskData) -> Iterator[Finding]:
+    for examples in (task.train, task.dev, task.test):
+        found = [i for i, texts in enumerate(examples.texts) if any(map(_TOTAL.fullmatch, texts))]
+        for where, rows in by_file(examples, found):
+            message = f'"{excerpt(" ".join(examples.texts[rows[0]]))}" looks like a row of totals.'
+            yield Finding("warning", "totals", where, len(rows), message, "It is read as data, so delete it.")
 
 
 def leaks(task: TaskData, found: list[Leak], kept: bool) -> Iterator[Finding]:
