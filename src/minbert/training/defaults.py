@@ -1,5 +1,6 @@
 """The defaults that depend on the encoder, the data or the device. docs/speed.md has their evidence."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,17 +12,18 @@ from minbert.training.learner import make_sampler
 
 EPOCHS, FEWEST_STEPS, MOST_STEPS = 8, 200, 4000
 RATE_TIMES_WIDTH = 0.07  # wider encoders want lower rates
-FROZEN_SHARE = 0.42  # 5 of 12 layers, 2 of 6
+TRAINED_SHARE, FEWEST_TRAINED = 0.4, 4  # the top 5 of 12 layers, or 4 of 6
 PASS_TOKENS = {"cuda": 32768, "mps": 8192, "cpu": 2048}  # in bf16; fp32 states take twice the room
 
 
 def with_defaults(
     config: TrainConfig, shape: EncoderShape, tasks: Mapping[str, TaskData], hardware: Hardware
 ) -> TrainConfig:
+    trained = max(math.ceil(shape.layers * TRAINED_SHARE), FEWEST_TRAINED)
     defaults: dict[str, Any] = {
         "learning_rate": float(f"{RATE_TIMES_WIDTH / shape.hidden:.2g}"),
         # Frozen layers above trained embeddings would save little, since gradients pass through them.
-        "freeze_layers": int(shape.layers * FROZEN_SHARE) if config.freeze_embeddings else 0,
+        "freeze_layers": max(shape.layers - trained, 0) if config.freeze_embeddings else 0,
         "max_length": min(MAX_LENGTH, shape.max_length),
         "pass_tokens": PASS_TOKENS[hardware.device.type] * 2 // hardware.dtype.itemsize,
     }

@@ -1,8 +1,6 @@
 import gzip
 import io
-import os
 import tempfile
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -103,7 +101,6 @@ def test_the_size_of_files_and_streams_is_limited(opened, monkeypatch):
         open_table(io.BytesIO(b"text\nabc\n"))
 
 
-@pytest.mark.skipif("MINBERT_DATA" not in os.environ, reason="needs the real data")
 @pytest.mark.parametrize(
     ("file", "has_header", "width", "rows"),
     [
@@ -121,7 +118,7 @@ def test_the_size_of_files_and_streams_is_limited(opened, monkeypatch):
         ("restaurant-reviews/Restaurant_Reviews.xlsx", True, 2, 1000),
     ],
 )
-def test_real_files_are_read_whole(file, has_header, width, rows):
-    table = open_table(Path(os.environ["MINBERT_DATA"], file))
+def test_real_files_are_read_whole(real_data, file, has_header, width, rows):
+    table = open_table(real_data / file)
     assert (table.has_header, len(table.columns), len(list(table.rows()))) == (has_header, width, rows)
     assert table.notes == []
