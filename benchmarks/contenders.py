@@ -162,7 +162,7 @@ def trainer_training(work):
     return one_round
 
 
-def _file(work, plan, task):
+def dev_file(work, plan, task):
     """The first rows of a task's dev file as a CSV file, and their real tokens."""
     texts, folder = plan.corpus.tasks[task].dev.texts[: work.size], tempfile.TemporaryDirectory()
     with write_table(Path(folder.name, "rows.csv"), plan.spec.tasks[task].text) as write:
@@ -177,7 +177,7 @@ def minbert_prediction(work, tasks=("paraphrase",)):
     network = plan.job(Processes()).network.requires_grad_(False)
     predictor, (folder, tokens) = (
         Predictor(plan.spec, plan.tokenizer, TorchBackend(network)),
-        _file(work, plan, tasks[0]),
+        dev_file(work, plan, tasks[0]),
     )
 
     def one_round():
@@ -188,7 +188,7 @@ def minbert_prediction(work, tasks=("paraphrase",)):
 
 
 def _sorted_prediction(work, model, compute):
-    folder, tokens = _file(work, work.plan(), "paraphrase")
+    folder, tokens = dev_file(work, work.plan(), "paraphrase")
 
     def one_round():
         pairs = [tuple(row.cells) for row in open_table(Path(folder.name, "rows.csv"), header=True).rows()]

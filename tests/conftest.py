@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import sys
 from pathlib import Path
@@ -65,3 +66,52 @@ def real_data():
     if not Path(folder).is_dir():
         pytest.fail(f"MINBERT_DATA names {folder}, which is not a folder")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def exported(trained):
+    """`trained` as ONNX, in fp32."""
+    from minbert.workflows.export import export_onnx
+
+    export_onnx(trained, trained.parent / "exported", {})
+    return trained.parent / "exported"
+
+
+@pytest.fixture(scope="session")
+def hostile(tmp_path_factory, tiny_encoder):
+    """A model with its report, whose texts and labels are markup."""
+    from toy import HOSTILE, toy_rows, write_csv, write_toy
+
+    import minbert
+
+    folder = tmp_path_factory.mktemp("hostile")
+    config = write_toy(folder / "data", tiny_encoder, steps=30, conflict_every=10, report=True)
+    for name, count, seed in (("mood", 240, 0), ("mood-dev", 60, 1)):
+        rows = [row | {"mood": HOSTILE[row["mood"]]} for row in toy_rows(count, seed)]
+        if name == "mood-dev":
+            rows = [row | {"text": HOSTILE["text"] + row["text"]} for row in rows]
+            rows[0]["mood"] = "<b>never seen</b>"
+        write_csv(folder / "data" / f"{name}.csv", rows)
+    return minbert.train(config, folder / "model").folder
+
+
+@pytest.fixture(scope="session")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not program:
+        pytest.skip("needs Chromium")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page(browser):
+    """It notes every address that it asks for, and every error."""
+    tab = browser.new_page()
+    tab.asked, tab.errors = [], []
+    tab.on("request", lambda request: tab.asked.append(request.url))
+    tab.on("pageerror", lambda error: tab.errors.append(error))
+    yield tab
+    tab.close()

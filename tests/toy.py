@@ -9,11 +9,18 @@ import tomli_w
 from safetensors.torch import load_file
 
 from minbert.config.files import read_draft
+from minbert.config.schema import PAIR_FEATURES, TEXT_FEATURES
 
 MOODS = {"glad": ["good", "great", "lovely"], "cross": ["bad", "awful", "poor"], "calm": ["fine", "slow"]}
 PETS = ["dog", "cat", "bird"]
 NUMBERS = ["one", "two", "three", "four", "five", "six"]
 FILLER = "the a is was and this it of in on film book food music house car red green blue".split()  # noqa: SIM905
+HOSTILE = {
+    "text": "<script>window.attacked = true</script> ",
+    "glad": "<img src=x onerror='window.attacked = true'>",
+    "cross": "$\\frac{$ & </text>\x07",
+    "calm": "_平静",
+}
 
 
 def toy_rows(count, seed=0):
@@ -51,6 +58,18 @@ TASKS = {
     "price": {"kind": "regression", "text": ["text", "other"], "label": "price"},
     "dear": {"kind": "classification", "text": ["text", "other"], "label": "dear"},
 }
+HEADS = {
+    "linear": ("mood", {}),
+    "mean": ("mood", {"pooling": "mean"}),
+    "pooler": ("pets", {"pooling": "pooler"}),
+    "mlp": ("mood", {"type": "mlp", "features": list(TEXT_FEATURES)}),
+    "conv": ("pets", {"type": "conv"}),
+    "lstm": ("mood", {"type": "lstm"}),
+    "apart": ("price", {"type": "mlp", "pair": "apart", "features": list(PAIR_FEATURES)}),
+    "conv-apart": ("dear", {"type": "conv", "pair": "apart"}),
+    "one-logit": ("dear", {"single_logit": True}),
+    "cosine": ("price", {"type": "cosine", "pooling": "mean"}),
+}
 
 
 def write_toy(folder, encoder, tasks=("mood", "pets", "price"), rows=240, **train):
@@ -60,7 +79,14 @@ def write_toy(folder, encoder, tasks=("mood", "pets", "price"), rows=240, **trai
     tree = {
         "encoder": str(encoder),
         "tasks": {},
-        "train": {"learning_rate": 2e-3, "precision": "fp32", "device": "cpu", **budget, **train},
+        "train": {
+            "learning_rate": 2e-3,
+            "precision": "fp32",
+            "device": "cpu",
+            "report": False,
+            **budget,
+            **train,
+        },
     }
     for seed, name in enumerate(tasks):
         write_csv(folder / f"{name}.csv", toy_rows(rows + 7 * seed, seed))

@@ -2,8 +2,8 @@ import pytest
 import torch
 
 from minbert import MinbertError
+from minbert.cpus import cpu_quota
 from minbert.encoder.hardware import choose_hardware
-from minbert.encoder.process import cpu_quota
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from torch.testing import assert_close
-from toy import journal, toy_job, toy_plan, weights
+from toy import HEADS, journal, toy_job, toy_plan, weights
 
 import minbert
 from minbert.config import HeadConfig
@@ -15,18 +15,6 @@ from minbert.model.heads import Head
 from minbert.model.losses import LOSSES
 from minbert.text.packing import make_batches
 
-HEADS = {
-    "linear": ("mood", {}),
-    "mean": ("mood", {"pooling": "mean"}),
-    "pooler": ("pets", {"pooling": "pooler"}),
-    "mlp": ("mood", {"type": "mlp", "features": list(TEXT_FEATURES)}),
-    "conv": ("pets", {"type": "conv"}),
-    "lstm": ("mood", {"type": "lstm"}),
-    "apart": ("price", {"type": "mlp", "pair": "apart", "features": list(PAIR_FEATURES)}),
-    "conv-apart": ("dear", {"type": "conv", "pair": "apart"}),
-    "one-logit": ("dear", {"single_logit": True}),
-    "cosine": ("price", {"type": "cosine", "pooling": "mean"}),
-}
 EACH_HEAD = pytest.mark.parametrize(("task", "head"), HEADS.values(), ids=HEADS)
 
 

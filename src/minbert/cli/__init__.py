@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from minbert.cli import data, preparing, training, using
+from minbert.cli import data, preparing, shipping, training, using
 from minbert.errors import Interrupted, MinbertError
 
 app = typer.Typer(
@@ -27,6 +27,9 @@ for command in (
     training.train,
     using.evaluate,
     using.predict,
+    shipping.report,
+    shipping.export,
+    shipping.serve,
     training.sweep,
     using.submission,
 ):

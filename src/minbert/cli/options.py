@@ -8,7 +8,7 @@ import typer
 ConfigArgument = Annotated[
     str, typer.Argument(metavar="CONFIG", help="A TOML file, or the name of a recipe.")
 ]
-ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A folder that train wrote.")]
+ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A folder that train or export wrote.")]
 Data = Annotated[
     Path | None, typer.Option(metavar="DIR", help="The folder that the config's paths start from.")
 ]

@@ -119,6 +119,7 @@ def _values(text: str) -> list[Any]:
 
 
 def _print_results(folder: Path) -> None:
+    from minbert.inference.spec import REPORT_FILE
     from minbert.workflows.train import read_summary
 
     summary = read_summary(folder)
@@ -127,6 +128,8 @@ def _print_results(folder: Path) -> None:
         print_scores(summary[split], split)
     took = duration(summary["train_seconds"])
     say(f"\nTrained {counted(summary['steps'], 'step')} in {took}. The model is in {folder}.")
+    if (folder / REPORT_FILE).is_file():
+        say(f"For its mistakes and how far to trust it, open {folder / REPORT_FILE}.")
 
 
 @contextmanager

@@ -67,6 +67,10 @@ def predict(
     ] = None,
     sheet: options.Sheet = None,
     header: Annotated[bool | None, typer.Option("--header/--no-header", help="Whether FILE has one.")] = None,
+    top_k: Annotated[
+        int | None, typer.Option(metavar="K", min=1, help="Add the K likeliest classes.")
+    ] = None,
+    probabilities: Annotated[bool, typer.Option("--probabilities", help="Add that of every class.")] = False,
     device: options.Device = "auto",
     precision: options.Precision = None,
 ) -> None:
@@ -74,18 +78,27 @@ def predict(
 
     Example: minbert predict model reviews.csv --out predictions.xlsx
     """
+    from minbert.tasks.detail import Detail
     from minbert.workflows.api import open_predictor
     from minbert.workflows.predict import predict_file, predict_texts
 
     if (file is None) == (text is None):
         raise MinbertError("Give either a FILE (- for standard input) or --text.")
     predictor, target = open_predictor(model, device, cast(Any, precision)), out or sys.stdout
+    detail = Detail(top_k, probabilities)
     if file is None:
-        rows = predict_texts(predictor, text or (), target, task or ())
+        rows = predict_texts(predictor, text or (), target, task or (), detail)
     else:
         source, columns = sys.stdin.buffer if file == "-" else Path(file), options.columns(column)
         rows = predict_file(
-            predictor, source, target, tasks=task or (), columns=columns, sheet=sheet, header=header
+            predictor,
+            source,
+            target,
+            tasks=task or (),
+            columns=columns,
+            sheet=sheet,
+            header=header,
+            detail=detail,
         )
     if out:
         say(f"Wrote {counted(rows, 'row')} to {out}.")

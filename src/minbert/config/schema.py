@@ -226,6 +226,7 @@ class TrainConfig(Settings):
     checkpoint_every: PositiveInt | None = None
     conflict_every: PositiveInt | None = None
     tensorboard: bool = False
+    report: bool = True
     sampler: SamplerConfig = SamplerConfig()
     weighting: WeightingConfig = WeightingConfig()
     stages: list[Stage] = []

@@ -58,6 +58,12 @@ class Examples:
         texts, labels = [self.texts[i] for i in chosen], [self.labels[i] for i in chosen]
         return Examples(texts, labels, self.files, self.origins[rows])
 
+    def sample(self, rows: int, seed: int = 0) -> "Examples":
+        """At most so many, in their order."""
+        if len(self) <= rows:
+            return self
+        return self.take(np.sort(np.random.default_rng(seed).permutation(len(self))[:rows]))
+
     def row_ids(self, tables: dict[object, int]) -> NDArray[np.int64]:
         """A number for each row of each table, the same in every task. `tables` numbers those seen so far."""
         numbers = np.array([tables.setdefault(file.identity, len(tables)) for file in self.files], np.int64)

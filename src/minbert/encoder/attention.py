@@ -17,6 +17,7 @@ from minbert.encoder.kernels.library import suits
 from minbert.encoder.layout import Layout, to_device
 
 Attention = Callable[[Tensor, Layout, float], Tensor]
+LocalAttention = Callable[[Tensor, Layout, float, int | None], Tensor]  # also takes how far a token sees
 
 
 def _padding(layout: Layout) -> tuple[Tensor, ...]:

@@ -1,15 +1,13 @@
 """BERT on packed tokens. RoBERTa, XLM-R, DistilBERT and MiniLM differ only in their shape."""
 
-import numpy as np
 from torch import Tensor, nn
 
-from minbert.encoder.attention import Attention
-from minbert.encoder.layout import Layout, to_device
+from minbert.encoder.attention import LocalAttention
+from minbert.encoder.layout import Layout
 from minbert.encoder.linear import Linear, feed_forward
 from minbert.encoder.norm import LayerNorm
 from minbert.encoder.stack import Encoder
 from minbert.inference.spec import EncoderShape
-from minbert.text.packing import Packed
 
 
 class Embeddings(nn.Module):
@@ -21,10 +19,8 @@ class Embeddings(nn.Module):
         self.types = nn.Embedding(shape.token_types, shape.hidden) if shape.token_types else None
         self.norm = LayerNorm(shape.hidden, shape.norm_eps)
 
-    def forward(self, tokens: Packed, layout: Layout) -> Tensor:
-        indices = np.stack([tokens.ids, layout.positions + self.first_position, tokens.types])
-        ids, positions, types = to_device(indices, layout.device)
-        x = self.words(ids) + self.positions(positions)
+    def forward(self, ids: Tensor, types: Tensor, positions: Tensor) -> Tensor:
+        x = self.words(ids) + self.positions(positions + self.first_position)
         if self.types is not None:
             x = x + self.types(types.clamp(max=self.types.num_embeddings - 1))  # RoBERTa has one type
         return self.norm(x)
@@ -41,8 +37,10 @@ class Layer(nn.Module):
         self.down = Linear(shape.intermediate, shape.hidden)
         self.output_norm = LayerNorm(shape.hidden, shape.norm_eps)
 
-    def forward(self, x: Tensor, layout: Layout, attention: Attention, rate: float, cls_only: bool) -> Tensor:
-        attended = attention(self.qkv(x).unflatten(1, (3, self.heads, -1)), layout, rate)
+    def forward(
+        self, x: Tensor, layout: Layout, attention: LocalAttention, rate: float, cls_only: bool
+    ) -> Tensor:
+        attended = attention(self.qkv(x).unflatten(1, (3, self.heads, -1)), layout, rate, None)
         if cls_only:  # three quarters of a layer's work comes after this, and rows no longer mix
             x, attended = x[layout.first_tokens], attended[layout.first_tokens]
         x = self.attention_norm.of_sum(x, self.attention_out(attended), rate)

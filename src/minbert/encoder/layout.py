@@ -36,8 +36,8 @@ class Layout:
         self._plans: dict[object, Any] = {}
 
     @cached_property
-    def positions(self) -> Indices:  # [T]
-        return np.arange(self.lengths.sum()) - np.repeat(self.starts, self.lengths)
+    def positions(self) -> Tensor:  # [T]
+        return to_device(np.arange(self.lengths.sum()) - np.repeat(self.starts, self.lengths), self.device)
 
     @cached_property
     def first_tokens(self) -> Tensor:  # [S]

@@ -9,14 +9,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from minbert.encoder.attention import Attention, local_attention
+from minbert.encoder.attention import LocalAttention
 from minbert.encoder.dropout import add_dropped
 from minbert.encoder.layout import Layout, to_device
 from minbert.encoder.linear import Linear
 from minbert.encoder.norm import LayerNorm
 from minbert.encoder.stack import Encoder
 from minbert.inference.spec import EncoderShape, Rotary
-from minbert.text.packing import Packed
 
 
 def _norm(shape: EncoderShape) -> LayerNorm:
@@ -25,10 +24,10 @@ def _norm(shape: EncoderShape) -> LayerNorm:
 
 def _turns(layout: Layout, theta: float, width: int, dtype: torch.dtype) -> tuple[Tensor, ...]:
     """Cosines and signed sines, [T, 3, 1, D]. Values get an angle of 0, which spares a split and a join."""
-    angles = np.arange(layout.longest)[:, None] * theta ** -(np.arange(0, width, 2) / width)
-    angles = np.hstack([-angles, angles])[:, None, None] * np.array([1, 1, 0])[:, None, None]
-    table = to_device(np.stack([np.cos(angles), np.sin(angles)]).astype(np.float32), layout.device)
-    return table.to(dtype)[:, to_device(layout.positions, layout.device)].unbind()
+    rates = theta ** -(np.arange(0, width, 2) / width)
+    rates = np.hstack([-rates, rates]) * np.array([1, 1, 0])[:, None, None]
+    angles = layout.positions[:, None, None, None] * to_device(rates.astype(np.float32), layout.device)
+    return angles.cos().to(dtype), angles.sin().to(dtype)
 
 
 class Embeddings(nn.Module):
@@ -36,8 +35,8 @@ class Embeddings(nn.Module):
         super().__init__()
         self.words, self.norm = nn.Embedding(shape.vocabulary, shape.hidden), _norm(shape)
 
-    def forward(self, tokens: Packed, layout: Layout) -> Tensor:
-        return self.norm(self.words(to_device(tokens.ids, layout.device)))
+    def forward(self, ids: Tensor, types: Tensor, positions: Tensor) -> Tensor:
+        return self.norm(self.words(ids))
 
 
 class Layer(nn.Module):
@@ -51,12 +50,14 @@ class Layer(nn.Module):
         self.up = Linear(shape.hidden, 2 * shape.intermediate, bias=False)
         self.down = Linear(shape.intermediate, shape.hidden, bias=False)
 
-    def forward(self, x: Tensor, layout: Layout, attention: Attention, rate: float, cls_only: bool) -> Tensor:
+    def forward(
+        self, x: Tensor, layout: Layout, attention: LocalAttention, rate: float, cls_only: bool
+    ) -> Tensor:
         qkv = self.qkv(self.attention_norm(x)).unflatten(1, (3, self.heads, -1))
         width = qkv.shape[-1]
         cosines, sines = layout.plan(_turns, self.rotary.theta, width, qkv.dtype)
         qkv = torch.addcmul(qkv * cosines, qkv.roll(width // 2, -1), sines)
-        attended = local_attention(attention, qkv, layout, rate, self.rotary.reach)
+        attended = attention(qkv, layout, rate, self.rotary.reach)
         if cls_only:
             x, attended = x[layout.first_tokens], attended[layout.first_tokens]
         x = add_dropped(x, self.attention_out(attended), rate)

@@ -1,26 +1,15 @@
 """Settings of the whole process that make the CPU faster."""
 
 import ctypes
-import math
 import os
 import platform
-from contextlib import suppress
 from functools import cache
-from pathlib import Path
 
 import torch
 
+from minbert.cpus import cpu_quota
+
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from glibc's malloc.h
-
-
-def cpu_quota(cgroup: Path = Path("/sys/fs/cgroup")) -> int | None:
-    """How many cores' worth of time a container may use, if it is limited."""
-    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):  # cgroup v2, v1
-        with suppress(OSError, ValueError):  # no limit reads "max" in v2 and -1 in v1
-            quota, period = (int(word) for name in names for word in (cgroup / name).read_text().split())
-            if quota > 0 and period > 0:
-                return math.ceil(quota / period)
-    return None
 
 
 def _respect_cpu_quota() -> None:

@@ -55,6 +55,10 @@ class Published:
         folder = Path(name)
         if (folder / SPEC_FILE).is_file():
             spec = read_spec(folder)
+            if spec.export:
+                raise MinbertError(
+                    f"{name} is an export, which cannot be trained. Name the model that it came from."
+                )
             return cls(name, spec.encoder_revision, folder, spec.shape)
         if folder.is_dir():
             return cls(name, None, folder, _read_shape(folder, name))

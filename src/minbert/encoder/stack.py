@@ -1,13 +1,15 @@
 """What every family of encoder is: embeddings and a stack of layers, of which a range can be run."""
 
 from collections.abc import Iterable
+from functools import partial
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from minbert.encoder.attention import Attention, fastest_attention
+from minbert.encoder.attention import Attention, LocalAttention, fastest_attention, local_attention
 from minbert.encoder.dropout import dropout
-from minbert.encoder.layout import Layout
+from minbert.encoder.layout import Layout, to_device
 from minbert.text.packing import Packed
 
 
@@ -34,11 +36,17 @@ class Encoder(nn.Module):
         return self.dropout if self.training else 0.0
 
     def embed(self, tokens: Packed, layout: Layout, dtype: torch.dtype) -> Tensor:
-        return dropout(self.embeddings(tokens, layout).to(dtype), self._rate)
+        ids, types = to_device(np.stack([tokens.ids, tokens.types]), layout.device)
+        return dropout(self.embeddings(ids, types, layout.positions).to(dtype), self._rate)
 
     def run(self, x: Tensor, layout: Layout, layers: slice = slice(None), cls_only: bool = False) -> Tensor:
         """[T, H] through a range of layers, to [T, H], or to [S, H] with `cls_only`."""
-        attention = self.attention or fastest_attention(x.device, x.dtype)
+        attention = partial(local_attention, self.attention or fastest_attention(x.device, x.dtype))
+        return self.run_with(attention, x, layout, layers, cls_only)
+
+    def run_with(
+        self, attention: LocalAttention, x: Tensor, layout: Layout, layers: slice, cls_only: bool
+    ) -> Tensor:
         chosen = list(self.layers)[layers]
         for layer in chosen:
             x = layer(x, layout, attention, self._rate, cls_only and layer is chosen[-1])

@@ -2,13 +2,28 @@
 
 from collections.abc import Mapping
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
+from minbert.console import progress_bar
 from minbert.data.examples import Examples
+from minbert.inference.predictor import Predictor
 from minbert.inference.spec import ModelSpec
 from minbert.tasks.kind import Outputs
 
 Scores = dict[str, Any]
+
+
+class Scored(NamedTuple):
+    rows: Mapping[str, Examples]
+    outputs: Mapping[str, Outputs]
+    scores: Scores
+    cut: int = 0  # texts that lost their end
+
+
+def run_and_score(predictor: Predictor, rows: Mapping[str, Examples], title: str = "Scoring") -> Scored:
+    with progress_bar(title, sum(map(len, rows.values()))) as advance:
+        result = predictor.run({name: examples.texts for name, examples in rows.items()}, advance=advance)
+    return Scored(rows, result.outputs, score(predictor.spec, result.outputs, rows), result.cut)
 
 
 def score(spec: ModelSpec, outputs: Mapping[str, Outputs], data: Mapping[str, Examples]) -> Scores:

@@ -1,7 +1,7 @@
 """The labelled rows that a trained model is scored on."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from minbert.config.schema import Column
 from minbert.console import counted, say
 from minbert.data.examples import Examples, read_examples
 from minbert.errors import MinbertError
-from minbert.inference.spec import CONFIG_FILE, TaskSpec
+from minbert.inference.spec import CONFIG_FILE, ModelSpec, TaskSpec
 from minbert.tasks.corpus import read_dev
 
 
@@ -45,17 +45,22 @@ def _listed(columns: Column | Sequence[Column] | None) -> list[Column]:
     return [columns] if isinstance(columns, str | int) else list(columns or ())
 
 
-def dev_examples(folder: Path, tasks: Sequence[str]) -> dict[str, Examples]:
+def dev_or_given(folder: Path, spec: ModelSpec, files: Mapping[str, str], fix: str) -> dict[str, Examples]:
+    """Every task's rows: from the file given for it, or else the dev rows of training."""
+    rows = {name: file_examples(spec.task(name), file, None, None, None) for name, file in files.items()}
+    if others := [name for name in spec.tasks if name not in rows]:
+        rows |= dev_examples(folder, others, fix)
+    return {name: rows[name] for name in spec.tasks}
+
+
+def dev_examples(folder: Path, tasks: Sequence[str], fix: str) -> dict[str, Examples]:
     """Read again from where training found them: a model folder holds no data."""
     try:
         if not (folder / CONFIG_FILE).is_file():
             raise MinbertError(f"{folder} has no {CONFIG_FILE}.")
         dev = read_dev(read_draft(folder / CONFIG_FILE).validate(), tasks)
     except MinbertError as error:
-        raise MinbertError(
-            f"The dev rows of this model cannot be read again. {error} "
-            "To score another file, run: minbert evaluate MODEL FILE --task NAME"
-        ) from error
+        raise MinbertError(f"The dev rows of this model cannot be read again. {error} {fix}") from error
     for examples in dev.values():
         _say_skipped(examples)
     return dev

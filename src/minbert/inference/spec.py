@@ -1,6 +1,7 @@
 """`minbert.json`: all that a model folder says about itself."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -16,6 +17,10 @@ WEIGHTS_FILE = "model.safetensors"
 TOKENIZER_FILE = "tokenizer.json"
 CONFIG_FILE = "config.toml"
 SUMMARY_FILE = "summary.json"
+METRICS_FILE = "metrics.jsonl"
+REPORT_FILE = "report.html"
+CARD_FILE = "README.md"
+GRAPH_FILE = "model.onnx"  # an export has this in place of the weights
 
 
 class Rotary(Settings):
@@ -54,6 +59,14 @@ class TaskSpec(Settings):
     head: HeadConfig
 
 
+class Export(Settings):
+    format_version: Literal[1] = 1  # of the graph's inputs and outputs
+    precision: Literal["fp32", "int8"]
+    kept_in_float: tuple[str, ...] = ()  # weights that int8 would have cost too much
+    checked_on_dev: bool = False
+    scores: dict[str, tuple[float, float]] = Field(default_factory=dict)  # a task's before and after
+
+
 class ModelSpec(Settings):
     format_version: int = FORMAT_VERSION
     encoder: str
@@ -62,10 +75,15 @@ class ModelSpec(Settings):
     max_length: PositiveInt
     precision: Precision
     tasks: dict[str, TaskSpec]
+    export: Export | None = None
 
     @property
     def apart(self) -> set[str]:
         return {name for name, task in self.tasks.items() if task.head.pair == "apart"}
+
+    def with_labels(self, labels: Mapping[str, AnyKind]) -> "ModelSpec":
+        tasks = {name: self.tasks[name].model_copy(update={"labels": kind}) for name, kind in labels.items()}
+        return self.model_copy(update={"tasks": self.tasks | tasks})
 
     def task(self, name: str) -> TaskSpec:
         if name not in self.tasks:
@@ -86,6 +104,8 @@ def read_spec(folder: Path) -> ModelSpec:
                 f"{folder} has format version {tree['format_version']}, and this minbert reads up to "
                 f"{FORMAT_VERSION}. Upgrade minbert."
             )
+        if tree.get("export") and tree["export"]["format_version"] > 1:
+            raise MinbertError(f"{folder} was exported by a newer minbert. Upgrade minbert.")
         return ModelSpec.model_validate(tree)
     except (ValueError, KeyError, TypeError) as error:
         detail = error.errors()[0]["loc"] if isinstance(error, ValidationError) else error

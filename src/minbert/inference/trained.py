@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from minbert.config.schema import Column
-from minbert.console import counted, progress_bar, say
+from minbert.console import counted, say
 from minbert.data.tables import cell_text
 from minbert.data.tables.cells import excerpt, native
 from minbert.errors import MinbertError, quoted
-from minbert.inference.evaluation import Scores, score
+from minbert.inference.evaluation import Scores, run_and_score
 from minbert.inference.labelled import dev_examples, file_examples
 from minbert.inference.predictor import Predictor
+from minbert.tasks.detail import Detail
 from minbert.text.tokenizer import Texts
 
 
@@ -30,19 +31,27 @@ class Model:
     def tasks(self) -> list[str]:
         return list(self._predictor.spec.tasks)
 
-    def predict(self, inputs: Iterable[str | Sequence[str]], task: str | None = None) -> list[dict[str, Any]]:
-        """A dict for each text or pair, with `prediction` and, for classes, `confidence`.
+    def predict(
+        self,
+        inputs: Iterable[str | Sequence[str]],
+        task: str | None = None,
+        *,
+        top_k: int | None = None,
+        probabilities: bool = False,
+    ) -> list[dict[str, Any]]:
+        """A dict for each text or pair: `prediction`, with `confidence` or a regression's `low` and `high`.
 
-        `task` may be left out when the model has only one.
+        `task` may be left out when the model has only one. For classes, `top_k` adds the likeliest as `top`,
+        and `probabilities` adds that of each.
         """
-        task = self._task(task)
+        task, detail = self._task(task), Detail(top_k, probabilities)
         if isinstance(inputs, str):
             raise MinbertError('predict takes a list of texts. For one text, write ["the text"].')
         spec = self._predictor.spec.tasks[task]
         rows = [_as_texts(item, task, len(spec.text), number) for number, item in enumerate(inputs)]
         result = self._predictor.run({task: rows})
         say_cut(result.cut, self._predictor.spec.max_length)
-        return spec.labels.predictions(result.outputs[task])
+        return spec.labels.predictions(result.outputs[task], detail)
 
     def evaluate(
         self,
@@ -64,9 +73,9 @@ class Model:
         elif text or label or sheet:
             raise MinbertError("Columns and a sheet can be named only together with a file to score.")
         else:
-            examples = dev_examples(self.folder, self.tasks if task is None else [self._task(task)])
-        with progress_bar("Scoring", sum(map(len, examples.values()))) as advance:
-            result = self._predictor.run({n: rows.texts for n, rows in examples.items()}, advance=advance)
+            fix = "To score another file, run: minbert evaluate MODEL FILE --task NAME"
+            examples = dev_examples(self.folder, self.tasks if task is None else [self._task(task)], fix)
+        result = run_and_score(self._predictor, examples)
         say_cut(result.cut, spec.max_length)
         for name, rows in examples.items():
             if unseen := spec.tasks[name].labels.unseen(rows.labels):
@@ -74,7 +83,7 @@ class Model:
                     f"{name}: {counted(len(unseen), 'row')} with a label never seen in training, counted as "
                     f'wrong. The first is "{excerpt(rows.labels[unseen[0]])}" in {rows.place(unseen[0])}.'
                 )
-        return score(spec, result.outputs, examples)
+        return result.scores
 
     def _task(self, name: str | None) -> str:
         if name is None and len(self.tasks) > 1:

@@ -31,8 +31,14 @@ def load_predictor(folder: Path, device: str = "auto", precision: Precision | No
     tune_process()
     hardware = choose_hardware(device, precision or spec.precision)
     tokenizer = Tokenizer.from_folder(folder, spec.max_length)
+    return Predictor(
+        spec, tokenizer, TorchBackend(load_network(folder, spec, hardware.dtype).to(hardware.device))
+    )
+
+
+def load_network(folder: Path, spec: ModelSpec, dtype: torch.dtype = torch.float32) -> Network:
     with torch.device("meta"):
-        network = Network(spec, hardware.dtype)
+        network = Network(spec, dtype)
     path = folder / WEIGHTS_FILE
     try:
         weights = load_file(path)
@@ -44,4 +50,4 @@ def load_predictor(folder: Path, device: str = "auto", precision: Precision | No
             f"{path} does not match {SPEC_FILE} in {quoted(odd, 3)}. Copy the model folder again."
         )
     network.load_state_dict(weights, assign=True)
-    return Predictor(spec, tokenizer, TorchBackend(network.requires_grad_(False).to(hardware.device)))
+    return network.requires_grad_(False)

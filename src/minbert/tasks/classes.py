@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import PositiveFloat
 
 from minbert.config.schema import TaskConfig
 from minbert.data.examples import Examples
@@ -18,7 +19,8 @@ from minbert.data.tables import Cell, cell_text
 from minbert.data.tables.cells import excerpt
 from minbert.data.tables.text import TextFile
 from minbert.errors import MinbertError, quoted
-from minbert.tasks.kind import Kind
+from minbert.tasks.detail import Detail
+from minbert.tasks.kind import Kind, Outputs
 
 MAX_CLASSES = 10_000
 Label = bool | int | str
@@ -51,6 +53,7 @@ class Classes(Kind):
 
     classes: list[Label]
     numbered: bool = False  # whether a file may give a class by its position, from 0
+    temperature: PositiveFloat = 1.0  # divides the outputs for probabilities; decisions do without
 
     @property
     def width(self) -> int:
@@ -65,6 +68,13 @@ class Classes(Kind):
     @abstractmethod
     def names_in(label: Any) -> Sequence[Label]:
         """The classes of one row's label, as they were typed."""
+
+    @abstractmethod
+    def indicators(self, outputs: Outputs, labels: Sequence[Any]) -> tuple[NDArray[np.bool_], ...]:
+        """Which classes each row has, and which are predicted. Unseen ones come after the model's own."""
+
+    def columns(self, detail: Detail) -> list[str]:
+        return ["prediction", "confidence", *detail.columns(self.classes)]
 
     @classmethod
     def classes_of(cls, label: Any) -> tuple[str, ...]:

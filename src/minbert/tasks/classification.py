@@ -10,8 +10,10 @@ from minbert.config.schema import TaskConfig
 from minbert.data.examples import Examples, LabelCells
 from minbert.data.tables.cells import is_blank
 from minbert.errors import MinbertError, quoted
+from minbert.tasks.calibration import fit_temperature
 from minbert.tasks.classes import Classes, Label, label_key, spelling
-from minbert.tasks.kind import Outputs
+from minbert.tasks.detail import PLAIN, Answer, Detail
+from minbert.tasks.kind import Outputs, Scorer
 
 
 class Classification(Classes):
@@ -53,12 +55,28 @@ class Classification(Classes):
         weights = 1 / counts if task.class_weights == "balanced" else self._given_weights(task.class_weights)
         return (weights / weights[targets].mean()).astype(np.float32)  # the task's own weight stays as it was
 
-    def predictions(self, outputs: Outputs) -> list[dict[str, Any]]:
-        confidences = 1 / np.exp(outputs - outputs.max(1, keepdims=True), dtype=np.float64).sum(1)
+    def predictions(self, outputs: Outputs, detail: Detail = PLAIN) -> list[Answer]:
+        probabilities = np.exp(_log_softmax(outputs, self.temperature))
         return [
-            {"prediction": self.classes[best], "confidence": round(confidence, 6)}
-            for best, confidence in zip(outputs.argmax(1).tolist(), confidences.tolist(), strict=True)
+            {"prediction": self.classes[best], "confidence": round(row.item(best), 6)}
+            | detail.of(self.classes, row)
+            for best, row in zip(outputs.argmax(1).tolist(), probabilities, strict=True)
         ]
+
+    def calibrated(self, outputs: Outputs, labels: Sequence[Label]) -> Self:
+        truth = self.targets(labels)
+        seen = np.flatnonzero(truth < self.width)
+        temperature = fit_temperature(lambda t: -_log_softmax(outputs, t)[seen, truth[seen]].sum())
+        return self.model_copy(update={"temperature": temperature})
+
+    def indicators(self, outputs: Outputs, labels: Sequence[Label]) -> tuple[NDArray[np.bool_], ...]:
+        truth = self.targets(labels)
+        classes = np.arange(max(self.width, truth.max() + 1))
+        return truth[:, None] == classes, outputs.argmax(1)[:, None] == classes
+
+    def scorer(self, outputs: Outputs, labels: Sequence[Label]) -> Scorer:
+        right = self.targets(labels) == outputs.argmax(1)
+        return lambda rows: float(right[rows].mean())
 
     def metrics(self, outputs: Outputs, labels: Sequence[Label]) -> dict[str, float]:
         from sklearn.metrics import f1_score  # slow to import, and predicting does without
@@ -71,3 +89,8 @@ class Classification(Classes):
 
     def constant_output(self, labels: Sequence[Label]) -> Outputs:
         return np.log(np.bincount(self.targets(labels), minlength=self.width) + 0.5, dtype=np.float32)
+
+
+def _log_softmax(outputs: Outputs, temperature: float) -> NDArray[np.float64]:
+    shifted = (outputs - outputs.max(1, keepdims=True)).astype(np.float64) / temperature
+    return shifted - np.log(np.exp(shifted).sum(1, keepdims=True))

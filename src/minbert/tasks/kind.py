@@ -1,7 +1,7 @@
 """What every task kind can do. An instance holds what was learned about one task's labels."""
 
 from abc import abstractmethod
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 
 from minbert.config.schema import Settings, TaskConfig
 from minbert.data.examples import Examples, LabelCells
+from minbert.tasks.detail import PLAIN, Answer, Detail
 
 Outputs = NDArray[np.float32]  # [rows, width], straight from a head
+Scorer = Callable[[NDArray[np.int64]], float]  # the metric on these rows
 
 
 class Kind(Settings):
     metric: ClassVar[str]  # the one that counts towards the overall score
-    fields: ClassVar[tuple[str, ...]] = ("prediction", "confidence")
     starts_at_prior: ClassVar[bool] = False  # whether an untrained head answers `constant_output`, not 0
     tunes: ClassVar[bool] = False  # whether `tuned` needs training rows kept back for it
 
@@ -46,7 +47,19 @@ class Kind(Settings):
         return None
 
     @abstractmethod
-    def predictions(self, outputs: Outputs) -> list[dict[str, Any]]: ...
+    def predictions(self, outputs: Outputs, detail: Detail = PLAIN) -> list[Answer]: ...
+
+    @abstractmethod
+    def columns(self, detail: Detail) -> list[str]:
+        """The names of a prediction's cells in a table."""
+
+    @abstractmethod
+    def calibrated(self, outputs: Outputs, labels: Sequence[Any]) -> Self:
+        """A copy whose confidences or intervals are fitted to these rows. No prediction changes."""
+
+    @abstractmethod
+    def scorer(self, outputs: Outputs, labels: Sequence[Any]) -> Scorer:
+        """Quick enough to score a thousand resamples."""
 
     @abstractmethod
     def metrics(self, outputs: Outputs, labels: Sequence[Any]) -> dict[str, float]: ...

@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from minbert.config.schema import TaskConfig
 from minbert.data.examples import Examples, LabelCells
 from minbert.errors import MinbertError, quoted
+from minbert.tasks.calibration import fit_temperature
 from minbert.tasks.classes import Classes, label_key
-from minbert.tasks.kind import Outputs
+from minbert.tasks.detail import PLAIN, Answer, Detail
+from minbert.tasks.kind import Outputs, Scorer
 from minbert.tasks.label_sets import LabelSet, read_label_sets
 
 _THRESHOLDS = np.arange(0.02, 0.9, 0.02)
@@ -70,23 +72,31 @@ class Multilabel(Classes):
             chosen[np.arange(len(chosen)), (probabilities / self.thresholds).argmax(1)] = True
         return chosen
 
-    def predictions(self, outputs: Outputs) -> list[dict[str, Any]]:
-        probabilities = _sigmoid(outputs)
-        chosen = self._choose(probabilities)
-        least_sure = np.where(chosen, probabilities, 1 - probabilities).min(1).tolist()
+    def predictions(self, outputs: Outputs, detail: Detail = PLAIN) -> list[Answer]:
+        chosen, probabilities = self._choose(_sigmoid(outputs)), _sigmoid(outputs / self.temperature)
+        all_right = np.where(chosen, probabilities, 1 - probabilities).prod(1).tolist()
         return [
-            {"prediction": [self.classes[i] for i in np.flatnonzero(row)], "confidence": round(confidence, 6)}
-            for row, confidence in zip(chosen, least_sure, strict=True)
+            {"prediction": [self.classes[i] for i in np.flatnonzero(own)], "confidence": round(confidence, 6)}
+            | detail.of(self.classes, row)
+            for own, confidence, row in zip(chosen, all_right, probabilities, strict=True)
         ]
 
-    def metrics(self, outputs: Outputs, labels: Sequence[LabelSet]) -> dict[str, float]:
+    def calibrated(self, outputs: Outputs, labels: Sequence[LabelSet]) -> Self:
+        against = np.where(self.targets(labels)[:, : self.width], -outputs, outputs).astype(np.float64)
+        temperature = fit_temperature(lambda t: np.logaddexp(0, against / t).sum())
+        return self.model_copy(update={"temperature": temperature})
+
+    def indicators(self, outputs: Outputs, labels: Sequence[LabelSet]) -> tuple[NDArray[np.bool_], ...]:
         truth = self.targets(labels)
-        guesses = np.pad(self._choose(_sigmoid(outputs)), ((0, 0), (0, truth.shape[1] - self.width)))
-        occurs = (truth | guesses).any(0)  # a class that is neither there nor predicted has no F1
-        return {
-            "macro_f1": float(_f1(truth, guesses)[occurs].mean()) if occurs.any() else 0.0,
-            "micro_f1": float(_f1(truth.ravel(), guesses.ravel())),
-        }
+        return truth, np.pad(self._choose(_sigmoid(outputs)), ((0, 0), (0, truth.shape[1] - self.width)))
+
+    def scorer(self, outputs: Outputs, labels: Sequence[LabelSet]) -> Scorer:
+        truth, guesses = self.indicators(outputs, labels)
+        return lambda rows: _macro_f1(truth[rows], guesses[rows])
+
+    def metrics(self, outputs: Outputs, labels: Sequence[LabelSet]) -> dict[str, float]:
+        truth, guesses = self.indicators(outputs, labels)
+        return {"macro_f1": _macro_f1(truth, guesses), "micro_f1": float(_f1(truth.ravel(), guesses.ravel()))}
 
     def constant_output(self, labels: Sequence[LabelSet]) -> Outputs:
         shares = (self.targets(labels).sum(0) + 0.5) / (len(labels) + 1)
@@ -115,3 +125,8 @@ def _sigmoid(outputs: Outputs) -> NDArray[np.float64]:
 def _f1(truth: NDArray[np.bool_], guesses: NDArray[np.bool_]) -> NDArray[np.float64]:
     """Of each column. scikit-learn's takes a single column for two classes, and is slow in a search."""
     return 2 * (truth & guesses).sum(0) / np.maximum(truth.sum(0) + guesses.sum(0), 1)
+
+
+def _macro_f1(truth: NDArray[np.bool_], guesses: NDArray[np.bool_]) -> float:
+    occurs = (truth | guesses).any(0)  # a class that is neither there nor predicted has no F1
+    return float(_f1(truth, guesses)[occurs].mean()) if occurs.any() else 0.0

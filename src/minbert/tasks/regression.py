@@ -11,7 +11,9 @@ from minbert.data.examples import Examples, LabelCells
 from minbert.data.tables import NotANumber, parse_numbers
 from minbert.data.tables.cells import excerpt, is_blank
 from minbert.errors import MinbertError, quoted
-from minbert.tasks.kind import Kind, Outputs
+from minbert.tasks.calibration import fit_margin
+from minbert.tasks.detail import PLAIN, Answer, Detail
+from minbert.tasks.kind import Kind, Outputs, Scorer
 
 
 class Regression(Kind):
@@ -20,8 +22,8 @@ class Regression(Kind):
     shift: float = 0.0
     scale: float = 1.0
     bounds: tuple[float, float] | None = None  # of the training labels, which predictions stay within
+    margin: float = 0.0  # on each side of a prediction
     metric = "pearson"
-    fields = ("prediction",)
 
     @staticmethod
     def read_labels(cells: LabelCells, separator: str | None) -> list[float | None]:
@@ -63,21 +65,33 @@ class Regression(Kind):
     def targets(self, labels: Sequence[float]) -> NDArray[np.float32]:
         return ((np.array(labels) - self.shift) / self.scale).astype(np.float32)
 
-    def _values(self, outputs: Outputs) -> NDArray[np.float64]:
-        values = outputs[:, 0].astype(np.float64) * self.scale + self.shift
+    def _bounded(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         return values.clip(*self.bounds) if self.bounds else values
 
-    def predictions(self, outputs: Outputs) -> list[dict[str, Any]]:
-        return [{"prediction": value} for value in self._values(outputs).tolist()]
+    def _values(self, outputs: Outputs) -> NDArray[np.float64]:
+        return self._bounded(outputs[:, 0].astype(np.float64) * self.scale + self.shift)
+
+    def predictions(self, outputs: Outputs, detail: Detail = PLAIN) -> list[Answer]:
+        rows = self._bounded(self._values(outputs)[:, None] + [0, -self.margin, self.margin])
+        return [dict(zip(self.columns(detail), row, strict=True)) for row in rows.tolist()]
+
+    def columns(self, detail: Detail) -> list[str]:
+        return ["prediction", "low", "high"]
+
+    def calibrated(self, outputs: Outputs, labels: Sequence[float]) -> Self:
+        return self.model_copy(update={"margin": fit_margin(self._values(outputs) - labels)})
+
+    def scorer(self, outputs: Outputs, labels: Sequence[float]) -> Scorer:
+        truth, guesses = np.array(labels), self._values(outputs)
+        return lambda rows: _correlation(truth[rows], guesses[rows])
 
     def metrics(self, outputs: Outputs, labels: Sequence[float]) -> dict[str, float]:
-        from scipy import stats  # slow to import, and predicting does without
+        from scipy.stats import rankdata  # slow to import, and predicting does without
 
         truth, guesses = np.array(labels), self._values(outputs)
-        varies = np.ptp(truth) > 0 and np.ptp(guesses) > 0  # a constant correlates with nothing
         return {
-            "pearson": float(stats.pearsonr(truth, guesses).statistic) if varies else 0.0,
-            "spearman": float(stats.spearmanr(truth, guesses).statistic) if varies else 0.0,
+            "pearson": _correlation(truth, guesses),
+            "spearman": _correlation(rankdata(truth), rankdata(guesses)),
             "rmse": float(np.sqrt(np.mean((truth - guesses) ** 2))),
         }
 
@@ -92,3 +106,8 @@ class Regression(Kind):
 
     def towards_overall(self, score: float) -> float:
         return (score + 1) / 2
+
+
+def _correlation(a: NDArray[np.float64], b: NDArray[np.float64]) -> float:
+    varies = np.ptp(a) > 0 and np.ptp(b) > 0  # a constant correlates with nothing
+    return float(np.corrcoef(a, b)[0, 1]) if varies else 0.0

@@ -12,7 +12,7 @@ from minbert.text.packing import make_batches
 from minbert.training.clock import Clock, Moment
 from minbert.training.job import Job
 from minbert.training.learner import Learner, make_sampler
-from minbert.training.scoring import rows_at_the_end, rows_on_the_way, run_shared, sample
+from minbert.training.scoring import rows_at_the_end, rows_on_the_way, run_shared
 
 SECONDS_OF_STEPS, FEWEST_STEPS = 3.0, 4
 DRAWS = 60  # of batches that are only tokenized, for their mean size
@@ -70,8 +70,8 @@ def _seconds_a_token(learner: Learner, moments: list[Moment]) -> float:
 def _scoring_seconds(job: Job, examples: float) -> float:
     total, on_the_way = 0.0, rows_on_the_way(job, examples)
     for name, task in job.tasks.items():
-        rows = sample(task.dev, ROWS_SCORED * (30 if job.network.device.type == "cuda" else 1), 0)
-        run_shared(job, {name: sample(rows, 2, 0)})  # weights are packed on first use
+        rows = task.dev.sample(ROWS_SCORED * (30 if job.network.device.type == "cuda" else 1))
+        run_shared(job, {name: rows.sample(2)})  # weights are packed on first use
         started = time.perf_counter()
         run_shared(job, {name: rows})
         at_the_end = sum(min(len(x), rows_at_the_end(examples)) for x in (task.dev, task.test, task.tuning))

@@ -11,8 +11,8 @@ from torch import Tensor
 
 from minbert.atomic import cannot_write
 from minbert.errors import MinbertError, import_extra
+from minbert.inference.spec import METRICS_FILE
 
-METRICS_FILE = "metrics.jsonl"
 TENSORBOARD_FOLDER = "tensorboard"
 Record = dict[str, Any]
 

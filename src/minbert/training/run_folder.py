@@ -14,17 +14,25 @@ from minbert import atomic
 from minbert.config import Config
 from minbert.config.files import read_draft
 from minbert.errors import MinbertError
-from minbert.inference.spec import CONFIG_FILE, SPEC_FILE, SUMMARY_FILE, TOKENIZER_FILE, WEIGHTS_FILE
+from minbert.inference.spec import (
+    CARD_FILE,
+    CONFIG_FILE,
+    METRICS_FILE,
+    REPORT_FILE,
+    SPEC_FILE,
+    SUMMARY_FILE,
+    TOKENIZER_FILE,
+    WEIGHTS_FILE,
+)
 from minbert.tasks.corpus import TaskData
 from minbert.training.checkpoints import CHECKPOINT_FOLDER, STATE_FILE
-from minbert.training.journal import METRICS_FILE
 from minbert.training.tensor_file import damaged
 
 CHECKPOINT_VERSION = 1
 _RUN_FILE, _LOCK_FILE = "run.json", "lock"
-_WRITTEN = (CONFIG_FILE, METRICS_FILE, SUMMARY_FILE, TOKENIZER_FILE, WEIGHTS_FILE)
+_WRITTEN = (CARD_FILE, REPORT_FILE, CONFIG_FILE, METRICS_FILE, SUMMARY_FILE, TOKENIZER_FILE, WEIGHTS_FILE)
 # These change nothing but rounding in what is learned, so a resumed run may have others.
-_FREE_KEYS = ("device", "pass_tokens", "checkpoint_every", "conflict_every", "tensorboard")
+_FREE_KEYS = ("device", "pass_tokens", "checkpoint_every", "conflict_every", "tensorboard", "report")
 _FILLED_IN = (
     "encoder_revision",
     "train.steps",

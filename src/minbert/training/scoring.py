@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from minbert.data.examples import Examples
 from minbert.inference.evaluation import Scores, score
 from minbert.inference.predictor import Predictor
@@ -37,12 +35,6 @@ def run_shared(job: Job, data: Mapping[str, Examples], advance: Any = None) -> d
     return {name: job.processes.total(values) for name, values in outputs.items()}
 
 
-def sample(examples: Examples, rows: int, seed: int) -> Examples:
-    if len(examples) <= rows:
-        return examples
-    return examples.take(np.sort(np.random.default_rng(seed).permutation(len(examples))[:rows]))
-
-
 @dataclass
 class Selection:
     """Finds the best model. Every evaluation is of the same dev rows, so that scores compare."""
@@ -55,7 +47,7 @@ class Selection:
     def evaluate(self, job: Job, step: int, expected_examples: float) -> Scores:
         if self.rows is None:
             self.rows = rows_on_the_way(job, expected_examples)
-        dev = {name: sample(task.dev, self.rows, job.config.seed) for name, task in job.tasks.items()}
+        dev = {name: task.dev.sample(self.rows, job.config.seed) for name, task in job.tasks.items()}
         scores = score(job.spec, run_shared(job, dev), dev)
         self.since_best += 1
         if not self.best or scores["overall"] >= self.best["overall"]:  # on a tie, the one trained longer

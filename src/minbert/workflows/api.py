@@ -41,13 +41,16 @@ def train(
 
 
 def load(path: str | os.PathLike[str], *, device: str = "auto", precision: Precision | None = None) -> Model:
-    """Open a model folder. `precision` is "auto", "fp32" or "bf16"; by default, as in its training."""
+    """Open a model or an export. `precision` is "auto", "fp32" or "bf16"; by default, as in training."""
     folder = Path(path).expanduser()
     return Model(folder, open_predictor(folder, device, precision))
 
 
 def open_predictor(folder: Path, device: str = "auto", precision: Precision | None = None) -> Predictor:
-    read_spec(folder)  # a wrong path is refused before the wait for torch
+    if read_spec(folder).export:  # and a wrong path is refused before the wait for torch
+        from minbert.inference.onnx_backend import load_export
+
+        return load_export(folder, device, precision)
 
     from minbert.model.folder import load_predictor
 

@@ -13,6 +13,7 @@ from minbert.errors import MinbertError, quoted
 from minbert.inference.predictor import WINDOW_ROWS, Predictor
 from minbert.inference.spec import ModelSpec
 from minbert.inference.trained import say_cut
+from minbert.tasks.detail import PLAIN, Detail, cells
 
 WINDOW_CHARACTERS = 4_000_000  # long texts fill a window before its rows do
 
@@ -26,6 +27,7 @@ def predict_file(
     columns: Sequence[Column] = (),
     sheet: str | None = None,
     header: bool | None = None,
+    detail: Detail = PLAIN,
 ) -> int:
     """Without `tasks`, every task whose text columns the table has. Gives the number of rows."""
     spec = predictor.spec
@@ -44,11 +46,15 @@ def predict_file(
     table = open_table(
         source, columns=list(dict.fromkeys(chain(*wanted.values()))), sheet=sheet, header=header
     )
-    return _write(predictor, table, _locate(table, wanted, all_needed=bool(tasks)), out)
+    return _write(predictor, table, _locate(table, wanted, all_needed=bool(tasks)), out, detail)
 
 
 def predict_texts(
-    predictor: Predictor, texts: Sequence[str], out: Path | TextIO, tasks: Sequence[str] = ()
+    predictor: Predictor,
+    texts: Sequence[str],
+    out: Path | TextIO,
+    tasks: Sequence[str] = (),
+    detail: Detail = PLAIN,
 ) -> int:
     """Texts from the command line: each a row, or two a row for tasks on pairs."""
     spec = predictor.spec
@@ -60,9 +66,8 @@ def predict_texts(
     columns = spec.tasks[chosen[0]].text
     names = [c if isinstance(c, str) else f"text{i + 1}" for i, c in enumerate(columns)]
     rows = [Row(i // parts + 1, texts[i : i + parts]) for i in range(0, len(texts), parts)]
-    return _write(
-        predictor, Table("--text", names, lambda _: iter(rows)), dict.fromkeys(chosen, range(parts)), out
-    )
+    table = Table("--text", names, lambda _: iter(rows))
+    return _write(predictor, table, dict.fromkeys(chosen, range(parts)), out, detail)
 
 
 def _fitting(spec: ModelSpec, tasks: Sequence[str], parts: int) -> list[str]:
@@ -93,9 +98,11 @@ def _locate(table: Table, wanted: dict[str, list[Column]], *, all_needed: bool) 
     return found
 
 
-def _write(predictor: Predictor, table: Table, places: dict[str, Sequence[int]], out: Path | TextIO) -> int:
+def _write(
+    predictor: Predictor, table: Table, places: dict[str, Sequence[int]], out: Path | TextIO, detail: Detail
+) -> int:
     kinds = {name: predictor.spec.tasks[name].labels for name in places}
-    added = [f"{name}_{field}" for name, kind in kinds.items() for field in kind.fields]
+    added = [f"{name}_{field}" for name, kind in kinds.items() for field in kind.columns(detail)]
     if taken := [name for name in added if name in table.columns]:
         raise MinbertError(f"{table.name} already has a column {quoted(taken)}. Rename or remove it.")
     count = cut = 0
@@ -110,11 +117,11 @@ def _write(predictor: Predictor, table: Table, places: dict[str, Sequence[int]],
             }
             result = predictor.run(inputs, advance=lambda done: advance(done / len(places)))
             answers = zip(
-                *(kind.predictions(result.outputs[name]) for name, kind in kinds.items()), strict=True
+                *(kind.predictions(result.outputs[name], detail) for name, kind in kinds.items()), strict=True
             )
             write(
                 [
-                    [*row.cells, *(value for answer in own for value in answer.values())]
+                    [*row.cells, *(value for answer in own for value in cells(answer))]
                     for row, own in zip(rows, answers, strict=True)
                 ]
             )

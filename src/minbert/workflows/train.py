@@ -15,15 +15,16 @@ from minbert.console import counted, progress_bar, say
 from minbert.data.examples import Examples
 from minbert.encoder.hardware import choose_hardware
 from minbert.encoder.process import tune_process
-from minbert.inference.evaluation import Scores, score
-from minbert.inference.spec import CONFIG_FILE, SUMMARY_FILE
+from minbert.inference.evaluation import Scored, score
+from minbert.inference.spec import CONFIG_FILE, REPORT_FILE, SUMMARY_FILE
 from minbert.model.folder import save_model
+from minbert.report.card import write_card
 from minbert.tasks.kind import Outputs
 from minbert.training.job import Job
 from minbert.training.loop import Loop
 from minbert.training.processes import Processes
 from minbert.training.run_folder import RunFolder, data_digests
-from minbert.training.scoring import rows_at_the_end, run_shared, sample
+from minbert.training.scoring import rows_at_the_end, run_shared
 from minbert.workflows.audit import audit
 from minbert.workflows.plan import Plan, make_plan
 
@@ -64,6 +65,9 @@ def _run(plan: Plan, folder: RunFolder, processes: Processes) -> None:
     if loop.tally.stopped_early:
         say(f"Stopped early: dev has not improved in {counted(loop.selection.since_best, 'evaluation')}.")
     job = _tuned(job)
+    splits = ("dev", "test") if any(task.test for task in job.tasks.values()) else ("dev",)
+    scored = {split: _scored(job, loop, split) for split in splits}
+    job = _calibrated(job, scored["dev"])
     summary = {
         "steps": loop.clock.step,
         "examples": loop.tally.examples,
@@ -72,7 +76,7 @@ def _run(plan: Plan, folder: RunFolder, processes: Processes) -> None:
         "resumed_from_step": loop.resumed_from_step,
         "best_step": loop.selection.best_step,
         "stopped_early": loop.tally.stopped_early,
-        **_final_scores(job, loop),
+        **{split: result.scores for split, result in scored.items()},
         "audit": audited.as_json(),
         "checkpoint_seconds": round(loop.checkpoints.seconds, 3),
         "wall_seconds": round(time.monotonic() - started, 3),
@@ -83,7 +87,12 @@ def _run(plan: Plan, folder: RunFolder, processes: Processes) -> None:
 
     def save() -> None:
         atomic.write_text(folder.path / SUMMARY_FILE, json.dumps(summary, indent=2) + "\n")
+        write_card(folder.path, job.spec, summary)
         save_model(folder.path, job.spec, job.tokenizer, job.network)
+        if job.config.report:
+            from minbert.report.page import write_report  # the plotting library is slow to import
+
+            write_report(folder.path, job.spec, scored["dev"], folder.path / REPORT_FILE)
 
     processes.from_leader(save)
 
@@ -95,24 +104,28 @@ def _outputs(job: Job, data: Mapping[str, Examples], title: str) -> dict[str, Ou
 
 def _tuned(job: Job) -> Job:
     rows = {name: task.tuning for name, task in job.tasks.items() if task.tuning}
-    tasks = dict(job.spec.tasks)
-    for name, outputs in _outputs(job, rows, "Choosing thresholds").items():
-        tasks[name] = tasks[name].model_copy(
-            update={"labels": tasks[name].labels.tuned(outputs, rows[name].labels)}
-        )
-    return replace(job, spec=job.spec.model_copy(update={"tasks": tasks}))
+    outputs = _outputs(job, rows, "Choosing thresholds")
+    labels = {name: job.spec.tasks[name].labels.tuned(outputs[name], rows[name].labels) for name in rows}
+    return replace(job, spec=job.spec.with_labels(labels))
 
 
-def _final_scores(job: Job, loop: Loop) -> dict[str, Scores]:
-    results, most = {}, rows_at_the_end(loop.tally.examples)
-    for split in ("dev", "test"):
-        whole = {name: getattr(task, split) for name, task in job.tasks.items() if getattr(task, split)}
-        if not whole:
-            continue
-        data = {name: sample(examples, most, job.config.seed) for name, examples in whole.items()}
-        rows = sum(map(len, data.values()))
-        say(f"Scoring the model of step {loop.selection.best_step:,} on {rows:,} {split} rows.")
-        results[split] = score(job.spec, _outputs(job, data, "Scoring"), data)
-        for name in (name for name in data if len(data[name]) < len(whole[name])):
-            results[split]["tasks"][name]["sampled_from"] = len(whole[name])
-    return results
+def _calibrated(job: Job, dev: Scored) -> Job:
+    """On dev, which costs no training rows and cannot flatter a score, since no prediction changes."""
+    labels = {
+        name: task.labels.calibrated(dev.outputs[name], dev.rows[name].labels)
+        for name, task in job.spec.tasks.items()
+    }
+    return replace(job, spec=job.spec.with_labels(labels))
+
+
+def _scored(job: Job, loop: Loop, split: str) -> Scored:
+    whole = {name: getattr(task, split) for name, task in job.tasks.items() if getattr(task, split)}
+    most = rows_at_the_end(loop.tally.examples)
+    data = {name: examples.sample(most, job.config.seed) for name, examples in whole.items()}
+    rows = sum(map(len, data.values()))
+    say(f"Scoring the model of step {loop.selection.best_step:,} on {rows:,} {split} rows.")
+    outputs = _outputs(job, data, "Scoring")
+    scores = score(job.spec, outputs, data)
+    for name in (name for name in data if len(data[name]) < len(whole[name])):
+        scores["tasks"][name]["sampled_from"] = len(whole[name])
+    return Scored(data, outputs, scores)

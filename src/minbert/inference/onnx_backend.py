@@ -1,0 +1,98 @@
+"""Predicting from an export, with ONNX Runtime and without torch."""
+
+import os
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from minbert.cpus import cpu_quota
+from minbert.errors import MinbertError, import_extra
+from minbert.inference.predictor import Predictor
+from minbert.inference.spec import GRAPH_FILE, SPEC_FILE, ModelSpec, read_spec
+from minbert.tasks.kind import Outputs
+from minbert.text.packing import Batch, Indices, Packed
+from minbert.text.tokenizer import Tokenizer
+
+INPUTS = ("input_ids", "token_type_ids", "attention_mask")
+PADDING_WORTH_A_RUN = 96  # tokens
+
+
+def output_name(task: str) -> str:
+    return f"{task}_output"
+
+
+class OnnxBackend:
+    batch_tokens = 1024
+
+    def __init__(self, graph: Path, spec: ModelSpec) -> None:
+        runtime = import_extra("onnxruntime", "onnx")
+        options, threads = runtime.SessionOptions(), os.environ.get("OMP_NUM_THREADS", "")
+        options.intra_op_num_threads = int(threads) if threads.isdecimal() else _threads_within_quota()
+        options.log_severity_level = 4  # errors come as exceptions
+        try:
+            self.session = runtime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # the library's have no common base
+            raise MinbertError(f"{graph} is missing or damaged ({error}). Copy the export again.") from error
+        found = {output.name: output.shape[1:] for output in self.session.get_outputs()}
+        if found != {output_name(name): [task.labels.width] for name, task in spec.tasks.items()}:
+            raise MinbertError(f"{graph} does not match {SPEC_FILE}. Copy the export again.")
+
+    def outputs(self, batch: Batch) -> dict[str, Outputs]:
+        outputs: dict[str, Outputs] = {}
+        for parts in (1, 2):  # the graph takes a pair that is read apart as two neighbouring rows
+            asked = {task: rows for task, rows in batch.sequences.items() if rows.shape[1] == parts}
+            if not asked:
+                continue
+            items = np.unique(np.concatenate(list(asked.values())), axis=0)
+            items = items[np.argsort(batch.tokens.lengths[items].max(1), kind="stable")]
+            place = {item: i for i, item in enumerate(map(tuple, items.tolist()))}
+            runs = [
+                self.session.run(list(map(output_name, asked)), padded(batch.tokens, group.ravel()))
+                for group in np.split(items, _cuts(batch.tokens.lengths[items].max(1).tolist()))
+            ]
+            for (task, rows), values in zip(asked.items(), zip(*runs, strict=True), strict=True):
+                outputs[task] = np.concatenate(values)[[place[tuple(item)] for item in rows.tolist()]]
+        return outputs
+
+
+def padded(tokens: Packed, sequences: Indices) -> dict[str, Indices]:
+    """The graph's inputs. Padding repeats the last token, which keeps int8's ranges as they are."""
+    lengths, starts = tokens.lengths[sequences, None], (np.cumsum(tokens.lengths) - tokens.lengths)[sequences]
+    places = np.arange(lengths.max())
+    at = starts[:, None] + np.minimum(places, lengths - 1)
+    arrays = tokens.ids[at], tokens.types[at], (places < lengths).astype(np.int64)
+    return dict(zip(INPUTS, arrays, strict=True))
+
+
+def _cuts(lengths: list[int]) -> list[int]:
+    """Where to part rising lengths, so that one long text does not pad all the others."""
+    cuts, padding = [0], 0
+    for i, (before, length) in enumerate(zip(chain(lengths[:1], lengths), lengths, strict=False)):
+        padding += (length - before) * (i - cuts[-1])
+        if padding > PADDING_WORTH_A_RUN:
+            cuts.append(i)
+            padding = 0
+    return cuts[1:]
+
+
+def _threads_within_quota() -> int:
+    quota = cpu_quota()
+    return quota if quota and quota < (os.cpu_count() or 1) else 0  # 0: one a physical core
+
+
+def load_export(folder: Path, device: str = "auto", precision: str | None = None) -> Predictor:
+    spec = read_spec(folder)
+    assert spec.export
+    if device.strip().lower() not in ("auto", "cpu") or precision not in (
+        None,
+        "auto",
+        spec.export.precision,
+    ):
+        raise MinbertError(
+            f"{folder} is an export, which runs on the CPU in {spec.export.precision}. For another device or "
+            "precision, use the model that it was made from."
+        )
+    return Predictor(
+        spec, Tokenizer.from_folder(folder, spec.max_length), OnnxBackend(folder / GRAPH_FILE, spec)
+    )

@@ -1,0 +1,104 @@
+"""The network as one ONNX graph: padded rows of tokens in, every head's outputs out."""
+
+import logging
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, cast
+
+import torch
+from torch import Tensor, nn
+
+from minbert.encoder.layout import Layout
+from minbert.encoder.linear import Linear
+from minbert.inference.onnx_backend import INPUTS, output_name
+from minbert.model.network import Network
+
+OPSET = 20  # the first with Gelu
+
+
+class _Product(nn.Module):
+    """A `Linear` as MatMul and Add, the form that ONNX Runtime quantizes and fuses."""
+
+    def __init__(self, linear: Linear) -> None:
+        super().__init__()
+        self.weight, self.bias = nn.Parameter(linear.weight.T.contiguous()), linear.bias
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x @ self.weight if self.bias is None else x @ self.weight + self.bias
+
+
+class _PaddedLayout:
+    """Stands in for `Layout`, whose arithmetic on the host cannot be traced. Padding counts as tokens."""
+
+    def __init__(self, real: Tensor) -> None:
+        (rows, length), self.real, self.device = real.shape, real, real.device
+        self.places = torch.arange(length)
+        self.positions = self.places.repeat(rows)
+        self.first_tokens = torch.arange(rows) * length
+        self._plans: dict[object, Any] = {}
+
+    plan: Callable[..., Any] = Layout.plan
+
+
+def _score_bias(layout: _PaddedLayout, reach: int | None) -> Tensor:
+    seen = layout.real[:, None, None]
+    if reach is not None:
+        seen = seen & ((layout.places[:, None] - layout.places).abs() <= reach)
+    return (seen.float() - 1) * 1e9  # finite, so that padding which sees nothing gives no NaN
+
+
+def _attention(qkv: Tensor, layout: Any, dropout: float, reach: int | None) -> Tensor:
+    heads, width = qkv.shape[2:]
+    q, k, v = qkv.reshape(*layout.real.shape, 3 * heads, width).transpose(1, 2).split(heads, 1)
+    weights = (q @ k.mT * width**-0.5 + layout.plan(_score_bias, reach)).softmax(-1)
+    return (weights @ v).transpose(1, 2).reshape(-1, heads * width)
+
+
+class Padded(nn.Module):
+    def __init__(self, network: Network) -> None:
+        """Takes the network over, and changes its layers."""
+        super().__init__()
+        self.encoder, self.heads = network.encoder, network.heads
+        self.head_of = network.head_of
+        for parent in list(self.encoder.modules()):
+            for name, child in parent.named_children():
+                if isinstance(child, Linear):
+                    setattr(parent, name, _Product(child))
+        self.requires_grad_(False).eval()
+
+    def forward(
+        self, input_ids: Tensor, token_type_ids: Tensor, attention_mask: Tensor
+    ) -> tuple[Tensor, ...]:
+        real, rows = attention_mask > 0, input_ids.shape[0]
+        layout, cls_only = _PaddedLayout(real), not any(head.needs_tokens for head in self.head_of.values())
+        x = self.encoder.embeddings(input_ids.flatten(), token_type_ids.flatten(), layout.positions)
+        x = self.encoder.run_with(_attention, x, cast(Layout, layout), slice(None), cls_only)
+        states, real = (x[:, None], real[:, :1]) if cls_only else (x.reshape(*real.shape, x.shape[1]), real)
+        outputs = []
+        for head in self.head_of.values():
+            own, own_real = states, real
+            if head.config.pair == "apart":  # an odd last row is paired with itself
+                paired = torch.arange(2 * ((rows + 1) // 2)).clamp(max=rows - 1)
+                own, own_real = states[paired], real[paired]
+            pooled = self.encoder.pool(own[:, 0]) if head.config.reads_pooler else None
+            outputs.append(head(own, own_real, pooled))
+        return tuple(outputs)
+
+
+def write_graph(padded: Padded, path: Path) -> None:
+    example = tuple(torch.ones(6, 7, dtype=torch.int64) for _ in INPUTS)
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # they speak of torch's insides, and the result is checked
+        torch.onnx.export(
+            padded,
+            example,
+            path,
+            input_names=INPUTS,
+            output_names=list(map(output_name, padded.head_of)),
+            dynamic_shapes=[{0: "rows", 1: "length"}] * len(INPUTS),
+            opset_version=OPSET,
+            external_data=False,
+            verbose=False,
+        )

@@ -1,0 +1,117 @@
+"""A report's pictures, each an SVG image inside its own address, so that the page is one file."""
+
+import base64
+import io
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+from numpy.typing import NDArray
+
+from minbert.data.tables.cells import excerpt
+from minbert.report.measures import Floats, Reliability
+
+MOST_POINTS, MOST_DOTS = 200, 1500
+Curve = tuple[Sequence[float], Sequence[float]]
+_STYLE: Any = {
+    "text.parse_math": False,  # a label may hold dollar signs
+    "text.usetex": False,
+    "svg.fonttype": "none",  # the browser draws the text, in any script
+    "svg.hashsalt": "minbert",
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+
+
+@dataclass
+class Picture:
+    caption: str
+    address: str = ""
+
+
+@contextmanager
+def _drawing(picture: Picture, x: str, y: str, size: tuple[float, float] = (4.6, 3.2)) -> Iterator[Axes]:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        figure, svg = Figure(figsize=size, layout="constrained"), io.BytesIO()
+        yield figure.add_subplot(xlabel=x, ylabel=y)
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    picture.address = f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
+
+
+def _short(label: str) -> str:
+    return "".join(c if c.isprintable() else "?" for c in excerpt(label, 36))  # XML bars control characters
+
+
+def curves(caption: str, y: str, lines: Mapping[str, Curve], kept_step: int | None = None) -> Picture:
+    with _drawing(picture := Picture(caption), "step", y) as axes:
+        drawn = []
+        for line in lines.values():
+            parts = np.array_split(np.array(line, float), min(len(line[0]), MOST_POINTS), axis=1)
+            drawn += axes.plot(*np.array([part.mean(1) for part in parts]).T, marker="o" * (len(parts) < 20))
+        if kept_step is not None:
+            axes.axvline(kept_step, color="grey", linestyle=":")
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+        axes.legend(drawn, map(_short, lines), frameon=False)
+    return picture
+
+
+def confusion(caption: str, names: Sequence[str], counts: NDArray[np.int64], totals: Floats) -> Picture:
+    """A cell's colour is its share of `totals`, the rows of its true class."""
+    labels, shares = list(map(_short, names)), counts / np.maximum(totals, 1)[:, None]
+    side = max(2.8, 0.3 * len(names)) + 0.07 * max(map(len, labels))
+    with _drawing(picture := Picture(caption), "predicted", "labelled", (side + 0.6, side)) as axes:
+        axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1, edgecolors="#e8e8e8", linewidth=0.5)
+        places = np.arange(len(names)) + 0.5
+        axes.set_xticks(places, labels, rotation=90 * (sum(map(len, labels)) > 30))
+        axes.set_yticks(places, labels)
+        axes.invert_yaxis()
+        for row, column in np.argwhere(counts):
+            colour = "white" if shares[row, column] > 0.6 else "black"
+            axes.text(
+                places[column], places[row], counts[row, column], ha="center", va="center", color=colour
+            )
+    return picture
+
+
+def scatter(truth: Floats, guesses: Floats) -> Picture:
+    shown = np.random.default_rng(0).permutation(len(truth))[:MOST_DOTS]
+    some = f", for {MOST_DOTS:,} rows" if len(truth) > MOST_DOTS else ""
+    with _drawing(picture := Picture(f"Predictions against labels{some}."), "labelled", "predicted") as axes:
+        axes.plot(*[[truth.min(), truth.max()]] * 2, color="grey", linestyle=":")
+        axes.scatter(truth[shown], guesses[shown], s=10, alpha=0.4, linewidths=0)
+    return picture
+
+
+def calibration(lines: Mapping[str, Reliability]) -> Picture:
+    picture = Picture("On the dotted line, a confidence is the chance of being right.")
+    with _drawing(picture, "confidence", "right") as axes:
+        axes.plot([0, 1], [0, 1], color="grey", linestyle=":")
+        for name, line in lines.items():
+            axes.plot(line.confidence, line.accuracy, marker="o", markersize=4, label=name)
+        _in_percent(axes)
+        axes.legend(frameon=False)
+    return picture
+
+
+def kept(shares: Floats, accuracies: Floats) -> Picture:
+    picture = Picture("Accuracy when only the most confident rows are kept.")
+    with _drawing(picture, "rows kept", "right") as axes:
+        steady = shares >= 0.02  # the first few rows swing between 0 and 1
+        axes.plot(shares[steady], accuracies[steady], marker="o" * (len(shares) < 20))
+        axes.set_xlim(0, 1)
+        _in_percent(axes)
+    return picture
+
+
+def _in_percent(axes: Axes) -> None:
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))

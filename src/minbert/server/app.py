@@ -1,0 +1,100 @@
+"""The routes."""
+
+from importlib.metadata import version
+from importlib.resources import files
+from secrets import compare_digest
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, Response
+from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.requests import ClientDisconnect
+
+from minbert.errors import MinbertError
+from minbert.inference.predictor import Predictor
+from minbert.inference.spec import TaskSpec
+from minbert.server.batcher import Batcher, Overloaded
+from minbert.server.metrics import Counted, Metrics
+from minbert.server.requests import Question, Reply, as_query, read_question
+from minbert.tasks.classes import Classes
+
+_PAGE_POLICY = "default-src 'none'; connect-src 'self'; style-src 'unsafe-inline'; script-src 'unsafe-inline'"
+_QUESTION = {"required": True, "content": {"application/json": {"schema": Question.model_json_schema()}}}
+_REFUSALS: dict[int | str, dict[str, Any]] = {
+    413: {"description": "The body or the number of inputs is over its limit."},
+    422: {"description": "A wrong task or shape. `detail` names the fix."},
+    503: {"description": "The queue is full. Try again after `Retry-After` seconds."},
+}
+
+
+def make_app(predictor: Predictor, capacity: int, api_key: str | None = None) -> FastAPI:
+    app = FastAPI(title="minbert", version=version("minbert"), redoc_url=None)
+    metrics, spec = Metrics(), predictor.spec
+    batcher = Batcher(predictor, capacity, metrics.batches.observe)
+    metrics.queue.set_function(lambda: batcher.load)
+    app.add_middleware(Counted, metrics=metrics)
+    guarded = APIRouter(dependencies=[_key_check(api_key)] if api_key else [])
+    page = files("minbert.server").joinpath("page.html").read_text(encoding="utf-8")
+
+    @guarded.post(
+        "/predict", response_model=Reply, responses=_REFUSALS, openapi_extra={"requestBody": _QUESTION}
+    )
+    async def predict(request: Request) -> Response:
+        """Answer one task, or several, for each input."""
+        try:
+            question = await read_question(request)
+            answers = await batcher.ask(as_query(question, spec))
+        except Overloaded:
+            raise HTTPException(503, "The queue is full. Try again shortly.", {"Retry-After": "1"}) from None
+        except ClientDisconnect:
+            raise HTTPException(400, "The body ended early.") from None
+        except MinbertError as error:
+            raise HTTPException(500, str(error)) from error
+        for task, own in answers.items():
+            metrics.predictions.labels(task).inc(len(own))
+        rows = zip(*answers.values(), strict=True)
+        keyed = question.tasks is not None
+        return JSONResponse(
+            {"predictions": [dict(zip(answers, r, strict=True)) if keyed else r[0] for r in rows]}
+        )
+
+    @guarded.get("/tasks")
+    async def tasks() -> dict[str, Any]:
+        """Each task's kind, number of texts and labels, in the model's order."""
+        return {
+            "tasks": {name: _described(task) for name, task in spec.tasks.items()},
+            "max_length": spec.max_length,
+        }
+
+    @guarded.get("/metrics", response_class=Response)
+    async def prometheus() -> Response:
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        """The model is loaded before the server listens, so any answer means that it is ready."""
+        return {"status": "ok"}
+
+    @app.get("/", include_in_schema=False)
+    async def try_it() -> Response:
+        return HTMLResponse(page, headers={"Content-Security-Policy": _PAGE_POLICY})
+
+    app.include_router(guarded)
+    return app
+
+
+def _described(task: TaskSpec) -> dict[str, Any]:
+    labels = {"labels": task.labels.classes} if isinstance(task.labels, Classes) else {}
+    return {"kind": task.labels.kind, "texts": len(task.text), **labels}
+
+
+def _key_check(api_key: str) -> Any:
+    bearer = HTTPBearer(auto_error=False)
+
+    async def check(given: Annotated[HTTPAuthorizationCredentials | None, Depends(bearer)]) -> None:
+        if given is None or not compare_digest(given.credentials.encode("latin-1"), api_key.encode()):
+            message = "Send the API key in the header Authorization: Bearer KEY."
+            raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
+
+    return Depends(check)

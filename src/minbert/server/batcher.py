@@ -1,0 +1,105 @@
+"""Answers the requests that wait in one pass through the model, on a thread of its own."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from minbert.inference.predictor import Predictor
+from minbert.tasks.detail import Answer, Detail
+from minbert.text.tokenizer import Texts
+
+BATCH_COST = 256
+CHARACTERS_A_ROW = 1000  # a long text counts as several rows, so that the queue's memory has a bound
+
+Answers = dict[str, list[Answer]]  # by task
+
+
+class Overloaded(Exception):
+    pass
+
+
+class Query(NamedTuple):
+    tasks: Sequence[str]
+    rows: Sequence[Texts]
+    detail: Detail
+
+    @property
+    def cost(self) -> int:
+        return max(
+            1, len(self.rows) + sum(len(text) for row in self.rows for text in row) // CHARACTERS_A_ROW
+        )
+
+
+@dataclass
+class _Waiting:
+    query: Query
+    cost: int
+    future: asyncio.Future[Answers] = field(default_factory=asyncio.Future)
+
+
+class Batcher:
+    """Nothing waits for company: a batch is whatever came while the last one ran."""
+
+    def __init__(self, predictor: Predictor, capacity: int, on_batch: Callable[[int], None]) -> None:
+        self.predictor, self.capacity, self._on_batch = predictor, capacity, on_batch
+        self.load = 0  # the cost of all that is accepted and not yet answered
+        self._queue: deque[_Waiting] = deque()
+        self._thread = ThreadPoolExecutor(1, "minbert")
+        self._worker: asyncio.Task[None] | None = None
+
+    async def ask(self, query: Query) -> Answers:
+        waiting = _Waiting(query, query.cost)
+        if self.load and self.load + waiting.cost > self.capacity:  # an idle server takes any valid request
+            raise Overloaded
+        self.load += waiting.cost
+        self._queue.append(waiting)
+        if self._worker is None or self._worker.done():
+            self._worker = asyncio.create_task(self._work())
+        return await waiting.future
+
+    async def _work(self) -> None:
+        while self._queue:
+            batch = [self._queue.popleft()]
+            cost = batch[0].cost
+            while self._queue and cost + self._queue[0].cost <= BATCH_COST:
+                batch.append(self._queue.popleft())
+                cost += batch[-1].cost
+            queries = [waiting.query for waiting in batch]
+            results = await asyncio.get_running_loop().run_in_executor(self._thread, self._safely, queries)
+            self.load -= cost
+            self._on_batch(sum(len(query.rows) for query in queries))
+            for waiting, result in zip(batch, results, strict=True):
+                if waiting.future.done():  # its caller has gone
+                    continue
+                if isinstance(result, Exception):
+                    waiting.future.set_exception(result)
+                else:
+                    waiting.future.set_result(result)
+
+    def _safely(self, queries: list[Query]) -> list[Answers | Exception]:
+        """If a batch fails, each of its queries is tried alone, so that only the cause fails."""
+        try:
+            return list(self._answer(queries))
+        except Exception as error:
+            return [error] if len(queries) == 1 else [self._safely([query])[0] for query in queries]
+
+    def _answer(self, queries: list[Query]) -> list[Answers]:
+        inputs: dict[str, list[Texts]] = {}
+        places: list[dict[str, slice]] = []
+        for query in queries:
+            places.append({})
+            for task in query.tasks:
+                rows = inputs.setdefault(task, [])
+                places[-1][task] = slice(len(rows), len(rows) + len(query.rows))
+                rows += query.rows
+        outputs, tasks = self.predictor.run(inputs).outputs, self.predictor.spec.tasks
+        return [
+            {
+                task: tasks[task].labels.predictions(outputs[task][at], query.detail)
+                for task, at in own.items()
+            }
+            for query, own in zip(queries, places, strict=True)
+        ]
