@@ -10,6 +10,7 @@ def test_the_interval_of_an_accuracy_is_the_binomial_one():
     half = 1.96 * (0.8 * 0.2 / 1000) ** 0.5
     found = measures.interval(lambda rows: right[rows].mean(), 1000)
     assert found == pytest.approx((0.8 - half, 0.8 + half), abs=0.004)
+    assert measures.accuracy_interval(1.0, 32) == pytest.approx((32 / (32 + 1.96**2), 1), abs=1e-4)
 
 
 def test_no_row_is_calibrated_on_itself():

@@ -67,6 +67,9 @@ def main() -> None:
     except MinbertError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    except ModuleNotFoundError as error:  # an install for serving alone
+        print(f"Error: This needs {error.name}. In minbert's folder, run: pip install .", file=sys.stderr)
+        sys.exit(2)
     except BrokenPipeError:  # `head` has all that it wanted
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import binomtest
 
 from minbert.tasks.detail import Answer
 from minbert.tasks.kind import Kind, Outputs, Scorer
@@ -20,6 +21,12 @@ def interval(scorer: Scorer, rows: int) -> tuple[float, float]:
     scores = [scorer(chance.integers(rows, size=rows)) for _ in range(RESAMPLES)]
     low, high = np.quantile(scores, [0.025, 0.975]).tolist()
     return low, high
+
+
+def accuracy_interval(accuracy: float, rows: int) -> tuple[float, float]:
+    """Wilson's, since resampling rows that are all right would claim certainty."""
+    low, high = binomtest(round(accuracy * rows), rows).proportion_ci(method="wilson")
+    return float(low), float(high)
 
 
 def cross_fitted(kind: Kind, outputs: Outputs, labels: Sequence[Any]) -> list[Answer]:

@@ -61,7 +61,10 @@ def _scores(spec: ModelSpec, scored: Scored, summary: Record, given: Collection[
     rows, tests = [], summary.get("test", {}).get("tasks", {})
     for name, task in scored.scores["tasks"].items():
         kind, labels = spec.tasks[name].labels, scored.rows[name].labels
-        low, high = measures.interval(kind.scorer(scored.outputs[name], labels), len(labels))
+        if kind.metric == "accuracy":
+            low, high = measures.accuracy_interval(task["score"], len(labels))
+        else:
+            low, high = measures.interval(kind.scorer(scored.outputs[name], labels), len(labels))
         baseline = summary["audit"]["tasks"][name]["baseline"]
         if name in given:
             constant = np.tile(kind.constant_output(labels)[: kind.width], (len(labels), 1))

@@ -87,7 +87,7 @@ def scatter(truth: Floats, guesses: Floats) -> Picture:
     some = f", for {MOST_DOTS:,} rows" if len(truth) > MOST_DOTS else ""
     with _drawing(picture := Picture(f"Predictions against labels{some}."), "labelled", "predicted") as axes:
         axes.plot(*[[truth.min(), truth.max()]] * 2, color="grey", linestyle=":")
-        axes.scatter(truth[shown], guesses[shown], s=10, alpha=0.4, linewidths=0)
+        axes.scatter(truth[shown], guesses[shown], s=12, alpha=0.4 if len(shown) > 200 else 1, linewidths=0)
     return picture
 
 
@@ -107,11 +107,12 @@ def kept(shares: Floats, accuracies: Floats) -> Picture:
     with _drawing(picture, "rows kept", "right") as axes:
         steady = shares >= 0.02  # the first few rows swing between 0 and 1
         axes.plot(shares[steady], accuracies[steady], marker="o" * (len(shares) < 20))
-        axes.set_xlim(0, 1)
+        axes.set(xlim=(0, 1), ylim=(min(accuracies[steady].min() - 0.02, 0.9), 1.005))
+        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         _in_percent(axes)
     return picture
 
 
 def _in_percent(axes: Axes) -> None:
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(PercentFormatter(1))
+        axis.set_major_formatter(PercentFormatter(1, decimals=0))

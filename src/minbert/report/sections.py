@@ -43,7 +43,15 @@ def _regression(kind: Regression, outputs: Outputs, rows: Examples) -> Section:
     answers, truth = measures.cross_fitted(kind, outputs, rows.labels), np.array(rows.labels)
     guesses, low, high = np.array([[a["prediction"], a["low"], a["high"]] for a in answers]).T
     furthest = np.argsort(-abs(truth - guesses))[:MOST_MISTAKES].tolist()
-    mistakes = [(rows.place(i), _text(rows, i), f"{truth[i]:g}", f"{guesses[i]:.5g}") for i in furthest]
+    mistakes = [
+        (
+            rows.place(i),
+            _text(rows, i),
+            f"{truth[i]:g}",
+            f"{guesses[i]:{',.0f' if kind.spread > 100 else '.3g'}}",
+        )
+        for i in furthest
+    ]
     covered = ((low <= truth) & (truth <= high)).mean()
     return Section(
         [
