@@ -14,7 +14,7 @@ from minbert.encoder.linear import Linear
 from minbert.inference.onnx_backend import INPUTS, output_name
 from minbert.model.network import Network
 
-OPSET = 20  # the first with Gelu
+OPSET = 23  # the first with Attention
 
 
 class _Product(nn.Module):
@@ -42,7 +42,7 @@ class _PaddedLayout:
 
 
 def _score_bias(layout: _PaddedLayout, reach: int | None) -> Tensor:
-    seen = layout.real[:, None, None]
+    seen = layout.real[:, None, None].expand(-1, 1, layout.real.shape[1], -1)
     if reach is not None:
         seen = seen & ((layout.places[:, None] - layout.places).abs() <= reach)
     return (seen.float() - 1) * 1e9  # finite, so that padding which sees nothing gives no NaN
@@ -50,9 +50,10 @@ def _score_bias(layout: _PaddedLayout, reach: int | None) -> Tensor:
 
 def _attention(qkv: Tensor, layout: Any, dropout: float, reach: int | None) -> Tensor:
     heads, width = qkv.shape[2:]
-    q, k, v = qkv.reshape(*layout.real.shape, 3 * heads, width).transpose(1, 2).split(heads, 1)
-    weights = (q @ k.mT * width**-0.5 + layout.plan(_score_bias, reach)).softmax(-1)
-    return (weights @ v).transpose(1, 2).reshape(-1, heads * width)
+    q, k, v = qkv.reshape(*layout.real.shape, 3 * heads * width).split(heads * width, 2)
+    bias = layout.plan(_score_bias, reach)
+    out = torch.onnx.ops.attention(q, k, v, bias, q_num_heads=heads, kv_num_heads=heads)[0]
+    return out.reshape(-1, heads * width)
 
 
 class Padded(nn.Module):
