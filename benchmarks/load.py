@@ -29,10 +29,10 @@ def from_a_file(model, pairs):
     """Answers, and rows a second without the time to load."""
     predictor, out = open_predictor(model, "cpu"), io.StringIO()
     with tempfile.TemporaryDirectory() as folder:
-        with write_table(Path(folder, "rows.csv"), COLUMNS) as write:
+        with write_table(Path(folder, "rows.jsonl"), COLUMNS) as write:
             write(pairs)
         started = time.perf_counter()
-        predict_file(predictor, Path(folder, "rows.csv"), out, tasks=[TASK])
+        predict_file(predictor, Path(folder, "rows.jsonl"), out, tasks=[TASK])
         rate = len(pairs) / (time.perf_counter() - started)
     return np.array(
         [json.loads(line)[f"{TASK}_prediction"] for line in out.getvalue().split("\n") if line]

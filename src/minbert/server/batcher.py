@@ -11,7 +11,7 @@ from minbert.inference.predictor import Predictor
 from minbert.tasks.detail import Answer, Detail
 from minbert.text.tokenizer import Texts
 
-BATCH_COST = 256
+BATCH_COST, QUIET_SECONDS = 256, 0.001
 CHARACTERS_A_ROW = 1000  # a long text counts as several rows, so that the queue's memory has a bound
 
 Answers = dict[str, list[Answer]]  # by task
@@ -41,8 +41,6 @@ class _Waiting:
 
 
 class Batcher:
-    """Nothing waits for company: a batch is whatever came while the last one ran."""
-
     def __init__(self, predictor: Predictor, capacity: int, on_batch: Callable[[int], None]) -> None:
         self.predictor, self.capacity, self._on_batch = predictor, capacity, on_batch
         self.load = 0  # the cost of all that is accepted and not yet answered
@@ -60,8 +58,16 @@ class Batcher:
             self._worker = asyncio.create_task(self._work())
         return await waiting.future
 
+    async def _let_arrivals_end(self) -> None:
+        """Reading requests while the model runs slows both: they share the interpreter and the cores."""
+        seen = 0
+        while seen < self.load < BATCH_COST:
+            seen = self.load
+            await asyncio.sleep(QUIET_SECONDS)
+
     async def _work(self) -> None:
         while self._queue:
+            await self._let_arrivals_end()
             batch = [self._queue.popleft()]
             cost = batch[0].cost
             while self._queue and cost + self._queue[0].cost <= BATCH_COST:
