@@ -58,7 +58,8 @@ def run(job):
     result = {"variant": variant, "seed": seed}
     with tempfile.TemporaryDirectory() as folder, Path(os.devnull).open("w") as quiet, redirect_stderr(quiet):
         try:
-            train(load(study, changes | study["variants"][variant] | {"train.seed": seed}), Path(folder))
+            own = study["variants"][variant] | {"train.seed": seed, "train.report": False}
+            train(load(study, changes | own), Path(folder))
         except MinbertError as error:
             return result | {"error": str(error)}
         records = map(json.loads, Path(folder, "metrics.jsonl").read_text().splitlines())

@@ -20,7 +20,12 @@ from statistics import median
 from benchmarks.common import data_folder, print_table
 
 ROWS = 400
-SMALL = {"encoder": "google/bert_uncased_L-2_H-128_A-2", "train.checkpoint_every": 5, "train.device": "cpu"}
+SMALL = {
+    "encoder": "google/bert_uncased_L-2_H-128_A-2",
+    "train.checkpoint_every": 5,
+    "train.device": "cpu",
+    "train.report": False,
+}
 RUNS = {"cs224n": {"train.epochs": 4}, "paper-m2": {"train.steps": 180}}
 # Where a kill can be aimed: the functions that are watched, by module.
 PHASES = {

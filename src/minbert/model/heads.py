@@ -66,7 +66,9 @@ class Head(nn.Module):
             vectors, features = torch.cat([u, v], 1), [PAIR_FEATURES[f](u - v) for f in self.config.features]
         else:
             features = [TEXT_FEATURES[f](states, real) for f in self.config.features]
-        outputs = self.scorer(torch.cat([self.dropout(vectors), *(feature[:, None] for feature in features)], 1))
+        outputs = self.scorer(
+            torch.cat([self.dropout(vectors), *(feature[:, None] for feature in features)], 1)
+        )
         # Cross-entropy on the logits (0, z) is binary cross-entropy on z.
         return F.pad(outputs, (1, 0)) if self.config.single_logit else outputs
 
