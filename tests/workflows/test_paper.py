@@ -48,7 +48,7 @@ def test_a_shortened_recipe_keeps_the_papers_schedule(recipe, course, tmp_path, 
 @pytest.mark.parametrize("recipe", [name for name in recipe_names() if name.startswith("paper")])
 def test_the_papers_recipes_inherit_none_of_our_defaults(recipe):
     apart_from_learning = {"steps", "epochs", "time", "device", "precision", "pass_tokens", "keep_leaks"}
-    apart_from_learning |= {"patience", "checkpoint_every", "conflict_every", "tensorboard"}
+    apart_from_learning |= {"patience", "checkpoint_every", "conflict_every", "tensorboard", "report"}
     assert set(read_draft(recipe).tree["train"]) == set(TrainConfig.model_fields) - apart_from_learning
 
 

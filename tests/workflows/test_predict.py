@@ -14,7 +14,8 @@ from minbert.model.backend import TorchBackend
 from minbert.workflows import predict
 
 ROWS = [{"id": f"{i:03}", **row} for i, row in enumerate(toy_rows(50, seed=8))]
-ADDED = ["mood_prediction", "mood_confidence", "pets_prediction", "pets_confidence", "price_prediction"]
+ADDED = ["mood_prediction", "mood_confidence", "pets_prediction", "pets_confidence"]
+ADDED += ["price_prediction", "price_low", "price_high"]
 
 
 def lines(result):
