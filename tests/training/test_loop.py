@@ -115,9 +115,19 @@ def test_only_a_symmetric_pair_is_swapped(toy):
     for symmetric in (False, True):
         objective = Objective(toy_job(toy(["price"]), {"tasks.price.symmetric": symmetric}))
         pairs = objective.job.tasks["price"].train.texts[:200]
-        fed = objective._texts("price", torch.arange(200).numpy(), step=0)
+        fed = objective.texts("price", torch.arange(200).numpy(), step=0)
         swapped = sum(a == b[::-1] for a, b in zip(fed, pairs, strict=True))
         assert swapped == pytest.approx(100 * symmetric, abs=25 * symmetric)
+
+
+@pytest.mark.parametrize("both_symmetric", [False, True])
+def test_a_pair_with_two_labels_is_encoded_once(toy, both_symmetric):
+    config = toy(["price", "dear"])
+    shared = {"tasks.dear.train": "price.csv"}
+    swapping = shared | {"tasks.price.symmetric": True, "tasks.dear.symmetric": both_symmetric}
+    plain, other = (Learner(toy_job(config, changes)) for changes in (shared, swapping))
+    assert other.objective.swapped == ({"price", "dear"} if both_symmetric else set())
+    assert other.step(other.clock.now()).tokens == plain.step(plain.clock.now()).tokens
 
 
 def test_gradient_cosines_are_logged_and_change_nothing(toy, tmp_path):

@@ -71,6 +71,15 @@ def test_a_swapped_pair_conflicts_only_if_symmetric_and_far_apart(toy, symmetric
     ) == found
 
 
+def test_a_conflict_names_its_classes(toy):
+    config = toy(["pets"])
+    for name, labels in (("pets", ["0,2", "1"]), ("pets-dev", ["0"])):
+        write_csv(config.parent / f"{name}.csv", [{"text": name, "pets": label} for label in labels])
+    found = audit(toy_plan(config, {"tasks.pets.label_names": ["dog", "cat", "bird"]})).as_json()["findings"]
+    (message,) = (f["message"] for f in found if f["code"] == "conflicting_labels")
+    assert 'is "dog, bird" here, and "cat" in pets.csv' in message
+
+
 def test_check_gives_what_train_finds_without_reading_weights(toy, tmp_path, cli, monkeypatch):
     monkeypatch.setattr(estimate, "SECONDS_OF_STEPS", 0)
     config = toy(["mood"])

@@ -90,6 +90,9 @@ class Classes(Kind):
     def describe(self, labels: Sequence[Any]) -> dict[str, Any]:
         return {"classes": dict(zip(map(str, self.classes), self.counts(labels), strict=True))}
 
+    def shown(self, label: Any) -> str:
+        return ", ".join(str(self.classes[self.index[key]]) for key in self.classes_of(label))
+
     def disagree(self, labels: Sequence[Any]) -> bool:
         return len({frozenset(map(self.index.get, self.classes_of(label))) for label in set(labels)}) > 1
 

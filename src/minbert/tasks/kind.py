@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from minbert.config.schema import Settings, TaskConfig
 from minbert.data.examples import Examples, LabelCells
+from minbert.data.tables import cell_text
 from minbert.tasks.detail import PLAIN, Answer, Detail
 
 Outputs = NDArray[np.float32]  # [rows, width], straight from a head
@@ -75,6 +76,10 @@ class Kind(Settings):
     @abstractmethod
     def disagree(self, labels: Sequence[Any]) -> bool:
         """Whether these labels, all given to one text, contradict each other."""
+
+    def shown(self, label: Any) -> str:
+        """A training label as a message gives it."""
+        return cell_text(label)
 
     def unseen(self, labels: Sequence[Any]) -> list[int]:
         """The rows with a label that training never saw."""

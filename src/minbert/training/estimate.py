@@ -10,6 +10,7 @@ import numpy as np
 from minbert.config.schema import parse_seconds
 from minbert.text.packing import make_batches
 from minbert.training.clock import Clock, Moment
+from minbert.training.gradients import Objective
 from minbert.training.job import Job
 from minbert.training.learner import Learner, make_sampler
 from minbert.training.scoring import rows_at_the_end, rows_on_the_way, run_shared
@@ -31,7 +32,7 @@ def estimate(job: Job) -> Estimate:
     learner = Learner(job)
     grid = Clock(job.config.model_copy(update={"steps": DRAWS, "time": None}), learner.clock.steps_per_epoch)
     moments = [replace(grid, step=step).now() for step in range(DRAWS)]
-    tokens, examples = _sizes(job, moments)
+    tokens, examples = _sizes(learner.objective, moments)
     frozen = np.array([grid.stages[moment.stage].freeze_encoder for moment in moments])
     a_step = sum(
         _seconds_a_token(learner, [moments[i] for i in np.flatnonzero(alike)]) * tokens[alike].sum() / DRAWS
@@ -43,12 +44,13 @@ def estimate(job: Job) -> Estimate:
     return Estimate(steps, epochs, steps * a_step, steps * a_step + _scoring_seconds(job, steps * examples))
 
 
-def _sizes(job: Job, moments: list[Moment]) -> tuple[np.ndarray, float]:
+def _sizes(objective: Objective, moments: list[Moment]) -> tuple[np.ndarray, float]:
     """Each step's tokens, and the mean examples of a step."""
+    job = objective.job
     sampler, tokens, examples = make_sampler(job.config, job.tasks), [], []
     for moment in moments:
         draw = sampler.draw(moment)
-        texts = {task: [job.tasks[task].train.texts[i] for i in pick.rows] for task, pick in draw.items()}
+        texts = {task: objective.texts(task, pick.rows, moment.step) for task, pick in draw.items()}
         batches = make_batches(job.tokenizer, texts, apart=job.spec.apart, max_tokens=1 << 30)
         tokens.append(sum(len(batch.tokens.ids) for batch in batches))
         examples.append(sum(map(len, texts.values())))

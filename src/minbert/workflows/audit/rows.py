@@ -77,10 +77,10 @@ def conflicts(task: TaskData) -> Iterator[Finding]:
         other = next(
             (row for row in others if task.kind.disagree([train.labels[first], train.labels[row]])), others[0]
         )
+        here, there = (excerpt(task.kind.shown(train.labels[row])) for row in (first, other))
         message = (
             f"{counted(len(firsts), 'text comes', 'texts come')} again with another label: "
-            f'"{excerpt(train.texts[first][0])}" is "{excerpt(train.labels[first])}" here, and '
-            f'"{excerpt(train.labels[other])}" in {train.place(other)}.'
+            f'"{excerpt(train.texts[first][0])}" is "{here}" here, and "{there}" in {train.place(other)}.'
         )
         fix = "All are trained on; give each text one label."
         yield Finding("warning", "conflicting_labels", where, len(firsts), message, fix)
