@@ -24,8 +24,8 @@ def rows_on_the_way(job: Job, examples: float) -> int:
 
 
 def rows_at_the_end(examples: float) -> int:
-    """A task's whole dev and test sets are scored, unless they are both large and far larger than the run."""
-    return max(ALWAYS_SCORED_ROWS, round(2 * examples))
+    """A task's whole dev and test sets are scored, unless that would add much to a short run."""
+    return max(ALWAYS_SCORED_ROWS, round(examples / 2))
 
 
 def run_shared(job: Job, data: Mapping[str, Examples], advance: Any = None) -> dict[str, Outputs]:
