@@ -24,6 +24,16 @@ def test_a_model_three_times_too_sure_gets_a_temperature_of_three():
         assert before == after
 
 
+def test_a_sets_confidence_allows_for_classes_that_go_together():
+    chance = np.random.default_rng(0)
+    logits = chance.normal(scale=2, size=(4000, 1)).astype(np.float32)
+    labels = [("a", "b", "c") if has else () for has in logits[:, 0] + chance.logistic(size=4000) > 0]
+    kind, outputs = SETS.model_copy(update={"thresholds": [0.5] * 3}), logits.repeat(3, 1)
+    answers = kind.calibrated(outputs[:2000], labels[:2000]).predictions(outputs[2000:])
+    right = [tuple(a["prediction"]) == label for a, label in zip(answers, labels[2000:], strict=True)]
+    assert np.mean([a["confidence"] for a in answers]) == pytest.approx(np.mean(right), abs=0.03)
+
+
 def test_a_few_rows_that_are_all_right_do_not_make_a_model_certain():
     logits = np.eye(3, dtype=np.float32)
     assert ABC.calibrated(logits, ["a", "b", "c"]).predictions(logits)[0]["confidence"] < 0.8

@@ -75,7 +75,7 @@ def _indicators(kind: Classes, outputs: Outputs, rows: Examples) -> tuple[list[s
 def _classes(kind: Classes, outputs: Outputs, rows: Examples) -> Section:
     names, truth, guesses = _indicators(kind, outputs, rows)
     right = np.all(truth == guesses, axis=1)
-    raw = kind.model_copy(update={"temperature": 1.0}).predictions(outputs)
+    raw = kind.uncalibrated().predictions(outputs)
     before, after = (
         np.array([answer["confidence"] for answer in answers])
         for answers in (raw, measures.cross_fitted(kind, outputs, rows.labels))

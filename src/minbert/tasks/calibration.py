@@ -21,6 +21,18 @@ def fit_temperature(total_loss: Callable[[float], float]) -> float:
     return round(math.exp(best.x), 4)
 
 
+def fit_scaling(log_odds: NDArray[np.float64], right: NDArray[np.bool_]) -> tuple[float, float]:
+    """The slope and shift that make these odds true (Platt 1999), with a like prior around no change."""
+    from scipy.optimize import minimize
+
+    def total_loss(guess: NDArray[np.float64]) -> float:
+        scaled = np.exp(guess[0]) * log_odds + guess[1]
+        return np.logaddexp(0, np.where(right, -scaled, scaled)).sum() + 2 * guess @ guess
+
+    log, shift = minimize(total_loss, np.zeros(2), bounds=[(-3, 3), (None, None)]).x.tolist()
+    return round(math.exp(log), 4), round(shift, 4)
+
+
 def fit_margin(errors: NDArray[np.float64]) -> float:
     """The distance within which `COVERAGE` of new rows' errors fall, by split conformal prediction."""
     rank = min(math.ceil((len(errors) + 1) * COVERAGE), len(errors))

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -89,6 +89,9 @@ class Classes(Kind):
 
     def describe(self, labels: Sequence[Any]) -> dict[str, Any]:
         return {"classes": dict(zip(map(str, self.classes), self.counts(labels), strict=True))}
+
+    def uncalibrated(self) -> Self:
+        return self.model_copy(update={"temperature": 1.0})
 
     def shown(self, label: Any) -> str:
         return ", ".join(str(self.classes[self.index[key]]) for key in self.classes_of(label))

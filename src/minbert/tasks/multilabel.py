@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from minbert.config.schema import TaskConfig
 from minbert.data.examples import Examples, LabelCells
 from minbert.errors import MinbertError, quoted
-from minbert.tasks.calibration import fit_temperature
+from minbert.tasks.calibration import fit_scaling, fit_temperature
 from minbert.tasks.classes import Classes, label_key
 from minbert.tasks.detail import PLAIN, Answer, Detail
 from minbert.tasks.kind import Outputs, Scorer
@@ -25,6 +25,8 @@ class Multilabel(Classes):
     kind: Literal["multilabel"] = "multilabel"
     thresholds: list[float]
     at_least_one: bool  # every training row had a label, so every prediction gets one
+    # Slope and shift for the log odds of a whole set. Classes are not independent, so their product is off.
+    set_scaling: tuple[float, float] = (1.0, 0.0)
     metric = "macro_f1"
     starts_at_prior = True  # or the first hundreds of steps go to learning that most answers are no
     tunes = True
@@ -74,7 +76,8 @@ class Multilabel(Classes):
 
     def predictions(self, outputs: Outputs, detail: Detail = PLAIN) -> list[Answer]:
         chosen, probabilities = self._choose(_sigmoid(outputs)), _sigmoid(outputs / self.temperature)
-        all_right = np.where(chosen, probabilities, 1 - probabilities).prod(1).tolist()
+        slope, shift = self.set_scaling
+        all_right = _sigmoid(slope * _log_odds(chosen, probabilities) + shift).tolist()
         return [
             {"prediction": [self.classes[i] for i in np.flatnonzero(own)], "confidence": round(confidence, 6)}
             | detail.of(self.classes, row)
@@ -82,9 +85,15 @@ class Multilabel(Classes):
         ]
 
     def calibrated(self, outputs: Outputs, labels: Sequence[LabelSet]) -> Self:
-        against = np.where(self.targets(labels)[:, : self.width], -outputs, outputs).astype(np.float64)
+        truth, chosen = self.indicators(outputs, labels)
+        against = np.where(truth[:, : self.width], -outputs, outputs).astype(np.float64)
         temperature = fit_temperature(lambda t: np.logaddexp(0, against / t).sum())
-        return self.model_copy(update={"temperature": temperature})
+        odds = _log_odds(chosen[:, : self.width], _sigmoid(outputs / temperature))
+        scaling = fit_scaling(odds, (truth == chosen).all(1))
+        return self.model_copy(update={"temperature": temperature, "set_scaling": scaling})
+
+    def uncalibrated(self) -> Self:
+        return super().uncalibrated().model_copy(update={"set_scaling": (1.0, 0.0)})
 
     def indicators(self, outputs: Outputs, labels: Sequence[LabelSet]) -> tuple[NDArray[np.bool_], ...]:
         truth = self.targets(labels)
@@ -118,8 +127,14 @@ class Multilabel(Classes):
         )
 
 
-def _sigmoid(outputs: Outputs) -> NDArray[np.float64]:
+def _sigmoid(outputs: NDArray[np.floating]) -> NDArray[np.float64]:
     return np.exp(-np.logaddexp(0, -outputs.astype(np.float64)))
+
+
+def _log_odds(chosen: NDArray[np.bool_], probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
+    """That every choice of a row is right, if classes were independent."""
+    chances = np.where(chosen, probabilities, 1 - probabilities).prod(1).clip(1e-12, 1 - 1e-12)
+    return np.log(chances / (1 - chances))
 
 
 def _f1(truth: NDArray[np.bool_], guesses: NDArray[np.bool_]) -> NDArray[np.float64]:
