@@ -16,7 +16,10 @@ def replacing(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f"{path.name}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        scratch.touch()
+        mode = scratch.stat().st_mode
         yield scratch
+        scratch.chmod(mode)  # safetensors makes a file that only its owner can read
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
         scratch.replace(path)

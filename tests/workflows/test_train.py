@@ -162,3 +162,7 @@ def test_a_model_from_the_future_or_with_other_weights_is_refused(trained, tmp_p
     path.write_text(json.dumps(spec | {"shape": spec["shape"] | {"layers": 1}}))
     with pytest.raises(minbert.MinbertError, match="does not match"):
         minbert.load(path.parent)
+
+
+def test_whoever_can_read_the_folder_can_read_the_weights(trained):
+    assert (trained / "model.safetensors").stat().st_mode == (trained / "metrics.jsonl").stat().st_mode

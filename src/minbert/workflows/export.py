@@ -99,6 +99,8 @@ def _new_folder(out: Path) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(".partial", f"{out.name}.", out.parent) as scratch:
             (draft := Path(scratch, "export")).mkdir()
             yield draft
+            for file in draft.iterdir():  # safetensors makes a file that only its owner can read
+                file.chmod(draft.stat().st_mode & 0o666)
             if out.exists():
                 out.rmdir()
             draft.rename(out)
