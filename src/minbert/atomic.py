@@ -16,6 +16,7 @@ def replacing(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f"{path.name}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        scratch.unlink(missing_ok=True)  # one left by a killed run has the wrong permissions
         scratch.touch()
         mode = scratch.stat().st_mode
         yield scratch
