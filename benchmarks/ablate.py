@@ -18,7 +18,7 @@ import numpy as np
 
 from benchmarks.common import data_folder, print_table
 from minbert.errors import MinbertError
-from minbert.inference.stored import read_summary
+from minbert.spec.stored import read_summary
 from minbert.tasks.corpus import read_corpus
 from minbert.workflows.configs import load_config
 from minbert.workflows.train import train

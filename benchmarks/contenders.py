@@ -15,16 +15,16 @@ import torch
 
 from benchmarks.common import data_folder
 from minbert.data.tables import open_table, write_table
-from minbert.encoder.hardware import choose_hardware
-from minbert.encoder.process import tune_process
 from minbert.inference.predictor import Predictor
-from minbert.model.backend import TorchBackend
-from minbert.training.clock import Moment
+from minbert.inference.tables import predict_file
+from minbert.inference.torch_backend import TorchBackend
+from minbert.runtime.hardware import choose_hardware
+from minbert.runtime.process import tune_process
 from minbert.training.learner import Learner, make_sampler
+from minbert.training.plan import make_plan
 from minbert.training.processes import Processes
+from minbert.training.schedule.clock import Moment
 from minbert.workflows.configs import load_config
-from minbert.workflows.plan import make_plan
-from minbert.workflows.predict import predict_file
 
 EQUAL_WORK = {"train.dropout": 0.1, "train.freeze_layers": 0, "train.freeze_embeddings": False}
 POOL = 100  # batches

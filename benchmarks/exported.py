@@ -11,10 +11,10 @@ import torch
 from benchmarks import contenders as c
 from benchmarks.common import print_table
 from benchmarks.speed import Contender, race
-from minbert.encoder.hardware import choose_hardware
-from minbert.inference.stored import GRAPH_FILE, WEIGHTS_FILE, read_spec
-from minbert.workflows.api import open_predictor
-from minbert.workflows.predict import predict_file
+from minbert.inference.loading import open_predictor
+from minbert.inference.tables import predict_file
+from minbert.runtime.hardware import choose_hardware
+from minbert.spec.stored import GRAPH_FILE, WEIGHTS_FILE, read_spec
 
 
 def prediction(work, model):

@@ -10,8 +10,8 @@ from torch.profiler import ProfilerActivity, profile, record_function
 
 from benchmarks.common import print_table
 from benchmarks.contenders import EQUAL_WORK, Work, minbert_training
-from minbert.encoder.hardware import choose_hardware
 from minbert.encoder.kernels import attention, library, linear, norm
+from minbert.runtime.hardware import choose_hardware
 
 STEPS = 4
 # A part of the step, and words in the names of its operations.

@@ -18,9 +18,9 @@ import torch
 
 from benchmarks import contenders as c
 from benchmarks.common import data_folder, peak_gigabytes, print_table
-from minbert.encoder.hardware import choose_hardware
 from minbert.encoder.linear import Linear
-from minbert.encoder.process import tune_process
+from minbert.runtime.hardware import choose_hardware
+from minbert.runtime.process import tune_process
 
 
 class Contender(NamedTuple):

@@ -73,7 +73,7 @@ def real_data():
 @pytest.fixture(scope="session")
 def exported(trained):
     """`trained` as ONNX, in fp32."""
-    from minbert.workflows.export import export_onnx
+    from minbert.export.checked import export_onnx
 
     export_onnx(trained, trained.parent / "exported", {})
     return trained.parent / "exported"

@@ -11,8 +11,8 @@ from types import SimpleNamespace
 import pytest
 import uvicorn
 
+from minbert.inference.loading import open_predictor
 from minbert.server.app import make_app
-from minbert.workflows.api import open_predictor
 
 
 class Gate:

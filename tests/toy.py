@@ -114,8 +114,8 @@ def write_course(folder):
 
 
 def toy_plan(config, changes=None):
-    from minbert.encoder.hardware import choose_hardware
-    from minbert.workflows.plan import make_plan
+    from minbert.runtime.hardware import choose_hardware
+    from minbert.training.plan import make_plan
 
     checked = read_draft(config).updated(changes or {}).validate()
     return make_plan(checked, choose_hardware(checked.train.device, checked.train.precision))

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 from minbert.errors import MinbertError
 
 if TYPE_CHECKING:
-    from minbert.inference.trained import Model
-    from minbert.workflows.api import load, train
+    from minbert.api.functions import load, train
+    from minbert.api.model import Model
 
 __all__ = ["MinbertError", "Model", "load", "train"]
 
@@ -14,7 +14,7 @@ __all__ = ["MinbertError", "Model", "load", "train"]
 def __getattr__(name: str) -> Any:
     # On first use, so that `minbert --help` answers at once.
     if name in __all__:
-        from minbert.workflows import api
+        from minbert.api import functions as api
 
         return getattr(api, name)
     raise AttributeError(f"module 'minbert' has no attribute '{name}'")

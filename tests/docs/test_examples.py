@@ -21,7 +21,7 @@ from toy import toy_rows, write_course, write_csv
 import minbert
 from minbert.config.files import Draft
 from minbert.encoder.published import Published
-from minbert.workflows import serve
+from minbert.server import run as serve
 
 ROOT = Path(__file__).parent.parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -90,7 +90,7 @@ def cheap(tmp_path_factory):
         patch.setattr("minbert.workflows.configs.cache_folder", lambda: folder / "files/DATA")
         patch.setattr("minbert.data.fetch.fetch", lambda name, **options: folder / "files/DATA" / name)
         patch.setattr("minbert.training.estimate.SECONDS_OF_STEPS", 0)
-        patch.setattr("minbert.workflows.export.MOST_LOSS", 2)  # a random encoder's answers are all near ties
+        patch.setattr("minbert.export.checked.MOST_LOSS", 2)  # a random encoder's answers are all near ties
         patch.setattr(serve, "_listening", lambda host, port: listening("127.0.0.1", 0))
         patch.setattr(uvicorn.Server, "run", lambda *arguments: None)
         write_files(folder / "files")

@@ -18,9 +18,9 @@ from toy import toy_rows, write_toy
 
 import minbert
 from minbert.errors import Interrupted
+from minbert.export.checked import export_onnx
 from minbert.training.loop import Loop
 from minbert.workflows.add_task import add_task
-from minbert.workflows.export import export_onnx
 
 ROWS = toy_rows(3, 99)
 INPUTS = {"mood": [row["text"] for row in ROWS], "price": [[row["text"], row["other"]] for row in ROWS]}

@@ -9,8 +9,8 @@ from toy import HOSTILE, summary, toy_rows, write_csv
 
 import minbert
 from minbert.inference.labelled import file_examples
-from minbert.inference.stored import read_spec
 from minbert.report.sections import SECTIONS
+from minbert.spec.stored import read_spec
 from minbert.tasks.classification import Classification
 
 

@@ -5,10 +5,10 @@ from toy import journal, summary, toy_job, weights
 
 import minbert
 from minbert.training import scoring
-from minbert.training.conflict import gradient_cosines
 from minbert.training.gradients import Objective
 from minbert.training.learner import Learner
 from minbert.training.loop import Loop
+from minbert.training.monitor.conflict import gradient_cosines
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 needs_mps = pytest.mark.skipif(not torch.backends.mps.is_available(), reason="needs MPS")

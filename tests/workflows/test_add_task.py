@@ -9,9 +9,9 @@ from toy import contents, summary, toy_rows, weights, write_toy
 
 import minbert
 from minbert.encoder.bert import Layer
+from minbert.export.checked import export_onnx, export_task
+from minbert.inference.loading import open_predictor
 from minbert.workflows.add_task import add_task
-from minbert.workflows.api import open_predictor
-from minbert.workflows.export import export_onnx, export_task
 
 ROWS = toy_rows(300, 7)
 TEXTS, PAIRS = [(row["text"],) for row in ROWS], [(row["text"], row["other"]) for row in ROWS]

@@ -8,10 +8,10 @@ from toy import journal, summary, toy_plan, toy_rows, weights, write_csv
 
 import minbert
 from minbert.errors import Interrupted
+from minbert.inference.loading import open_predictor
 from minbert.training.loop import Loop
 from minbert.training.processes import Processes
 from minbert.training.targets import Taught
-from minbert.workflows.api import open_predictor
 from minbert.workflows.distill import distill
 
 QUICK = {"train.steps": 12, "train.learning_rate": 2e-3, "train.report": False, "train.precision": "fp32"}

@@ -9,7 +9,23 @@ from typing import Annotated
 
 import typer
 
-from minbert.cli import data, growing, preparing, shipping, training, using
+from minbert.cli import (
+    add_task,
+    check,
+    compare,
+    data,
+    demo,
+    distill,
+    evaluate,
+    export,
+    init,
+    predict,
+    report,
+    serve,
+    submission,
+    sweep,
+    train,
+)
 from minbert.errors import Interrupted, MinbertError
 
 app = typer.Typer(
@@ -21,20 +37,20 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    training.demo,
-    preparing.init,
-    preparing.check,
-    training.train,
-    using.evaluate,
-    using.predict,
-    shipping.report,
-    shipping.export,
-    shipping.serve,
-    growing.add_task,
-    growing.distill,
-    growing.compare,
-    training.sweep,
-    using.submission,
+    demo.demo,
+    init.init,
+    check.check,
+    train.train,
+    evaluate.evaluate,
+    predict.predict,
+    report.report,
+    export.export,
+    serve.serve,
+    add_task.add_task,
+    distill.distill,
+    compare.compare,
+    sweep.sweep,
+    submission.submission,
 ):
     app.command()(command)
 app.add_typer(data.app, name="data")

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from minbert.cli.output import say_next
-from minbert.console import say, stderr
+from minbert.runtime.console import say, stderr
 
 app = typer.Typer(
     help="Get the public data sets that the recipes train on.", no_args_is_help=True, rich_markup_mode=None

@@ -16,7 +16,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from minbert.console import counted, duration, say
+from minbert.runtime.console import counted, duration, say
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -63,7 +63,7 @@ def say_next(*words: object) -> None:
 
 
 def print_results(folder: Path) -> None:
-    from minbert.inference.stored import REPORT_FILE, read_summary
+    from minbert.spec.stored import REPORT_FILE, read_summary
 
     summary = read_summary(folder)
     for split in (split for split in ("dev", "test") if split in summary):

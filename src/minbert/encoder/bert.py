@@ -11,7 +11,7 @@ from minbert.encoder.layout import Layout
 from minbert.encoder.linear import Linear, feed_forward
 from minbert.encoder.norm import LayerNorm
 from minbert.encoder.stack import Encoder
-from minbert.inference.spec import EncoderShape
+from minbert.spec.encoder import EncoderShape
 
 
 class Embeddings(nn.Module):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from minbert.encoder.bert import Bert
 from minbert.encoder.modernbert import ModernBert
 from minbert.encoder.stack import Encoder
-from minbert.inference.spec import EncoderShape, Rotary
+from minbert.spec.encoder import EncoderShape, Rotary
 
 Description = dict[str, Any]
 

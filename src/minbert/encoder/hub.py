@@ -7,9 +7,9 @@ from pathlib import Path
 
 from huggingface_hub import constants, errors, hf_hub_download, logging, try_to_load_from_cache
 
-from minbert.console import say
 from minbert.errors import MinbertError
-from minbert.inference.stored import WEIGHTS_FILE
+from minbert.runtime.console import say
+from minbert.spec.stored import WEIGHTS_FILE
 
 
 def fetch_description(name: str, revision: str | None) -> Path:

@@ -11,9 +11,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from minbert.encoder.hardware import cpu_name
 from minbert.encoder.kernels import linear as compiled
 from minbert.encoder.kernels.library import suits
+from minbert.runtime.hardware import cpu_name
 
 Copies = tuple[Tensor, Tensor | None]  # of weight and bias
 

@@ -18,7 +18,7 @@ from minbert.encoder.layout import Layout, to_device
 from minbert.encoder.linear import Linear
 from minbert.encoder.norm import LayerNorm
 from minbert.encoder.stack import Encoder
-from minbert.inference.spec import EncoderShape, Rotary
+from minbert.spec.encoder import EncoderShape, Rotary
 
 
 def _norm(shape: EncoderShape) -> LayerNorm:

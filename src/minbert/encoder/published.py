@@ -15,8 +15,8 @@ from torch import Tensor
 from minbert.encoder.families import FAMILIES, USUAL
 from minbert.encoder.hub import fetch_description, fetch_weights
 from minbert.errors import MinbertError, quoted
-from minbert.inference.spec import EncoderShape
-from minbert.inference.stored import SPEC_FILE, WEIGHTS_FILE, first_problem, read_spec
+from minbert.spec.encoder import EncoderShape
+from minbert.spec.stored import SPEC_FILE, WEIGHTS_FILE, first_problem, read_spec
 
 # Published names to ours, applied in order.
 _RENAMES = {

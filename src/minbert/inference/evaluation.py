@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from minbert.console import progress_bar
 from minbert.data.examples import Examples
 from minbert.inference.predictor import Predictor
-from minbert.inference.spec import ModelSpec
+from minbert.runtime.console import progress_bar
+from minbert.spec.model import ModelSpec
 from minbert.tasks.kind import Outputs
 
 Scores = dict[str, Any]

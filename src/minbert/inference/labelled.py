@@ -8,11 +8,11 @@ from pathlib import Path
 from minbert.config import Source
 from minbert.config.files import read_draft
 from minbert.config.schema import Column
-from minbert.console import counted, say
 from minbert.data.examples import Examples, read_examples
 from minbert.errors import MinbertError, quoted
-from minbert.inference.spec import ModelSpec, TaskSpec
-from minbert.inference.stored import CONFIG_FILE, stored_configs
+from minbert.runtime.console import counted, say
+from minbert.spec.model import ModelSpec, TaskSpec
+from minbert.spec.stored import CONFIG_FILE, stored_configs
 from minbert.tasks.corpus import read_dev
 
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from minbert.cpus import cpu_quota
 from minbert.errors import MinbertError, import_extra
 from minbert.inference.predictor import Predictor
-from minbert.inference.spec import ModelSpec
-from minbert.inference.stored import GRAPH_FILE, SPEC_FILE, read_spec, read_tokenizer
+from minbert.runtime.cpus import cpu_quota
+from minbert.spec.model import ModelSpec
+from minbert.spec.stored import GRAPH_FILE, SPEC_FILE, read_spec, read_tokenizer
 from minbert.tasks.kind import Outputs
 from minbert.text.packing import Batch, Indices, Packed
 

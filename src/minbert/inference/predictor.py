@@ -6,7 +6,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from minbert.inference.spec import ModelSpec
+from minbert.runtime.console import counted, say
+from minbert.spec.model import ModelSpec
 from minbert.tasks.kind import Outputs
 from minbert.text.packing import Batch, make_batches
 from minbert.text.tokenizer import Texts, Tokenizer
@@ -59,3 +60,8 @@ class Predictor:
                 if advance:
                     advance(sum(map(len, batch.rows.values())) * share[1])
         return Result(outputs, cut)
+
+
+def say_cut(count: int, max_length: int) -> None:
+    if count:
+        say(f"{counted(count, 'text was', 'texts were')} cut to the model's {max_length} tokens.")

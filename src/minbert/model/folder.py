@@ -7,16 +7,11 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
-from minbert import atomic
-from minbert.config.schema import Precision
-from minbert.encoder.hardware import choose_hardware
-from minbert.encoder.process import tune_process
 from minbert.errors import MinbertError, quoted
-from minbert.inference.predictor import Predictor
-from minbert.inference.spec import ModelSpec
-from minbert.inference.stored import SPEC_FILE, TOKENIZER_FILE, WEIGHTS_FILE, read_spec, read_tokenizer
-from minbert.model.backend import TorchBackend
 from minbert.model.network import Network
+from minbert.runtime import atomic
+from minbert.spec.model import ModelSpec
+from minbert.spec.stored import SPEC_FILE, TOKENIZER_FILE, WEIGHTS_FILE
 from minbert.text.tokenizer import Tokenizer
 
 
@@ -28,16 +23,6 @@ def save_model(
     atomic.write_text(folder / TOKENIZER_FILE, tokenizer.inner.to_str())
     # Last, since a folder with this file counts as a finished model.
     atomic.write_text(folder / SPEC_FILE, spec.model_dump_json(indent=2) + "\n")
-
-
-def load_predictor(folder: Path, device: str = "auto", precision: Precision | None = None) -> Predictor:
-    spec = read_spec(folder)
-    tune_process()
-    hardware = choose_hardware(device, precision or spec.precision)
-    tokenizer = read_tokenizer(folder, spec)
-    return Predictor(
-        spec, tokenizer, TorchBackend(load_network(folder, spec, hardware.dtype).to(hardware.device))
-    )
 
 
 def load_network(folder: Path, spec: ModelSpec, dtype: torch.dtype = torch.float32) -> Network:

@@ -14,8 +14,8 @@ from minbert.encoder.adapter import Adapter
 from minbert.encoder.families import make_encoder
 from minbert.encoder.layout import Layout, to_device
 from minbert.encoder.linear import Linear
-from minbert.inference.spec import ModelSpec, TaskSpec
 from minbert.model.heads import Head
+from minbert.spec.model import ModelSpec, TaskSpec
 from minbert.text.packing import Batch, Indices
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from huggingface_hub import EvalResult, ModelCardData
 
-from minbert import atomic
-from minbert.inference.spec import ModelSpec
-from minbert.inference.stored import CARD_FILE
+from minbert.runtime import atomic
+from minbert.spec.model import ModelSpec
+from minbert.spec.stored import CARD_FILE
 
 
 def write_card(folder: Path, spec: ModelSpec, summary: dict[str, Any]) -> None:

@@ -5,12 +5,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from minbert.console import counted
 from minbert.errors import quoted
 from minbert.report import plots
 from minbert.report.differences import Difference
 from minbert.report.page import write_page
 from minbert.report.sections import Table
+from minbert.runtime.console import counted
 
 # For a difference below 0, within noise, and above.
 VERDICTS = {

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from minbert import atomic
-from minbert.console import duration
 from minbert.errors import MinbertError
 from minbert.inference.evaluation import Scored
-from minbert.inference.spec import ModelSpec
-from minbert.inference.stored import METRICS_FILE, SUMMARY_FILE
 from minbert.report import measures, plots
 from minbert.report.sections import SECTIONS, Table
+from minbert.runtime import atomic
+from minbert.runtime.console import duration
+from minbert.spec.model import ModelSpec
+from minbert.spec.stored import METRICS_FILE, SUMMARY_FILE
 
 Record = dict[str, Any]
 

@@ -13,10 +13,10 @@ from starlette.requests import ClientDisconnect
 
 from minbert.errors import MinbertError
 from minbert.inference.predictor import Predictor
-from minbert.inference.spec import TaskSpec
 from minbert.server.batcher import Batcher, Overloaded
 from minbert.server.metrics import Counted, Metrics
 from minbert.server.requests import Question, Reply, as_query, read_question
+from minbert.spec.model import TaskSpec
 from minbert.tasks.classes import Classes
 
 _PAGE_POLICY = "default-src 'none'; connect-src 'self'; style-src 'unsafe-inline'; script-src 'unsafe-inline'"

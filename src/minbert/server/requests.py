@@ -8,8 +8,8 @@ from starlette.requests import Request
 
 from minbert.data.tables.cells import excerpt
 from minbert.errors import quoted
-from minbert.inference.spec import ModelSpec
 from minbert.server.batcher import Query
+from minbert.spec.model import ModelSpec
 from minbert.tasks.detail import Detail
 
 MOST_BYTES, MOST_INPUTS = 2_000_000, 1000

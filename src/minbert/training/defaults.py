@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from minbert.config.schema import MAX_LENGTH, TrainConfig
-from minbert.encoder.hardware import Hardware
-from minbert.inference.spec import EncoderShape
+from minbert.runtime.hardware import Hardware
+from minbert.spec.encoder import EncoderShape
 from minbert.tasks.corpus import TaskData
 from minbert.training.learner import make_sampler
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from minbert.config.schema import parse_seconds
 from minbert.text.packing import make_batches
-from minbert.training.clock import Clock, Moment
 from minbert.training.gradients import Objective
 from minbert.training.job import Job
 from minbert.training.learner import Learner, make_sampler
+from minbert.training.schedule.clock import Clock, Moment
 from minbert.training.scoring import rows_at_the_end, rows_on_the_way, run_shared
 
 SECONDS_OF_STEPS, FEWEST_STEPS = 3.0, 4

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from minbert.config import TrainConfig
-from minbert.inference.spec import ModelSpec
 from minbert.model.network import Network
+from minbert.spec.model import ModelSpec
 from minbert.tasks.corpus import TaskData
 from minbert.text.tokenizer import Tokenizer
 from minbert.training.processes import Processes

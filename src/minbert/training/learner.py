@@ -7,14 +7,14 @@ import torch
 from torch import Tensor
 
 from minbert.config import TrainConfig
-from minbert.model.backend import memory_explained
+from minbert.runtime.hardware import memory_explained
 from minbert.tasks.corpus import TaskData
-from minbert.training.clock import Clock, Moment
 from minbert.training.gradients import Objective, seed_step
 from minbert.training.job import Job
-from minbert.training.optimizer import Optimizer
-from minbert.training.samplers import SAMPLERS, Sampler
-from minbert.training.weighting import WEIGHTINGS
+from minbert.training.schedule.clock import Clock, Moment
+from minbert.training.schedule.optimizer import Optimizer
+from minbert.training.schedule.samplers import SAMPLERS, Sampler
+from minbert.training.schedule.weighting import WEIGHTINGS
 
 
 class StepResult(NamedTuple):

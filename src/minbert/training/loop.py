@@ -7,17 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from minbert.console import say
 from minbert.errors import Interrupted
-from minbert.training.checkpoints import Checkpoints
-from minbert.training.clock import Moment
-from minbert.training.conflict import gradient_cosines
-from minbert.training.display import Display
+from minbert.runtime.console import say
 from minbert.training.job import Job
-from minbert.training.journal import Journal, Record, settle
 from minbert.training.learner import Learner
+from minbert.training.monitor.conflict import gradient_cosines
+from minbert.training.monitor.display import Display
+from minbert.training.monitor.journal import Journal, Record, settle
+from minbert.training.schedule.clock import Moment
 from minbert.training.scoring import Selection
-from minbert.training.signals import HeldSignals
+from minbert.training.state.checkpoints import Checkpoints
+from minbert.training.state.signals import HeldSignals
 
 SECONDS_BETWEEN_FLUSHES = 0.5  # a flush makes the host wait for a GPU
 

@@ -10,11 +10,11 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from minbert import atomic
 from minbert.config import Config
 from minbert.config.files import read_draft
 from minbert.errors import MinbertError
-from minbert.inference.stored import (
+from minbert.runtime import atomic
+from minbert.spec.stored import (
     CARD_FILE,
     CONFIG_FILE,
     METRICS_FILE,
@@ -25,8 +25,8 @@ from minbert.inference.stored import (
     WEIGHTS_FILE,
 )
 from minbert.tasks.corpus import TaskData
-from minbert.training.checkpoints import CHECKPOINT_FOLDER, SAVED_FILE, STATE_FILE
-from minbert.training.tensor_file import damaged
+from minbert.training.state.checkpoints import CHECKPOINT_FOLDER, SAVED_FILE, STATE_FILE
+from minbert.training.state.tensor_file import damaged
 
 CHECKPOINT_VERSION = 1
 _RUN_FILE, _LOCK_FILE = "run.json", "lock"

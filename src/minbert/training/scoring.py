@@ -7,7 +7,7 @@ from typing import Any
 from minbert.data.examples import Examples
 from minbert.inference.evaluation import Scores, score
 from minbert.inference.predictor import Predictor
-from minbert.model.backend import TorchBackend
+from minbert.inference.torch_backend import TorchBackend
 from minbert.tasks.kind import Outputs
 from minbert.training.job import Job
 

@@ -11,16 +11,16 @@ from torch import nn
 from minbert.config import Config
 from minbert.config.files import read_draft
 from minbert.config.schema import Branch
-from minbert.console import say
-from minbert.encoder.hardware import Hardware
 from minbert.errors import MinbertError, quoted
 from minbert.inference.evaluation import overall
-from minbert.inference.spec import ModelSpec
-from minbert.inference.stored import EARLIER_CONFIG, SUMMARY_FILE, read_spec, stored_configs
 from minbert.model.folder import load_network
+from minbert.runtime.console import say
+from minbert.runtime.hardware import Hardware
+from minbert.spec.model import ModelSpec
+from minbert.spec.stored import EARLIER_CONFIG, SUMMARY_FILE, read_spec, stored_configs
 from minbert.training.job import Job
+from minbert.training.plan import Plan
 from minbert.workflows.configs import ConfigSource, data_folder
-from minbert.workflows.plan import Plan
 from minbert.workflows.procedure import Procedure, Trained, model_digest, require_apart
 from minbert.workflows.train import train
 

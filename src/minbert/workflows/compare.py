@@ -6,18 +6,18 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import Literal, NamedTuple
 
-from minbert.console import say
 from minbert.data.examples import Examples
 from minbert.errors import MinbertError, quoted
 from minbert.inference.evaluation import run_and_score
 from minbert.inference.labelled import dev_or_given, other_dev_rows
+from minbert.inference.loading import open_predictor
 from minbert.inference.predictor import Predictor
-from minbert.inference.spec import ModelSpec
-from minbert.inference.stored import GRAPH_FILE, SPEC_FILE, TOKENIZER_FILE, WEIGHTS_FILE, read_spec
 from minbert.report.comparison import Comparison, Entry, has_seen_quora
 from minbert.report.differences import Paired, differences
+from minbert.runtime.console import say
+from minbert.spec.model import ModelSpec
+from minbert.spec.stored import GRAPH_FILE, SPEC_FILE, TOKENIZER_FILE, WEIGHTS_FILE, read_spec
 from minbert.tasks.kind import Scorer
-from minbert.workflows.api import open_predictor
 
 ROWS_TIMED, ROUNDS = 192, 3  # of all tasks together
 Rows = Mapping[str, Examples]

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from minbert.atomic import cannot_write
+from minbert.runtime.atomic import cannot_write
 from minbert.workflows.configs import load_config
 
 EXAMPLES = Path(__file__).parent.parent / "demo"

@@ -8,21 +8,21 @@ from typing import Any
 from minbert.config import Config
 from minbert.config.files import read_draft
 from minbert.config.schema import Column
-from minbert.console import say
-from minbert.encoder.hardware import Hardware
 from minbert.errors import MinbertError, quoted
 from minbert.inference.labelled import other_dev_rows
+from minbert.inference.loading import open_predictor
 from minbert.inference.predictor import Predictor
-from minbert.inference.spec import ModelSpec
-from minbert.inference.stored import read_spec, stored_configs
+from minbert.runtime.console import say
+from minbert.runtime.hardware import Hardware
+from minbert.spec.model import ModelSpec
+from minbert.spec.stored import read_spec, stored_configs
 from minbert.tasks.corpus import TaskData
 from minbert.training.job import Job
+from minbert.training.plan import Plan
 from minbert.training.processes import Processes
 from minbert.training.run_folder import data_digests
 from minbert.training.targets import Taught
-from minbert.workflows.api import open_predictor
 from minbert.workflows.configs import ConfigSource, data_folder
-from minbert.workflows.plan import Plan
 from minbert.workflows.procedure import Procedure, Trained, model_digest, require_apart
 from minbert.workflows.train import train
 from minbert.workflows.unlabelled import with_unlabelled

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 from torch import Tensor
 
 from minbert.config import Config
-from minbert.encoder.hardware import Hardware
 from minbert.errors import MinbertError
-from minbert.inference.spec import ModelSpec
-from minbert.inference.stored import GRAPH_FILE, WEIGHTS_FILE
+from minbert.runtime.hardware import Hardware
+from minbert.spec.model import ModelSpec
+from minbert.spec.stored import GRAPH_FILE, WEIGHTS_FILE
 from minbert.training.job import Job
+from minbert.training.plan import Plan, make_plan
 from minbert.training.processes import Processes
 from minbert.training.run_folder import data_digests, digest_of
-from minbert.workflows.plan import Plan, make_plan
 
 
 class Trained(NamedTuple):

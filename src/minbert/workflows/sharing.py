@@ -4,10 +4,10 @@ from pathlib import Path
 
 from minbert.config import Config
 from minbert.config.schema import BUDGET_KEYS
-from minbert.console import say
 from minbert.errors import MinbertError
-from minbert.inference.stored import SPEC_FILE, read_summary
 from minbert.report.comparison import Comparison
+from minbert.runtime.console import say
+from minbert.spec.stored import SPEC_FILE, read_summary
 from minbert.tasks.corpus import read_dev
 from minbert.workflows.compare import Side, compare_sides
 from minbert.workflows.train import train

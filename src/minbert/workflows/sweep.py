@@ -9,12 +9,12 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from minbert import atomic
 from minbert.config import Config
 from minbert.config.files import read_draft
-from minbert.console import say
 from minbert.errors import MinbertError
-from minbert.inference.stored import SPEC_FILE, read_summary
+from minbert.runtime import atomic
+from minbert.runtime.console import say
+from minbert.spec.stored import SPEC_FILE, read_summary
 from minbert.workflows.configs import ConfigSource, data_folder
 
 MOST_RUNS = 1000
@@ -33,7 +33,7 @@ def sweep(
     runs = _configs(source, data, changes, grid)  # all are checked before any trains
 
     from minbert.encoder.published import Published
-    from minbert.workflows.plan import shape_used
+    from minbert.training.plan import shape_used
     from minbert.workflows.train import train
 
     for _, config in runs:

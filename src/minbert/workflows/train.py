@@ -7,25 +7,25 @@ from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
-from minbert import atomic
+from minbert.audit import audit
 from minbert.config import Config
 from minbert.config.files import to_toml
-from minbert.console import counted, progress_bar, say
 from minbert.data.examples import Examples
-from minbert.encoder.hardware import choose_hardware
-from minbert.encoder.process import tune_process
 from minbert.inference.evaluation import Scored, score
-from minbert.inference.stored import CONFIG_FILE, REPORT_FILE, SUMMARY_FILE
 from minbert.model.folder import save_model
 from minbert.report.card import write_card
+from minbert.runtime import atomic
+from minbert.runtime.console import counted, progress_bar, say
+from minbert.runtime.hardware import choose_hardware
+from minbert.runtime.process import tune_process
+from minbert.spec.stored import CONFIG_FILE, REPORT_FILE, SUMMARY_FILE
 from minbert.tasks.kind import Outputs
 from minbert.training.job import Job
 from minbert.training.loop import Loop
+from minbert.training.plan import Plan
 from minbert.training.processes import Processes
 from minbert.training.run_folder import RunFolder
 from minbert.training.scoring import rows_at_the_end, run_shared
-from minbert.workflows.audit import audit
-from minbert.workflows.plan import Plan
 from minbert.workflows.procedure import Procedure, Trained
 
 

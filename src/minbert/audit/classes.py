@@ -1,0 +1,94 @@
+"""Findings about the classes of a classification or multilabel task."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from minbert.audit.finding import Finding, Where, by_file
+from minbert.data.examples import Examples
+from minbert.data.tables.cells import excerpt
+from minbert.errors import quoted
+from minbert.runtime.console import counted
+from minbert.tasks.classes import Classes, spellings_by_class
+from minbert.tasks.corpus import TaskData
+
+FEWEST_ROWS_OF_A_CLASS = 10
+SKEWED = 10  # the commonest class's rows over the rarest's
+
+
+def class_findings(task: TaskData) -> Iterator[Finding]:
+    if isinstance(task.kind, Classes):
+        for check in (_spellings, _rare, _skewed, _missing, _unseen):
+            yield from check(task, task.kind)
+
+
+def _rows_of(examples: Examples, kind: Classes, classes: Sequence[int]) -> list[int]:
+    wanted = set(classes)
+    labels = {x for x in set(examples.labels) if wanted & set(map(kind.index.get, kind.classes_of(x)))}
+    return [row for row, label in enumerate(examples.labels) if label in labels]
+
+
+def _named(kind: Classes, classes: Sequence[int]) -> str:
+    return quoted([excerpt(kind.classes[i]) for i in classes], 5)
+
+
+def _spellings(task: TaskData, kind: Classes) -> Iterator[Finding]:
+    splits = (task.train, task.dev, task.test)
+    typed = (name for examples in splits for label in examples.labels for name in kind.names_in(label))
+    mixed: list[Counter[object]] = [Counter(c) for c in spellings_by_class(typed).values() if len(c) > 1]
+    odd = {name for spellings in mixed for name, _ in spellings.most_common()[1:]}
+    examples_of = "; ".join(" and ".join(f'"{excerpt(n)}"' for n in list(each)[:3]) for each in mixed[:3])
+    for examples in splits if odd else ():
+        found = [row for row, label in enumerate(examples.labels) if odd.intersection(kind.names_in(label))]
+        for where, rows in by_file(examples, found):
+            message = f"labels spelt in several ways count as one ({examples_of})."
+            yield Finding("note", "spellings", where, len(rows), message, "If they differ, rename one.")
+
+
+def _rare(task: TaskData, kind: Classes) -> Iterator[Finding]:
+    counts = kind.counts(task.train.labels)
+    rare = [i for i, count in enumerate(counts) if 0 < count < FEWEST_ROWS_OF_A_CLASS]
+    for where, _ in by_file(task.train, _rows_of(task.train, kind, rare) if rare else []):
+        message = (
+            f"{counted(len(rare), 'class has', 'classes have')} fewer than {FEWEST_ROWS_OF_A_CLASS} "
+            f"training rows: {_named(kind, rare)}."
+        )
+        fix = "Correct any typing slip; add rows, or merge such classes."
+        yield Finding("warning", "rare_class", where, len(rare), message, fix)
+
+
+def _skewed(task: TaskData, kind: Classes) -> Iterator[Finding]:
+    counts = {i: n for i, n in enumerate(kind.counts(task.train.labels)) if n >= FEWEST_ROWS_OF_A_CLASS}
+    if not counts or task.config.class_weights or kind.tunes:  # tuned thresholds make up for skew
+        return
+    most, least = max(counts, key=counts.__getitem__), min(counts, key=counts.__getitem__)
+    if counts[most] >= SKEWED * counts[least]:
+        where = next(by_file(task.train, _rows_of(task.train, kind, [least])))[0]
+        rarest, commonest = _named(kind, [least]), _named(kind, [most])
+        message = f"{rarest} has {counts[least]:,} rows, and {commonest} has {counts[most]:,}."
+        fix = 'If rare classes matter as much as common ones, set class_weights = "balanced".'
+        yield Finding("warning", "skewed", where, counts[least], message, fix)
+
+
+def _missing(task: TaskData, kind: Classes) -> Iterator[Finding]:
+    train, dev = kind.counts(task.train.labels), kind.counts(task.dev.labels)
+    if absent := [i for i, count in enumerate(train) if not count]:
+        message = f"no training row has {_named(kind, absent)}, which the model will not learn."
+        fix = "Add rows, or correct label_names."
+        where = Where.of(task.train.files[0].table)
+        yield Finding("warning", "missing_from_train", where, len(absent), message, fix)
+    if absent := [i for i, count in enumerate(dev) if train[i] and not count]:
+        where = next(by_file(task.train, _rows_of(task.train, kind, absent)))[0]
+        message = f"no dev row has {_named(kind, absent)}, so the scores say nothing of that."
+        fix = "Add such rows to a dev file."
+        yield Finding("note", "missing_from_dev", where, len(absent), message, fix)
+
+
+def _unseen(task: TaskData, kind: Classes) -> Iterator[Finding]:
+    for examples in (task.dev, task.test):
+        for where, rows in by_file(examples, kind.unseen(examples.labels)):
+            names = quoted(dict.fromkeys(excerpt(examples.labels[row]) for row in rows), 5)
+            message = (
+                f"{counted(len(rows), 'row has', 'rows have')} a label that no training row has: {names}."
+            )
+            fix = "Such rows count as wrong; correct them, or add training rows."
+            yield Finding("warning", "missing_from_train", where, len(rows), message, fix)

@@ -1,0 +1,86 @@
+"""Findings about rows: those skipped, empty, leaked or contradicted."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from minbert.audit.finding import Finding, Where, by_file
+from minbert.data.repeats import repeat_keys
+from minbert.data.tables.cells import excerpt
+from minbert.runtime.console import counted
+from minbert.tasks.corpus import Leak, TaskData
+
+_TOTAL = re.compile(r"\s*((grand |sub-?)?totals?|sum(me)?|gesamt):?\s*", re.IGNORECASE)
+
+
+def skipped(task: TaskData) -> Iterator[Finding]:
+    for file in (*task.train.files, *task.dev.files, *task.test.files):
+        for note in file.table.notes:
+            parts = re.fullmatch(r"(?:, \w+ (\d+))?:? ?(.*)", note.removeprefix(file.table.name), re.DOTALL)
+            assert parts is not None
+            where = Where.of(file.table, [int(parts[1])] if parts[1] else [])
+            yield Finding("note", "reading", where, 1, parts[2], "If that is wrong, edit the file.")
+        if file.has_labels and (lines := file.unlabelled_lines):
+            message = f"skipped {counted(len(lines), 'row')} without a label, of {file.rows:,}."
+            fix = "Fill a label in to use its row."
+            yield Finding("note", "unlabelled", Where.of(file.table, lines), len(lines), message, fix)
+
+
+def empty_texts(task: TaskData) -> Iterator[Finding]:
+    for examples in (task.train, task.dev, task.test):
+        empty = [i for i, texts in enumerate(examples.texts) if not all(map(str.strip, texts))]
+        for where, rows in by_file(examples, empty):
+            message = f"{counted(len(rows), 'row has', 'rows have')} a label but an empty text."
+            fix = "Such rows are kept; fill the text in, or delete them."
+            yield Finding("warning", "empty_text", where, len(rows), message, fix)
+
+
+def totals(task: TaskData) -> Iterator[Finding]:
+    for examples in (task.train, task.dev, task.test):
+        found = [i for i, texts in enumerate(examples.texts) if any(map(_TOTAL.fullmatch, texts))]
+        for where, rows in by_file(examples, found):
+            message = f'"{excerpt(" ".join(examples.texts[rows[0]]))}" looks like a row of totals.'
+            yield Finding("warning", "totals", where, len(rows), message, "It is read as data, so delete it.")
+
+
+def leaks(task: TaskData, found: list[Leak], kept: bool) -> Iterator[Finding]:
+    for table in {file.table.name: file.table for file in task.train.files}.values():
+        if not (own := [leak for leak in found if leak.file == table.name]):
+            continue
+        lines = sorted({line for leak in own for line in leak.lines})
+        parts = [
+            f"{len(x.lines):,} repeat {counted(x.repeated_rows, 'row')} of {x.repeated_file}" for x in own
+        ]
+        rows = counted(len(lines), "training row that repeats", "training rows that repeat")
+        message = f"{'kept' if kept else 'dropped'} {rows} a dev or test row ({'; '.join(parts)})."
+        fix = (
+            "Scores will look better than they are, until you remove train.keep_leaks."
+            if kept
+            else "To train on them, set train.keep_leaks = true."
+        )
+        yield Finding("warning" if kept else "note", "leak", Where.of(table, lines), len(lines), message, fix)
+
+
+def conflicts(task: TaskData) -> Iterator[Finding]:
+    train = task.train
+    keys = repeat_keys(train.texts, ordered=not task.config.symmetric)
+    _, group, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    repeats = defaultdict(list)
+    for row in np.flatnonzero(sizes[group] > 1).tolist():
+        repeats[keys[row]].append(row)
+    torn = {rows[0]: rows for rows in repeats.values() if task.kind.disagree([train.labels[i] for i in rows])}
+    for _, firsts in by_file(train, list(torn)):
+        where = next(by_file(train, [row for first in firsts for row in torn[first]]))[0]
+        first, *others = torn[firsts[0]]
+        other = next(
+            (row for row in others if task.kind.disagree([train.labels[first], train.labels[row]])), others[0]
+        )
+        here, there = (excerpt(task.kind.shown(train.labels[row])) for row in (first, other))
+        message = (
+            f"{counted(len(firsts), 'text comes', 'texts come')} again with another label: "
+            f'"{excerpt(train.texts[first][0])}" is "{here}" here, and "{there}" in {train.place(other)}.'
+        )
+        fix = "All are trained on; give each text one label."
+        yield Finding("warning", "conflicting_labels", where, len(firsts), message, fix)

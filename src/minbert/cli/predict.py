@@ -1,0 +1,68 @@
+"""`minbert predict`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any, cast
+
+import typer
+
+from minbert.cli import options
+from minbert.cli.output import say_next
+from minbert.errors import MinbertError
+from minbert.runtime.console import counted, say
+
+
+def predict(
+    model: options.ModelArgument,
+    file: Annotated[
+        str | None, typer.Argument(metavar="[FILE]", help="A table, or - for standard input.")
+    ] = None,
+    task: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Default: every task that fits.")
+    ] = None,
+    text: Annotated[
+        list[str] | None, typer.Option(help="A text, in place of FILE. Twice for a pair.")
+    ] = None,
+    column: options.Columns = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help=".csv, .tsv, .xlsx, .parquet or .jsonl. Default: stdout."),
+    ] = None,
+    sheet: options.Sheet = None,
+    header: Annotated[bool | None, typer.Option("--header/--no-header", help="Whether FILE has one.")] = None,
+    top_k: Annotated[
+        int | None, typer.Option(metavar="K", min=1, help="Add the K likeliest classes.")
+    ] = None,
+    probabilities: Annotated[bool, typer.Option("--probabilities", help="Add that of every class.")] = False,
+    device: options.Device = "auto",
+    precision: options.Precision = None,
+) -> None:
+    """Give back every row of a table with each task's prediction.
+
+    Example: minbert predict model reviews.csv --out predictions.xlsx
+    """
+    from minbert.inference.loading import open_predictor
+    from minbert.inference.tables import predict_file, predict_texts
+    from minbert.tasks.detail import Detail
+
+    if (file is None) == (text is None):
+        raise MinbertError("Give either a FILE (- for standard input) or --text.")
+    predictor, target = open_predictor(model, device, cast(Any, precision)), out or sys.stdout
+    detail = Detail(top_k, probabilities)
+    if file is None:
+        rows = predict_texts(predictor, text or (), target, task or (), detail)
+    else:
+        source, columns = sys.stdin.buffer if file == "-" else Path(file), options.columns(column)
+        rows = predict_file(
+            predictor,
+            source,
+            target,
+            tasks=task or (),
+            columns=columns,
+            sheet=sheet,
+            header=header,
+            detail=detail,
+        )
+    if out:
+        say(f"Wrote {counted(rows, 'row')} to {out}.")
+    say_next("serve", model)

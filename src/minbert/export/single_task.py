@@ -1,0 +1,171 @@
+"""One task as a transformers model for sequence classification."""
+
+import re
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from minbert.encoder.adapter import LowRank
+from minbert.errors import MinbertError, import_extra
+from minbert.inference.onnx_backend import padded
+from minbert.model.network import Network
+from minbert.spec.encoder import EncoderShape
+from minbert.spec.model import ModelSpec, TaskSpec
+from minbert.tasks.classes import Classes
+from minbert.tasks.kind import Outputs
+from minbert.tasks.multilabel import Multilabel
+from minbert.text.packing import Batch
+from minbert.text.tokenizer import Tokenizer
+
+SHRINK = 2.0**-14  # tanh is a straight line this close to 0
+Affine = tuple[Tensor, Tensor]
+
+_EMBEDDINGS = {
+    "words": "word_embeddings",
+    "positions": "position_embeddings",
+    "types": "token_type_embeddings",
+}
+_OURS = ("q", "k", "v", "attention_out", "attention_norm", "up", "down", "output_norm")
+_BERT = (
+    *(f"attention.self.{name}" for name in ("query", "key", "value")),
+    *("attention.output.dense", "attention.output.LayerNorm"),
+    *("intermediate.dense", "output.dense", "output.LayerNorm"),
+)
+_DISTILBERT = (
+    *(f"attention.{name}_lin" for name in ("q", "k", "v", "out")),
+    *("sa_layer_norm", "ffn.lin1", "ffn.lin2", "output_layer_norm"),
+)
+# A family's prefix, its stack, its layers' names, and the two layers of its head.
+_NAMES = {
+    "bert": ("bert", "encoder", _BERT, "bert.pooler.dense", "classifier"),
+    "distilbert": ("distilbert", "transformer", _DISTILBERT, "pre_classifier", "classifier"),
+    "roberta": ("roberta", "encoder", _BERT, "classifier.dense", "classifier.out_proj"),
+    "xlm-roberta": ("roberta", "encoder", _BERT, "classifier.dense", "classifier.out_proj"),
+}
+
+
+def require_exportable(spec: ModelSpec, name: str) -> None:
+    head = spec.task(name).head
+    if spec.shape.family not in _NAMES:
+        raise MinbertError(
+            f"The head that transformers gives {spec.shape.family} cannot hold ours. Export to ONNX."
+        )
+    if head.type != "linear" or head.pair != "joint" or head.pooling == "mean" or head.features:
+        raise MinbertError(
+            f'transformers has no head like that of "{name}". It takes a linear one on [CLS] or the pooler, '
+            "with pairs read jointly and no features. Export to ONNX."
+        )
+
+
+def _final_scale(task: TaskSpec) -> tuple[float, float]:
+    """Their logits are ours times the first plus the second: calibrated, or in the labels' units."""
+    labels = task.labels
+    return (1 / labels.temperature, 0.0) if isinstance(labels, Classes) else (labels.scale, labels.shift)
+
+
+def _head(network: Network, spec: ModelSpec, name: str) -> tuple[Affine, Affine]:
+    """Their heads have two layers with a bend between. Ours has one, so the first only passes [CLS] on."""
+    task, hidden, encoder = spec.tasks[name], spec.shape.hidden, network.encoder
+    weight, bias = (part.detach() for part in network.head_of[name].scorer.parameters())
+    if task.head.single_logit:
+        weight, bias = (torch.cat([torch.zeros_like(part), part]) for part in (weight, bias))
+    scale, shift = _final_scale(task)
+    weight, bias = weight * scale, bias * scale + shift
+    if encoder.pooler is not None and task.head.reads_pooler:
+        return (encoder.pooler.get_parameter("weight"), encoder.pooler.get_parameter("bias")), (weight, bias)
+    if spec.shape.family == "distilbert":  # lifted clear of ReLU: LayerNorm's outputs have a bound
+        gain, offset = encoder.layers[-1].get_submodule("output_norm").parameters()
+        lift = gain.abs() * hidden**0.5 + offset.abs()
+        return (torch.eye(hidden), lift), (weight, bias - weight @ lift)
+    return (torch.eye(hidden) * SHRINK, torch.zeros(hidden)), (weight / SHRINK, bias)
+
+
+def _weights(network: Network, spec: ModelSpec, name: str) -> dict[str, Tensor]:
+    prefix, stack, theirs, *head_names = _NAMES[spec.shape.family]
+    names, weights = dict(zip(_OURS, theirs, strict=True)), {}
+    state, branch = network.encoder.state_dict(), network.branch_of[name]
+    for layer, adapter in enumerate(branch, spec.shape.layers - len(branch)):
+        for part, addition in adapter.items():
+            key = f"layers.{layer}.{part}.weight"
+            state[key] = state[key] + cast(LowRank, addition).as_weight()
+    for key, tensor in state.items():
+        if match := re.fullmatch(r"embeddings\.(\w+)\.(\w+)", key):
+            weights[f"{prefix}.embeddings.{_EMBEDDINGS.get(match[1], 'LayerNorm')}.{match[2]}"] = tensor
+        elif match := re.fullmatch(r"layers\.(\d+)\.(\w+)\.(\w+)", key):
+            parts = list(match[2]) if match[2] == "qkv" else [match[2]]
+            for part, own in zip(parts, tensor.chunk(len(parts)), strict=True):
+                weights[f"{prefix}.{stack}.layer.{match[1]}.{names[part]}.{match[3]}"] = own
+    for title, (weight, bias) in zip(head_names, _head(network, spec, name), strict=True):
+        weights |= {f"{title}.weight": weight, f"{title}.bias": bias}
+    return weights
+
+
+def _sizes(shape: EncoderShape) -> dict[str, Any]:
+    sizes: dict[str, Any] = {
+        "vocab_size": shape.vocabulary,
+        "hidden_size": shape.hidden,
+        "num_hidden_layers": shape.layers,
+        "num_attention_heads": shape.heads,
+        "max_position_embeddings": shape.positions,
+        "pad_token_id": max(shape.first_position - 1, 0),
+    }
+    if shape.family == "distilbert":
+        return sizes | {"hidden_dim": shape.intermediate}
+    own = {"intermediate_size": shape.intermediate, "type_vocab_size": shape.token_types}
+    return sizes | own | {"layer_norm_eps": shape.norm_eps}
+
+
+def _labelling(task: TaskSpec, name: str) -> dict[str, Any]:
+    labels = task.labels
+    names = list(map(str, labels.classes)) if isinstance(labels, Classes) else [name]
+    problems = {"classification": "single_label_classification", "multilabel": "multi_label_classification"}
+    settings: dict[str, Any] = {
+        "id2label": dict(enumerate(names)),
+        "label2id": {label: i for i, label in enumerate(names)},
+        "problem_type": problems.get(labels.kind, "regression"),
+    }
+    if isinstance(labels, Multilabel):
+        raw = torch.tensor(labels.thresholds, dtype=torch.float64).logit()
+        settings["thresholds"] = (raw / labels.temperature).sigmoid().tolist()
+    return settings
+
+
+@torch.no_grad()
+def write_single_task(network: Network, spec: ModelSpec, tokenizer: Tokenizer, name: str, out: Path) -> None:
+    transformers = import_extra("transformers", "transformers")
+    transformers.logging.disable_progress_bar()
+    shape = spec.shape
+    config = transformers.AutoConfig.for_model(
+        shape.family, **_sizes(shape), **_labelling(spec.tasks[name], name)
+    )
+    model = transformers.AutoModelForSequenceClassification.from_config(config)
+    model.load_state_dict(_weights(network, spec, name))
+    model.save_pretrained(out)
+    transformers.PreTrainedTokenizerFast(
+        tokenizer_object=tokenizer.inner,
+        pad_token=tokenizer.inner.id_to_token(config.pad_token_id),
+        model_max_length=spec.max_length,
+        model_input_names=["input_ids", *["token_type_ids"] * (shape.token_types > 1), "attention_mask"],
+    ).save_pretrained(out)
+
+
+class TransformersBackend:
+    """Runs such a folder and gives outputs on our scale, for checking it."""
+
+    batch_tokens = 1024
+
+    def __init__(self, folder: Path, spec: ModelSpec) -> None:
+        transformers = import_extra("transformers", "transformers")
+        self.model, self.spec = transformers.AutoModelForSequenceClassification.from_pretrained(folder), spec
+
+    @torch.no_grad()
+    def outputs(self, batch: Batch) -> dict[str, Outputs]:
+        ((name, sequences),) = batch.sequences.items()
+        inputs = {key: torch.from_numpy(ids) for key, ids in padded(batch.tokens, sequences.ravel()).items()}
+        if self.spec.shape.token_types < 2:
+            del inputs["token_type_ids"]
+        scale, shift = _final_scale(self.spec.tasks[name])
+        return {name: ((self.model(**inputs).logits.numpy() - shift) / scale).astype(np.float32)}

@@ -1,0 +1,100 @@
+"""What a column of a sample looks like."""
+
+import re
+import statistics
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from minbert.data.examples import LabelCells
+from minbert.data.tables import parse_number
+from minbert.data.tables.cells import excerpt
+from minbert.guess.vocabulary import words
+from minbert.tasks.classes import label_key
+from minbert.tasks.label_sets import read_label_sets
+
+T = TypeVar("T")
+
+# Scripts written without spaces: Thai, kana and Chinese characters.
+UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]*[^\W\d_][^\s{UNSPACED}]*")
+_STAMP = re.compile(
+    r"\d{4}[-/]\d\d?[-/]\d\d?([t ].*)?|\d\d?[-/.]\d\d?[-/.]\d{2}(\d\d)?( .*)?|\d\d?:\d\d(:\d\d)?"
+    r"|[a-z]{3} [a-z]{3} \d\d \d\d:\d\d.*|https?://\S+|[^\s@]+@\S+"
+)
+_LOOKED_AT = 500
+_LONGEST = 5000  # characters; more than any encoder reads
+
+
+def spread(items: Sequence[T], count: int = _LOOKED_AT) -> Sequence[T]:
+    """At most `count` items, from start to end."""
+    return items[:: -(-len(items) // count) or 1]
+
+
+def count_words(text: str) -> int:
+    return sum(1 for piece in text[:_LONGEST].split() for _ in _WORD.finditer(piece[:60]))
+
+
+def list_items(text: str) -> list[str] | None:
+    """The items of a cell such as `["a", "b"]` or `['a', 'b']`."""
+    if not re.fullmatch(r"\[[^\[{]*\]", text):  # nested values are no labels
+        return None
+    (items,) = read_label_sets(LabelCells({"": [text]}, str), None)
+    return [label_key(item) for item in items or ()]
+
+
+@dataclass(eq=False)
+class Column:
+    position: int  # from 1
+    name: str | None  # None where the table has no header
+    cells: Sequence[str]  # one a sampled row, stripped
+    ref: str | int  # how a config names it
+
+    def __str__(self) -> str:
+        return f'"{excerpt(self.ref)}"' if isinstance(self.ref, str) else f"column {self.position}"
+
+    @cached_property
+    def words(self) -> list[str]:
+        return words(self.name or "")
+
+    def named(self, vocabulary: frozenset[str]) -> bool:
+        return any(word in vocabulary or word.removesuffix("s") in vocabulary for word in self.words)
+
+    @cached_property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
+
+    @cached_property
+    def counts(self) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for cell, count in Counter(self.filled).items():
+            counts[label_key(cell) if len(cell) < 200 else cell] += count  # its cache would keep long texts
+        return counts
+
+    @property
+    def variety(self) -> float:
+        """Near 0 for classes, and 1 where no value comes twice."""
+        return len(self.counts) / max(len(self.filled), 1)
+
+    @cached_property
+    def length(self) -> float:
+        """Words in the mean cell."""
+        return statistics.fmean(map(count_words, spread(self.filled))) if self.filled else 0
+
+    @cached_property
+    def numbers(self) -> dict[str, float]:
+        """The distinct values that are numbers."""
+        parsed = ((key, parse_number(key)) for key in self.counts if len(key) < 40)
+        return {key: number for key, number in parsed if number is not None}
+
+    @cached_property
+    def lists(self) -> bool:
+        return bool(self.filled) and all(list_items(cell) is not None for cell in spread(self.filled, 50))
+
+    @cached_property
+    def stamps(self) -> bool:
+        """Dates, times, addresses and links."""
+        looked_at = spread(self.filled, 50)
+        return 2 * sum(bool(_STAMP.fullmatch(cell[:300].lower())) for cell in looked_at) > len(looked_at)

@@ -1,0 +1,80 @@
+"""What the texts ask of the encoder: their language and their length."""
+
+import re
+from collections.abc import Sequence
+
+from minbert.config.schema import MAX_LENGTH
+from minbert.guess.columns import UNSPACED, spread
+from minbert.guess.layout import Layout
+from minbert.guess.proposal import Proposal
+from minbert.guess.vocabulary import word_set
+
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+# Common words, less those that English shares with its neighbours ("in", "a", "was", "die", "no").
+_ENGLISH = word_set(
+    "the and of to is are were be been it this that with for from you your my we they he she his her not "
+    "have has had does did can could would should what how why where when who which there but or at by on "
+    "very just about i please good bad great"
+)
+_FOREIGN = word_set(
+    "der das und ist nicht ein eine einen einem ich sie mit auf für von zu den dem sehr mein meine wie "
+    "le les une des est et je pas pour dans que qui avec sur du ce mon très "
+    "el los las una es por para con muy pero como mi del la de se "
+    "il di che non sono della gli molto uma não com muito meu "
+    "het een niet van ik zijn voor och att det är inte jag og ikke jeg er på "
+    "nie jest się na że bardzo bir bu ve için çok yang dan tidak ini saya ja ei että oli"
+)
+_LETTERS = re.compile(r"[^\W\d_]+")
+_TOKEN = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]{{1,8}}|[^\w\s]")  # near what WordPiece makes
+_FOREIGN_SHARE = 0.1
+_LENGTHS = (256, 512)  # the built-in encoders have 512 positions
+
+
+def choose_encoder(layouts: Sequence[Layout], proposal: Proposal) -> str | None:
+    """None for the default, which reads English."""
+    unsure = None
+    for layout in layouts:
+        texts = [_LETTERS.findall(text[:1000].lower()) for c in layout.texts for text in spread(c.filled)]
+        foreign = sum(map(_is_foreign, texts)) / max(len(texts), 1)
+        english = sum(not _ENGLISH.isdisjoint(text) for text in texts) / max(len(texts), 1)
+        if foreign >= _FOREIGN_SHARE:
+            proposal.guess(
+                f"The encoder is multilingual, since {foreign:.0%} of the texts sampled from {layout.sample} "
+                "do not look like English."
+            )
+            return MULTILINGUAL
+        if english < 0.15:
+            unsure = layout.sample
+    if unsure:
+        proposal.choice(
+            f"The language of {unsure} could not be told, and the default encoder reads only English. "
+            f'For other languages, set encoder = "{MULTILINGUAL}".'
+        )
+    else:
+        proposal.guess("The encoder is the default one, since the texts look like English.")
+    return None
+
+
+def choose_max_length(layouts: Sequence[Layout], proposal: Proposal) -> int | None:
+    """None where the default leaves nine texts in ten whole, in every table."""
+    needed, layout = max(((_long_text(layout), layout) for layout in layouts), key=lambda pair: pair[0])
+    if needed <= MAX_LENGTH:
+        return None
+    length = next((length for length in _LENGTHS if needed <= length), _LENGTHS[-1])
+    proposal.guess(
+        f"max_length is {length}, since a tenth of the rows of {layout.sample} have about {needed} tokens "
+        "or more."
+    )
+    return length
+
+
+def _is_foreign(text: list[str]) -> bool:
+    english = sum(word in _ENGLISH for word in text)
+    return sum(word in _FOREIGN or not word.isascii() for word in text) > english
+
+
+def _long_text(layout: Layout) -> int:
+    rows = spread(list(zip(*(column.cells for column in layout.texts), strict=True)))
+    lengths = sorted(sum(len(_TOKEN.findall(text)) + 1 for text in row) + 1 for row in rows)
+    return lengths[len(lengths) * 9 // 10]

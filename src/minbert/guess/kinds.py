@@ -1,0 +1,189 @@
+"""Which kind of task a column's values make, if any."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from minbert.data.tables.cells import excerpt
+from minbert.guess.columns import Column, count_words, list_items
+from minbert.guess.vocabulary import CLASS, GENERIC_LABEL, LABEL, NO, QUANTITY, YES
+from minbert.tasks.classes import MAX_CLASSES, label_key
+
+Kind = Literal["classification", "multilabel", "regression"]
+
+_FEW_NUMBERS = 20
+_AS_REGRESSION = 'set kind = "regression"'
+
+
+@dataclass(frozen=True)
+class Target:
+    """One task's labels."""
+
+    columns: tuple[Column, ...]
+    kind: Kind
+    why: str
+    labels: frozenset[str] = frozenset()
+    separator: str | None = None  # only where the default would split wrongly
+    doubt: str | None = None
+
+    @property
+    def ids(self) -> list[int]:
+        """The labels, if they are all ids that a list of names could stand for."""
+        numbered = len(self.columns) == 1 and all(
+            re.fullmatch("0|[1-9][0-9]{0,8}", key) for key in self.labels
+        )
+        return sorted(map(int, self.labels)) if numbered else []
+
+
+def read_target(column: Column, *, sure: bool = False, id_count: int = 0) -> Target | None:
+    """`sure`: it is known to hold labels. `id_count`: how many label names the user gave."""
+    if not column.counts:
+        return None
+    if column.lists:
+        return _from_lists(column, sure)
+    numeric = sum(column.counts[key] for key in column.numbers) / len(column.filled)
+    if numeric == 1 and _are_joined_ids(column):
+        doubt = f"its commas were taken to join ids. If they are decimal commas, {_AS_REGRESSION}."
+        joined = _multilabel(column, _split(column.counts, ","), "ids joined by commas")
+        return joined if id_count else replace(joined, doubt=doubt)
+    if numeric < 1 and (target := _from_joined(column, sure)):
+        return target
+    if numeric >= 0.9 and (target := _from_numbers(column, id_count)):
+        return target
+    return _from_classes(column, sure)
+
+
+def is_flag(column: Column) -> bool:
+    """Yes and no, or a mark and blanks."""
+    values = column.counts.keys()
+    if not values or not values <= YES | NO:
+        return False
+    blanks = len(column.cells) - len(column.filled)
+    # Where some rows say no and many say nothing, a blank means "not labelled": a task of its own.
+    return blanks > 0 if values <= YES else blanks <= 0.1 * len(column.cells)
+
+
+def as_grades(target: Target) -> Target:
+    """For a pair: whole numbers on a scale of five or more say how alike its texts are."""
+    column, ids = target.columns[0], target.ids
+    is_scale = target.kind == "classification" and 5 <= len(ids) <= 11 and ids[-1] <= 10
+    if not is_scale or (column.words and not column.named(QUANTITY)):
+        return target
+    doubt = 'its whole numbers were taken as grades. If they have no order, set kind = "classification".'
+    return Target(target.columns, "regression", f"grades from {ids[0]} to {ids[-1]}", doubt=doubt)
+
+
+def flags_target(columns: Iterable[Column]) -> Target:
+    flags = tuple(columns)
+    names = frozenset(label_key(column.name or "") for column in flags)
+    doubt = "its columns were taken as the labels of one task. If they are unrelated, write a task for each."
+    return Target(
+        flags, "multilabel", f"{len(flags)} yes-or-no columns", names, doubt=doubt if len(flags) < 3 else None
+    )
+
+
+def _multilabel(column: Column, cells: Iterable[list[str]], form: str) -> Target:
+    labels = frozenset(label for cell in cells for label in cell)
+    return Target((column,), "multilabel", f"{len(labels):,} labels, as {form}", labels)
+
+
+def _from_lists(column: Column, sure: bool) -> Target | None:
+    cells = {key: list_items(key) or [] for key in column.counts}
+    target = _multilabel(column, cells.values(), "lists")
+    # Vectors and lists of tokens repeat items or have too many; a row of 0s and 1s would be read as ids.
+    repeating = sum(len(set(cell)) < len(cell) for cell in cells.values()) > 0.2 * len(cells)
+    mentions = sum(len(cell) * column.counts[key] for key, cell in cells.items())
+    recur = len(target.labels) <= mentions / 2 or sure or column.named(LABEL)
+    return target if recur and not repeating and 2 <= len(target.labels) <= MAX_CLASSES else None
+
+
+def _split(values: Iterable[str], marks: str) -> list[list[str]]:
+    return [[label_key(part) for part in re.split(f"[{marks}]", value) if part.strip()] for value in values]
+
+
+def _are_joined_ids(column: Column) -> bool:
+    """`4,27` is two ids if what follows a comma is also seen before one or alone, and never twice a cell."""
+    if not all(re.fullmatch(r"\d+(,(0|[1-9]\d*))?", key) for key in column.counts):
+        return False
+    cells = _split(column.counts, ",")
+    pairs = [cell for cell in cells if len(cell) == 2]
+    before, after = {cell[0] for cell in cells}, {second for _, second in pairs}
+    if column.named(QUANTITY) or not pairs or any(first == second for first, second in pairs):
+        return False
+    if after <= {"0", "5"} and not column.named(CLASS):  # halves
+        return False
+    return len(after & before) >= 0.8 * len(after)
+
+
+def _from_joined(column: Column, sure: bool) -> Target | None:
+    """Joined labels come again in other company, unlike the parts of the one class `Food, drink`."""
+    marks = [mark for mark in "|;," if any(mark in key for key in column.counts)]
+    if not marks or column.length > 30:
+        return None
+    cells, separator = _split(column.counts, "".join(marks)), None
+    if len(marks) > 1:
+        outer = _split(column.counts, marks[0])
+        whole = {label for cell in outer for label in cell}
+        inner = [parts for parts in _split(whole, "".join(marks)) if len(parts) > 1]
+        if not any(whole.intersection(parts) for parts in inner):
+            cells, separator = outer, marks[0]
+    seen = Counter(label for cell in cells for label in set(cell))
+    joined = [label for cell in cells if len(cell) > 1 for label in cell]
+    alone = {cell[0] for cell in cells if len(cell) == 1}
+    expected = sure or column.named(LABEL)
+    if not joined or len(seen) > MAX_CLASSES:
+        return None
+    if not expected and sum(map(count_words, joined)) > 3 * len(joined):
+        return None
+    recurring = sum(seen[label] > 1 for label in joined) / len(joined)
+    # The levels of `billing|refund` recur too, but neither stand alone nor mix freely.
+    mixed = len(seen) < len(cells) or not alone.isdisjoint(joined)
+    if recurring < (0.6 if expected else 0.8) or not mixed:
+        return None
+    form = "cells joined by " + " or ".join(f'"{mark}"' for mark in separator or marks)
+    return replace(_multilabel(column, cells, form), separator=separator)
+
+
+def _from_numbers(column: Column, id_count: int) -> Target | None:
+    values = set(column.numbers.values())
+    low, high, count = min(values), max(values), len(values)
+    span = f"from {low:g} to {high:g}"
+    stray = next((key for key in column.counts if key not in column.numbers), None)
+    if count <= 2 or any(re.fullmatch(r"0\d+", key) for key in column.numbers):  # 007 is a code
+        return None
+    if not all(value.is_integer() for value in values):
+        target = Target((column,), "regression", f"fractional numbers {span}")
+    elif count <= _FEW_NUMBERS and (count <= 10 or column.variety <= 0.5):
+        ordered = f"its values {span} were taken as classes. If a near miss should count, {_AS_REGRESSION}."
+        classes = _from_classes(column, sure=True)
+        return replace(classes, doubt=ordered) if classes and column.named(QUANTITY) else classes
+    elif not column.named(QUANTITY) and (column.named(CLASS) or (low >= 0 and high < id_count)):
+        return _from_classes(column, sure=True)
+    elif _numbers_classes(column, low, high, count):
+        doubt = f"its whole numbers {span} were taken as class ids. If they are amounts, {_AS_REGRESSION}."
+        classes = _from_classes(column, sure=True)
+        return classes and replace(classes, doubt=doubt)
+    else:
+        doubt = 'its numbers were taken as amounts. If they are class ids, set kind = "classification".'
+        target = Target((column,), "regression", f"many whole numbers {span}")
+        target = target if column.named(QUANTITY) else replace(target, doubt=doubt)
+    if stray is not None:
+        return replace(target, doubt=f'"{excerpt(stray)}" is not a number. Fix or empty such cells.')
+    return target
+
+
+def _numbers_classes(column: Column, low: float, high: float, count: int) -> bool:
+    """Ids start at 0 or 1 and leave few gaps. So do percentages, but those end at 100."""
+    unnamed = not column.words or (column.named(GENERIC_LABEL) and not column.named(QUANTITY))
+    return unnamed and low in (0, 1) and count >= 0.9 * high and high != 100 and column.variety <= 0.5
+
+
+def _from_classes(column: Column, sure: bool) -> Target | None:
+    count = len(column.counts)
+    lenient = column.named(LABEL) or len(column.filled) < 20
+    repeats = column.variety < 1 if lenient else column.variety <= 0.5
+    if not 2 <= count <= MAX_CLASSES or not (sure or repeats):
+        return None
+    return Target((column,), "classification", f"{count:,} distinct values", frozenset(column.counts))

@@ -1,0 +1,58 @@
+"""Lists of names for label ids, such as `labels.txt`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from minbert.data.tables.text import TextFile
+from minbert.errors import MinbertError
+from minbert.guess.vocabulary import NAME_LISTS, words
+from minbert.tasks.classes import MAX_CLASSES
+
+_MOST_LINES = MAX_CLASSES + 1
+
+
+@dataclass(frozen=True)
+class NameList:
+    path: Path
+    count: int
+
+    def covers(self, ids: Sequence[int]) -> bool:
+        return bool(ids) and ids[-1] < self.count
+
+    def matches(self, ids: Sequence[int]) -> bool:
+        """A list that nobody named must fit closely, or 28 emotions would name a column of 0 and 1."""
+        return self.covers(ids) and len(ids) >= 0.8 * self.count
+
+
+def read_name_list(path: Path) -> NameList:
+    try:
+        names = _lines(path)
+    except OSError as error:
+        raise MinbertError(f"{path} cannot be read: {error.strerror}. Check --label-names.") from error
+    if len(names) < 2:
+        raise MinbertError(f"{path} is not a list of label names. Write one name a line, for ids 0, 1, ...")
+    return NameList(path, len(names))
+
+
+def is_name_list(path: Path) -> bool:
+    if path.suffix.lower() not in (".txt", ".names") or NAME_LISTS.isdisjoint(words(path.name)):
+        return False
+    try:
+        names = _lines(path)
+    except (OSError, MinbertError):
+        return False
+    short = all(len(name) <= 80 and "\t" not in name for name in names)
+    is_table = any(all(mark in name for name in names) for mark in ",;|")
+    return 2 <= len(set(names)) == len(names) < _MOST_LINES and short and not is_table
+
+
+def name_lists_in(folder: Path) -> list[NameList]:
+    paths = sorted([*folder.glob("*.txt"), *folder.glob("*.names")])
+    return [read_name_list(path) for path in paths if is_name_list(path)]
+
+
+def _lines(path: Path) -> list[str]:
+    lines = islice(TextFile(path, path.name).lines(), _MOST_LINES)
+    return [line.strip() for line in lines if line.strip()]

@@ -1,0 +1,88 @@
+"""The texts and labels of one table: as the user named them, or else as guessed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from minbert.errors import MinbertError
+from minbert.guess.columns import Column
+from minbert.guess.kinds import Target, as_grades
+from minbert.guess.labels import guess_targets, named_targets
+from minbert.guess.proposal import Proposal, listed
+from minbert.guess.sample import Sample
+from minbert.guess.texts import guess_texts
+
+Ref = str | int
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the user said. A column applies to each table that has it."""
+
+    text: Sequence[Ref] = ()
+    label: Sequence[Ref] = ()
+    id_count: int = 0
+    headerless_only: bool = False  # positions are meant for the tables that have no names
+
+    def columns(self, refs: Sequence[Ref], sample: Sample) -> list[Column]:
+        found = (self._find(ref, sample) for ref in refs)
+        return list(dict.fromkeys(column for column in found if column))
+
+    def check(self, samples: Sequence[Sample]) -> None:
+        for flag, refs in (("--text", self.text), ("--label", self.label)):
+            for ref in refs:
+                if not any(self._find(ref, sample) for sample in samples):
+                    has = "; ".join(f"{sample} has {_columns_of(sample)}" for sample in samples[:4])
+                    raise MinbertError(
+                        f'{flag} "{ref}" is not one column of any table: {has}. '
+                        "Give a column's name, or its position counted from 1."
+                    )
+
+    def _find(self, ref: Ref, sample: Sample) -> Column | None:
+        if isinstance(ref, str) and ((column := sample.find(ref)) or not ref.isdecimal()):
+            return column
+        return None if sample.has_header and self.headerless_only else sample.find(int(ref))
+
+
+@dataclass
+class Layout:
+    sample: Sample
+    texts: list[Column]
+    targets: list[Target]
+    said: Proposal  # kept apart until the layout is known to be used
+
+    @property
+    def problem(self) -> str:
+        missing, flag = ("labels", "--label") if self.texts else ("texts", "--text")
+        return (
+            f"{self.sample}: found no column of {missing} among {_columns_of(self.sample)}. "
+            f"Name it with {flag}, or add one."
+        )
+
+
+def find_layout(sample: Sample, hints: Hints) -> Layout:
+    said = Proposal()
+    labels, texts = hints.columns(hints.label, sample), hints.columns(hints.text, sample)
+    if len(texts) > 2:
+        raise MinbertError(
+            f"{sample}: a task reads one text or a pair, but --text names {len(texts)} columns."
+        )
+    if both := [column for column in texts if column in labels]:
+        raise MinbertError(f"{sample}: {both[0]} is given as both --text and --label. Choose one.")
+    if not sample.has_header:
+        said.guess(f"{sample}: the first row looks like data, not a header, so columns go by position.")
+    texts = texts or guess_texts(sample, labels, said)
+    if not texts:
+        return Layout(sample, [], [], said)
+    if labels:
+        targets = named_targets(sample, labels, hints.id_count)
+    else:
+        targets = guess_targets(sample, texts, hints.id_count, said)
+    if len(texts) == 2 and not hints.id_count:
+        targets = [as_grades(target) for target in targets]
+    return Layout(sample, texts, targets, said)
+
+
+def _columns_of(sample: Sample) -> str:
+    if sample.has_header:
+        return listed(map(str, sample.columns), 12)
+    return f"{len(sample.columns)} column{'s' * (len(sample.columns) > 1)} with no header"

@@ -1,0 +1,98 @@
+"""The config as a person would write it: short, commented, and with paths relative to itself."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import tomli_w
+
+from minbert.config import Config
+from minbert.guess.proposal import one_line
+from minbert.guess.splits import File
+from minbert.guess.tasks import Task
+
+_WIDTH = 100
+
+
+def render(tasks: Sequence[Task], encoder: str | None, max_length: int | None, folder: Path) -> str:
+    lines = ["# Written by minbert init. Paths are relative to this file.", ""]
+    if encoder:
+        lines.append(_line("encoder", encoder, "the texts are not all English"))
+    else:
+        lines.append("# " + _line("encoder", Config.model_fields["encoder"].default, "the default; English"))
+    for task in tasks:
+        lines += ["", *_task(task, folder)]
+    lines += ["", "[train]", "# " + _line("time", "10m", "a budget; or steps = 500, or epochs = 3")]
+    if max_length:
+        lines.append(_line("max_length", max_length, "tokens; the texts are long, and less trains faster"))
+    return "\n".join(lines) + "\n"
+
+
+def _task(task: Task, folder: Path) -> list[str]:
+    key = task.name if re.fullmatch("[a-z0-9_]+", task.name) else _value(task.name)
+    lines = [f"[tasks.{key}]", _line("kind", task.target.kind, task.target.why)]
+    files = [file for split in task.files.values() for file in split]
+    shared = _settings(files[0])
+    for name in ("sheet", "header"):  # a file can override these, but not unset them
+        if any(name not in _settings(file) for file in files):
+            shared.pop(name, None)
+    for split, members in task.files.items():
+        if members:
+            sources = [_source(file, shared, folder) for file in members]
+            unscored = not any(file.labelled for file in members)
+            lines.append(_line(split, _single(sources), "no labels: only guards against leaks" * unscored))
+    notes = {"header": "columns are positions, counted from 1"}
+    lines += [_line(name, value, notes.get(name, "")) for name, value in shared.items()]
+    if task.target.separator:
+        lines.append(_line("label_separator", task.target.separator))
+    if task.label_names:
+        lines.append(_line("label_names", _relative(task.label_names, folder), "one a line, from id 0"))
+    if task.symmetric:
+        lines.append(_line("symmetric", True, "a pair may be swapped"))
+    elif task.symmetric is None:
+        lines.append("# " + _line("symmetric", True, "if swapping the texts never changes the label"))
+    return lines
+
+
+def _settings(file: File) -> dict[str, object]:
+    settings: dict[str, object] = {}
+    if file.sample.location.sheet is not None:
+        settings["sheet"] = file.sample.location.sheet
+    if any(isinstance(ref, int) for ref in [*file.text, *file.label]):
+        settings["header"] = file.sample.has_header
+    return settings | {"text": _single(file.text), "label": _single(file.label)}
+
+
+def _source(file: File, shared: dict[str, object], folder: Path) -> object:
+    path = _relative(file.sample.location.path, folder)
+    own = {name: value for name, value in _settings(file).items() if shared.get(name) != value}
+    return {"path": path, **own} if own else path
+
+
+def _single(items: Sequence[object]) -> object:
+    return items[0] if len(items) == 1 else list(items)
+
+
+def _relative(path: Path, folder: Path) -> str:
+    try:
+        relative = Path(os.path.relpath(path, folder)).as_posix()
+    except ValueError:  # another drive
+        return path.as_posix()
+    # A leading ~ would be read as a home folder.
+    return f"../{folder.name}/{relative}" if relative.startswith("~") else relative
+
+
+def _line(key: str, value: object, comment: str = "") -> str:
+    line = f"{key} = {_value(value)}"
+    if isinstance(value, list) and len(line) > _WIDTH:
+        line = "\n".join([f"{key} = [", *(f"    {_value(item)}," for item in value), "]"])
+    return f"{line}  # {one_line(comment)}" if comment else line
+
+
+def _value(value: object) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_value, value))}]"
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{key} = {_value(item)}" for key, item in value.items()) + " }"
+    return tomli_w.dumps({"v": value}).removeprefix("v = ").removesuffix("\n")

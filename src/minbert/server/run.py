@@ -1,0 +1,53 @@
+"""`serve`: a model behind an address."""
+
+import ipaddress
+import os
+import socket
+from contextlib import suppress
+from pathlib import Path
+
+from minbert.config.schema import Precision
+from minbert.errors import MinbertError, import_extra
+from minbert.inference.loading import open_predictor
+from minbert.runtime.console import say
+
+KEY_VARIABLE = "MINBERT_API_KEY"
+SECONDS_TO_FINISH = 120  # after SIGTERM; a client that never ends its request must not hold the server up
+
+
+def serve(folder: Path, host: str, port: int, queue: int, device: str, precision: Precision | None) -> None:
+    uvicorn, routes = import_extra("uvicorn", "serve"), import_extra("minbert.server.app", "serve")
+    key = os.environ.get(KEY_VARIABLE)
+    if key is not None and not key.strip():
+        raise MinbertError(f"{KEY_VARIABLE} is empty. Give it a key, or unset it to serve without one.")
+    # oneDNN keeps a kernel for each of the last 1,024 batch sizes, and each pins a piece of the heap.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
+    predictor = open_predictor(folder, device, precision)
+    predictor.run({name: [("ready",) * len(task.text)] for name, task in predictor.spec.tasks.items()})
+    config = uvicorn.Config(
+        routes.make_app(predictor, queue, key and key.strip()),
+        log_level="warning",
+        access_log=False,
+        timeout_graceful_shutdown=SECONDS_TO_FINISH,
+    )
+    with _listening(host, port) as listener:
+        address, port = listener.getsockname()[:2]
+        if not key and not ipaddress.ip_address(address).is_loopback:
+            say(f"Anyone who can reach this machine can use the model. To ask for a key, set {KEY_VARIABLE}.")
+        say(f"Serving {folder} at http://{f'[{host}]' if ':' in host else host}:{port}. Stop with Ctrl-C.")
+        say("Next: open that address in a browser to try it, or POST to /predict.")
+        with suppress(KeyboardInterrupt):  # uvicorn raises its signal again, once all is answered
+            uvicorn.Server(config).run([listener])
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise MinbertError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Change --host or --port."
+        ) from error
+    # Connections inherit this. Without it, a reply's body waits 40 ms for its headers to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

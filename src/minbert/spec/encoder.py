@@ -1,0 +1,42 @@
+"""What a model's description says about its encoder."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from minbert.config.schema import Settings
+
+MOST_LAYERS = 256
+Width = Annotated[int, Field(ge=1, le=2**16)]
+
+
+class Rotary(Settings):
+    """How one layer of ModernBERT attends."""
+
+    theta: PositiveFloat
+    reach: PositiveInt | None  # tokens seen on each side; None: all
+
+
+class EncoderShape(Settings):
+    family: Literal["bert", "distilbert", "modernbert", "roberta", "xlm-roberta"]
+    vocabulary: PositiveInt
+    hidden: Width
+    layers: Annotated[int, Field(ge=1, le=MOST_LAYERS)]
+    heads: PositiveInt
+    intermediate: Width
+    positions: PositiveInt
+    first_position: NonNegativeInt  # RoBERTa counts from 2
+    token_types: NonNegativeInt  # DistilBERT has none
+    norm_eps: float
+    pooler: bool
+    rotary: tuple[Rotary, ...] = ()  # one a layer
+
+    @model_validator(mode="after")
+    def _heads_fit(self) -> Self:
+        if self.hidden % self.heads:
+            raise ValueError(f"{self.heads} heads do not divide a hidden size of {self.hidden}")
+        return self
+
+    @property
+    def max_length(self) -> int:
+        return self.positions - self.first_position

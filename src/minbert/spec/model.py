@@ -1,0 +1,77 @@
+"""`minbert.json`: all that a model folder says about itself."""
+
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, PositiveInt, model_validator
+
+from minbert.config.schema import Branch, Column, HeadConfig, Precision, Settings
+from minbert.errors import MinbertError, quoted
+from minbert.spec.encoder import EncoderShape
+from minbert.tasks import AnyKind
+
+FORMAT_VERSION = 1  # of the folder, grown or not
+EXPORT_VERSION = 1  # of the graph's inputs and outputs
+
+
+class TaskSpec(Settings):
+    labels: Annotated[AnyKind, Field(discriminator="kind")]
+    text: list[Column]
+    label: list[Column]
+    label_separator: str | None
+    header: bool | None
+    symmetric: bool
+    head: HeadConfig
+    branch: Branch | None = None
+
+
+class Export(Settings):
+    format_version: PositiveInt = EXPORT_VERSION
+    precision: Literal["fp32", "int8"]
+    kept_in_float: tuple[str, ...] = ()  # weights that int8 would have cost too much
+    checked_on_dev: bool = False
+    scores: dict[str, tuple[float, float]] = Field(default_factory=dict)  # a task's before and after
+
+
+class ModelSpec(Settings):
+    format_version: PositiveInt = FORMAT_VERSION
+    encoder: str
+    encoder_revision: str | None
+    shape: EncoderShape
+    max_length: PositiveInt
+    precision: Precision
+    tasks: Annotated[dict[str, TaskSpec], Field(min_length=1)]
+    export: Export | None = None
+
+    @model_validator(mode="after")
+    def _fits_its_encoder(self) -> Self:
+        deepest = max((task.branch.layers for task in self.tasks.values() if task.branch), default=0)
+        pooled = any(task.head.reads_pooler for task in self.tasks.values())
+        if (
+            self.max_length > self.shape.max_length
+            or deepest > self.shape.layers
+            or pooled > self.shape.pooler
+        ):
+            raise ValueError("it asks for more than its encoder has")
+        return self
+
+    @property
+    def apart(self) -> set[str]:
+        return {name for name, task in self.tasks.items() if task.head.pair == "apart"}
+
+    @property
+    def turns(self) -> dict[str, int]:
+        """For `make_batches`: a task with a branch must not change the batches of those that came before."""
+        return {name: i + 1 for i, (name, task) in enumerate(self.tasks.items()) if task.branch}
+
+    def with_labels(self, labels: Mapping[str, AnyKind]) -> "ModelSpec":
+        tasks = {name: self.tasks[name].model_copy(update={"labels": kind}) for name, kind in labels.items()}
+        return self.model_copy(update={"tasks": self.tasks | tasks})
+
+    def with_only(self, names: Iterable[str]) -> "ModelSpec":
+        return self.model_copy(update={"tasks": {name: self.task(name) for name in names}})
+
+    def task(self, name: str) -> TaskSpec:
+        if name not in self.tasks:
+            raise MinbertError(f'This model has no task "{name}". Its tasks are {quoted(self.tasks)}.')
+        return self.tasks[name]

@@ -1,0 +1,86 @@
+"""The files of a model's folder, and those of them that can be read without torch."""
+
+import json
+import os
+from itertools import count, takewhile
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from minbert.errors import MinbertError
+from minbert.spec.model import EXPORT_VERSION, FORMAT_VERSION, ModelSpec
+from minbert.text.tokenizer import Tokenizer
+
+SPEC_FILE = "minbert.json"
+WEIGHTS_FILE = "model.safetensors"
+TOKENIZER_FILE = "tokenizer.json"
+CONFIG_FILE = "config.toml"
+EARLIER_CONFIG = "config-{}.toml"  # in a grown model: of its first run, its second and so on
+SUMMARY_FILE = "summary.json"
+METRICS_FILE = "metrics.jsonl"
+REPORT_FILE = "report.html"
+CARD_FILE = "README.md"
+GRAPH_FILE = "model.onnx"  # an export has this in place of the weights
+
+
+def read_spec(folder: Path) -> ModelSpec:
+    path = folder / SPEC_FILE
+    if not path.is_file():
+        unfinished = (folder / "checkpoint").is_dir()
+        fix = "Its training has not finished: go on with --resume" if unfinished else "Give train's --out"
+        raise MinbertError(f"{folder} is not a minbert model: it has no {SPEC_FILE}. {fix}.")
+    _refuse_links(folder)
+    try:
+        tree = json.loads(path.read_bytes())
+        if tree["format_version"] > FORMAT_VERSION:
+            raise MinbertError(
+                f"{folder} has format version {tree['format_version']}, and this minbert reads up to "
+                f"{FORMAT_VERSION}. Upgrade minbert."
+            )
+        if tree.get("export") and tree["export"]["format_version"] > EXPORT_VERSION:
+            raise MinbertError(f"{folder} was exported by a newer minbert. Upgrade minbert.")
+        return ModelSpec.model_validate(tree)
+    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
+        detail = first_problem(error) if isinstance(error, ValidationError) else error
+        raise MinbertError(f"{path} is damaged ({detail}). Copy the model folder again.") from error
+
+
+def first_problem(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    place, message = ".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, ")
+    return f"{place}: {message}" if place else message
+
+
+def _refuse_links(folder: Path) -> None:
+    """A stranger's model must not lead to other files of this machine."""
+    homes = [own := folder.resolve()]
+    if own.parent.name == "snapshots":  # the Hub's cache links to its own blobs
+        homes.append(own.parent.with_name("blobs"))
+    names = (SPEC_FILE, WEIGHTS_FILE, GRAPH_FILE, TOKENIZER_FILE, SUMMARY_FILE, METRICS_FILE, CARD_FILE)
+    for path in filter(Path.is_symlink, [*(folder / name for name in names), *stored_configs(folder)]):
+        if not any(Path(os.path.realpath(path)).is_relative_to(home) for home in homes):
+            raise MinbertError(
+                f"{path} is a link that leads out of the model's folder. Put a copy in its place."
+            )
+
+
+def read_summary(folder: Path) -> dict[str, Any]:
+    return json.loads((folder / SUMMARY_FILE).read_bytes())
+
+
+def stored_configs(folder: Path) -> list[Path]:
+    """Of the runs that made a model, oldest first."""
+    earlier = takewhile(Path.is_file, (folder / EARLIER_CONFIG.format(number) for number in count(1)))
+    return [*earlier, *filter(Path.is_file, [folder / CONFIG_FILE])]
+
+
+def read_tokenizer(folder: Path, spec: ModelSpec) -> Tokenizer:
+    if not (folder / TOKENIZER_FILE).is_file():  # a published encoder's other files must not stand in
+        raise MinbertError(f"{folder / TOKENIZER_FILE} is missing or damaged. Copy the model folder again.")
+    tokenizer = Tokenizer.from_folder(folder, spec.max_length)
+    if max(tokenizer.inner.get_vocab().values()) >= spec.shape.vocabulary:
+        raise MinbertError(
+            f"{folder / TOKENIZER_FILE} does not match {SPEC_FILE}. Copy the model folder again."
+        )
+    return tokenizer

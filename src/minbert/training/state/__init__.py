@@ -1,0 +1,1 @@
+"""What a run keeps on its way, so that it can stop and go on."""

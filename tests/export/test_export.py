@@ -1,0 +1,175 @@
+import json
+import shutil
+import subprocess
+import sys
+import tomllib
+
+import numpy as np
+import onnx
+import pytest
+import torch
+from tiny import write_encoder
+from toy import HEADS, TASKS, toy_rows
+
+import minbert
+from minbert.export import checked as export
+from minbert.inference.loading import open_predictor
+from minbert.spec.stored import read_spec
+
+TEXTS = ["", "good dog", "a bad cat and the slow red bird in this house", "very " * 300]
+
+
+def inputs_of(task):
+    return [(text, "two " + text[:9]) if len(task.text) == 2 else (text,) for text in TEXTS]
+
+
+def assert_same_outputs(model, exported):
+    ours, theirs = open_predictor(model), open_predictor(exported)
+    inputs = {name: inputs_of(task) for name, task in ours.spec.tasks.items()}
+    for asked in (inputs, *({name: rows[1:2]} for name, rows in inputs.items())):
+        expected, found = ours.run(asked).outputs, theirs.run(asked).outputs
+        for name in asked:
+            np.testing.assert_allclose(found[name], expected[name], atol=1e-4, rtol=0)
+
+
+def test_an_export_scores_and_labels_as_its_model(trained, exported):
+    assert_same_outputs(trained, exported)
+    ours, theirs = minbert.load(trained), minbert.load(exported)
+    assert theirs.evaluate()["overall"] == pytest.approx(ours.evaluate()["overall"], abs=1e-5)
+    for task in ("mood", "pets"):
+        a, b = (model.predict(["good dog"], task, probabilities=True)[0] for model in (ours, theirs))
+        assert a["prediction"] == b["prediction"] and list(a["probabilities"]) == list(b["probabilities"])
+        assert a["probabilities"] == pytest.approx(b["probabilities"], abs=1e-4)
+
+
+def test_every_head_exports(toy, tmp_path):
+    config = toy(TASKS, steps=3)
+    tree = tomllib.loads(config.read_text())
+    tree["tasks"] = {name: tree["tasks"][task] | {"head": head} for name, (task, head) in HEADS.items()}
+    model = minbert.train(tree, tmp_path / "model", data=config.parent).folder
+    export.export_onnx(model, tmp_path / "onnx", {})
+    assert_same_outputs(model, tmp_path / "onnx")
+
+
+@pytest.mark.parametrize("family", ["modernbert", "roberta"])
+def test_other_families_export(toy, tmp_path, family):
+    encoder = {"encoder": str(write_encoder(tmp_path / "encoder", family))}
+    model = minbert.train(toy(["price"]), tmp_path / "model", set=encoder).folder
+    export.export_onnx(model, tmp_path / "onnx", {})
+    assert_same_outputs(model, tmp_path / "onnx")
+
+
+def test_an_export_is_used_without_torch(exported):
+    script = (
+        "import sys, minbert; model = minbert.load(sys.argv[1]); model.evaluate();"
+        "import minbert.server.run, minbert.server.app, minbert.inference.tables;"
+        "print(model.predict(['good dog'], 'mood')[0]['prediction'], 'torch' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, exported], text=True).split() == [
+        "glad",
+        "False",
+    ]
+
+
+@pytest.fixture
+def traced_once(monkeypatch, exported):
+    """Tracing takes seconds, and its result for `trained` is at hand."""
+    monkeypatch.setattr(export, "write_graph", lambda _, path: shutil.copy(exported / "model.onnx", path))
+
+
+def test_int8_keeps_the_scores_and_cannot_overflow_without_vnni(trained, traced_once, cli, tmp_path):
+    assert "int8" in cli("export", trained, "--out", tmp_path / "int8", "--int8").out
+    before, after = (minbert.load(folder).evaluate()["tasks"] for folder in (trained, tmp_path / "int8"))
+    assert all(after[name]["score"] >= before[name]["score"] - 0.01 for name in before)
+    arrays = map(onnx.numpy_helper.to_array, onnx.load(tmp_path / "int8/model.onnx").graph.initializer)
+    largest = [
+        int(abs(array.astype(int)).max()) for array in arrays if array.dtype == np.int8 and array.ndim == 2
+    ]
+    assert len(largest) >= 4 and 2 * 255 * max(largest) < 2**15
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["int8"]
+
+
+@pytest.mark.parametrize(("scores", "kept"), [([0.9, 0.8, 0.88, 0.895], 2), ([0.9] + [0.8] * 9, None)])
+def test_int8_keeps_weights_in_float_until_it_passes_or_refuses(
+    trained, traced_once, cli, tmp_path, monkeypatch, scores, kept
+):
+    coming = iter(scores)
+    monkeypatch.setattr(export, "_scores", lambda _, rows: dict.fromkeys(rows, next(coming)))
+    said = cli("export", trained, "--out", tmp_path / "int8", "--int8", code=0 if kept else 2).err
+    if kept:
+        floats = read_spec(tmp_path / "int8").export.kept_in_float
+        types = {own.name: own.data_type for own in onnx.load(tmp_path / "int8/model.onnx").graph.initializer}
+        assert [types[name] for name in floats] == [onnx.TensorProto.FLOAT] * kept
+    else:
+        assert '"mood" from 0.900 to 0.800' in said and not list(tmp_path.iterdir())
+
+
+def test_a_graph_that_disagrees_is_not_written(trained, traced_once, toy, cli, tmp_path):
+    other = minbert.train(toy(), tmp_path / "other").folder
+    assert "differ from the model's" in cli("export", other, "--out", tmp_path / "onnx", code=2).err
+    assert not list(tmp_path.glob("onnx*"))
+
+
+def test_without_dev_files_it_asks_or_says_so(trained, traced_once, cli, tmp_path):
+    model = shutil.copytree(trained, tmp_path / "model")
+    (model / "config.toml").unlink()
+    assert "--dev TASK=FILE" in cli("export", model, "--out", tmp_path / "a", code=2).err
+    assert "was not checked" in cli("export", model, "--out", tmp_path / "a", "--int8", "--unchecked").err
+    files = [f"--dev={name}={trained.parent}/data/{name}-dev.csv" for name in ("mood", "pets", "price")]
+    assert "on dev rows" in cli("export", model, "--out", tmp_path / "b", *files).out
+    assert [read_spec(tmp_path / name).export.checked_on_dev for name in "ab"] == [False, True]
+
+
+def test_refusals(trained, exported, toy, cli, tmp_path):
+    assert "not an empty folder" in cli("export", trained, "--out", exported, code=2).err
+    assert "already an export" in cli("export", exported, "--out", tmp_path / "a", code=2).err
+    assert "runs on the CPU" in cli("evaluate", exported, "--device", "cuda", code=2).err
+    assert "is an export" in cli("check", toy(), "--set", f"encoder={exported}", code=2).err
+    copy = shutil.copytree(exported, tmp_path / "copy")
+    (copy / "model.onnx").write_bytes((copy / "model.onnx").read_bytes()[:999])
+    assert "missing or damaged" in cli("evaluate", copy, code=2).err
+    spec = json.loads((copy / "minbert.json").read_text())
+    spec["export"]["format_version"] += 1
+    (copy / "minbert.json").write_text(json.dumps(spec))
+    assert "newer minbert" in cli("evaluate", copy, code=2).err
+
+
+@pytest.mark.parametrize(
+    ("family", "task", "head"),
+    [
+        ("bert", "mood", {}),
+        ("bert", "dear", {"pooling": "pooler", "single_logit": True}),
+        ("distilbert", "pets", {}),
+        ("roberta", "price", {}),
+        ("xlm-roberta", "mood", {}),
+    ],
+)
+def test_one_task_loads_in_transformers(toy, cli, tmp_path, family, task, head):
+    import transformers
+
+    changes = {"encoder": str(write_encoder(tmp_path / "encoder", family)), f"tasks.{task}.head": head}
+    ours = minbert.train(toy([task], steps=20), tmp_path / "model", set=changes)
+    cli("export", ours.folder, "--out", tmp_path / "one", "--transformers", task)
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(tmp_path / "one")
+    columns = [[row[name] for row in toy_rows(5, 9)] for name in read_spec(ours.folder).tasks[task].text]
+    inputs = transformers.AutoTokenizer.from_pretrained(tmp_path / "one")(
+        *columns, padding=True, return_tensors="pt"
+    )
+    with torch.no_grad():
+        logits = model(**inputs).logits
+    answers = ours.predict(zip(*columns, strict=True), probabilities=True)
+    if task == "price":
+        assert logits[:, 0].clamp(1000, 90000).tolist() == pytest.approx(
+            [a["prediction"] for a in answers], rel=1e-3
+        )
+        return
+    for row, answer in zip(logits.sigmoid() if task == "pets" else logits.softmax(1), answers, strict=True):
+        theirs = {model.config.id2label[i]: value for i, value in enumerate(row.tolist())}
+        assert theirs == pytest.approx(answer["probabilities"], abs=1e-4)
+
+
+def test_a_head_that_transformers_lacks_is_refused(toy, cli, tmp_path):
+    model = minbert.train(toy(["mood"]), tmp_path / "model", set={"tasks.mood.head.type": "mlp"}).folder
+    assert (
+        "no head like" in cli("export", model, "--out", tmp_path / "a", "--transformers", "mood", code=2).err
+    )

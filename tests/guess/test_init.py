@@ -1,0 +1,330 @@
+import csv
+import json
+import random
+from pathlib import Path
+
+import pytest
+import xlsxwriter
+
+from minbert.config.files import read_draft
+from minbert.errors import MinbertError
+from minbert.guess import init, sample
+from minbert.guess.encoder import MULTILINGUAL
+
+N = 60
+TEXTS = [f"The parcel with order {i} was not at the door" for i in range(N)]
+OTHERS = [f"Nobody has seen the box from sale {i} today" for i in range(N)]
+
+
+def cycle(*values):
+    return [values[i % len(values)] for i in range(N)]
+
+
+TOPICS, BITS = cycle("billing", "delivery", "returns"), cycle(0, 1)
+
+
+@pytest.fixture
+def table(tmp_path):
+    def write(name, columns, *, header=True, delimiter=","):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("w", newline="", encoding="utf-8") as file:
+            rows = list(zip(*columns.values(), strict=True))
+            csv.writer(file, delimiter=delimiter).writerows([list(columns), *rows] if header else rows)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run(*files, **hints):
+        out = tmp_path / "minbert.toml"
+        proposal = init(files or [tmp_path], out, **hints)
+        return read_draft(out).validate(), proposal
+
+    return run
+
+
+def only(config):
+    (task,) = config.tasks.values()
+    return task
+
+
+def names(sources):
+    return [Path(source.path).name for source in sources]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "kind"),
+    [
+        ("label", TOPICS, "classification"),
+        ("label", cycle("1.0", "0", "1", "0.0"), "classification"),
+        ("stars", cycle(1, 2, 3, 4, 5), "classification"),
+        ("label", cycle(*range(30)), "classification"),
+        ("value", cycle(*(f"{i:03}" for i in range(0, 300, 10))), "classification"),
+        ("label", cycle("Food, drink", "Home, garden", "Toys"), "classification"),
+        ("label", cycle("bill|refund", "bill|charge", "ship|late"), "classification"),
+        ("value", cycle(0.5, 1.25, 3), "regression"),
+        ("price", [i * 37 % 1000 for i in range(N)], "regression"),
+        ("value", cycle("1,5", "2,5", "3", "4,5", "5"), "regression"),
+        ("value", cycle("1,2", "3,75", "2", "4,8"), "regression"),
+        ("value", cycle("1,2", "2,2", "2,1", "1"), "regression"),
+        ("value", cycle("4,27", "27", "4", "2,4", "2"), "multilabel"),
+        ("value", cycle("1,2,3", "2", "3", "1"), "multilabel"),
+        ("tags", cycle("late; broken", "late", "rude|broken", "rude"), "multilabel"),
+        ("tags", cycle("['a', 'b']", '["a"]', "[]"), "multilabel"),
+    ],
+)
+def test_kind_follows_the_values(table, run, name, values, kind):
+    task = only(run(table("a.csv", {"text": TEXTS, name: values}))[0])
+    assert (task.kind, task.text, task.label, task.label_separator) == (kind, ["text"], [name], None)
+
+
+def test_labels_that_hold_commas_get_their_separator(table, run):
+    tags = cycle("Food, drink|Toys", "Toys", "Food, drink", "Books|Toys")
+    assert only(run(table("a.csv", {"text": TEXTS, "tags": tags}))[0]).label_separator == "|"
+
+
+def test_flag_columns_make_one_task(table, run):
+    flags = {"late": BITS, "rude": cycle("x", "", ""), "broken": cycle("no", "no", "Yes")}
+    task = only(run(table("a.csv", {"id": range(N), "text": TEXTS, **flags}))[0])
+    assert (task.kind, task.label) == ("multilabel", list(flags))
+
+
+def test_partly_labelled_columns_are_a_task_each(table, run):
+    columns = {"text": TEXTS, "spam": cycle(0, 1, "", ""), "toxic": cycle("", "", 1, 0)}
+    assert list(run(table("a.csv", columns))[0].tasks) == ["spam", "toxic"]
+
+
+def test_ids_dates_and_metadata_are_not_tasks(table, run):
+    columns = {
+        "": range(N),
+        "ticketID": cycle(*range(12)),
+        "opened": cycle("2024-01-02", "2024-01-03"),
+        "customer name": [f"Ann Lee{'e' * i}" for i in range(N)],
+        "Wording": TEXTS,
+        "country": cycle("DE", "FR"),
+        "split": cycle("train", "train", "test"),
+        "label": cycle(0, 1, 2),
+        "label_text": TOPICS,
+    }
+    config, proposal = run(table("a.csv", columns))
+    assert (only(config).text, only(config).label) == (["Wording"], ["label_text"])
+    assert any('"country"' in choice and "--label" in choice for choice in proposal.choices)
+    assert any('"split"' in choice for choice in proposal.choices)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "label", "values", "symmetric", "suggested"),
+    [
+        ("question1", "question2", "is_duplicate", BITS, True, False),
+        ("Satz A", "Satz B", "label", BITS, False, True),
+        ("s1", "s2", "label", cycle("entailment", "neutral"), False, False),
+        ("premise", "hypothesis", "label", BITS, False, False),
+        ("query", "passage", "similarity", BITS, False, False),
+    ],
+)
+def test_pairs_and_symmetry(table, run, tmp_path, first, second, label, values, symmetric, suggested):
+    task = only(run(table("a.csv", {second: OTHERS, first: TEXTS, label: values}))[0])
+    assert (task.text, task.symmetric) == ([first, second], symmetric)
+    assert ("# symmetric = true" in (tmp_path / "minbert.toml").read_text()) == suggested
+
+
+def test_whole_grades_of_a_pair_are_a_regression(table, run):
+    path = table("a.tsv", {1: cycle(*range(6)), 2: TEXTS, 3: OTHERS}, header=False, delimiter="\t")
+    task = only(run(path)[0])
+    assert (task.kind, task.text, task.label, task.header) == ("regression", [2, 3], [1], False)
+
+
+def test_a_second_text_is_the_users_choice(table, run):
+    config, proposal = run(table("a.csv", {"reply": OTHERS, "text": TEXTS, "label": BITS}))
+    assert only(config).text == ["text"]
+    assert any('"reply"' in choice and "--text" in choice for choice in proposal.choices)
+
+
+@pytest.mark.parametrize(("text", "label"), [(["REPLY"], ["country"]), ([1], ["4"])])
+def test_named_columns_replace_the_guess(table, run, text, label):
+    path = table("a.csv", {"reply": OTHERS, "text": TEXTS, "label": BITS, "country": TOPICS})
+    task = only(run(path, text=text, label=label)[0])
+    assert (task.text, task.label, task.header) == (["reply"], ["country"], None)
+
+
+@pytest.mark.parametrize(
+    ("dev", "test"), [("a_val", "a.test"), ("aValidation", "a-test-student"), ("trial", "a_test_annotated")]
+)
+def test_splits_are_matched_by_name(table, run, dev, test):
+    for name in ("a-train", dev):
+        table(f"{name}.csv", {"text": TEXTS, "label": BITS})
+    table(f"{test}.csv", {"text": TEXTS})
+    task = only(run()[0])
+    assert names([*task.train, *task.dev, *task.test]) == ["a-train.csv", f"{dev}.csv", f"{test}.csv"]
+    assert len(task.dev) == len(task.test) == 1
+
+
+@pytest.mark.parametrize("pattern", ["{0}-{1}.csv", "{0}/{1}.csv", "{1}/{0}.csv"])
+def test_data_sets_with_the_same_columns_stay_apart(table, run, pattern):
+    for name in ("spam", "praise"):
+        for split in ("train", "dev"):
+            table(pattern.format(name, split), {"text": TEXTS, "label": BITS})
+    config, _ = run()
+    assert set(config.tasks) == {"spam", "praise"}
+    for name, task in config.tasks.items():
+        assert [s.path.endswith(pattern.format(name, "dev")) for s in task.dev] == [True]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"tickets-jan": BITS, "tickets-feb": BITS},
+        {"north": TOPICS, "south": TOPICS},
+        {"pos": cycle("good"), "neg": cycle("bad")},
+        {"train-00000-of-00002": cycle("a", "b"), "train-00001-of-00002": cycle("c", "d")},
+    ],
+)
+def test_parts_of_one_data_set_are_joined(table, run, files):
+    for name, labels in files.items():
+        table(f"{name}.csv", {"text": TEXTS, "label": labels})
+    assert len(only(run()[0]).train) == 2
+
+
+def test_files_that_would_mislead_are_left_out(table, run):
+    for name in ("reviews", "reviews-train"):
+        table(f"{name}.csv", {"text": TEXTS, "label": BITS})
+    table("reviews-test.csv", {"text": TEXTS, "label": cycle(-1)})
+    config, proposal = run()
+    assert (names(only(config).train), only(config).test) == (["reviews-train.csv"], [])
+    assert sum(choice.startswith("Left out") for choice in proposal.choices) == 2
+
+
+def test_a_file_with_other_column_names_carries_its_own(table, run):
+    table("train.csv", {"text": TEXTS, "label": TOPICS})
+    table("dev.csv", {"topic": TOPICS, "message": TEXTS})
+    table("test.csv", {1: TEXTS, 2: TOPICS}, header=False)
+    task = only(run()[0])
+    assert [(s.text, s.label, s.header) for s in [*task.dev, *task.test]] == [
+        (["message"], ["topic"], None),
+        ([1], [2], False),
+    ]
+
+
+@pytest.mark.parametrize("sheet", [None, "dev"])
+def test_sheets_are_tables(run, tmp_path, sheet):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        book.add_worksheet("Notes").write(0, 0, "Exported on Monday")
+        book.add_worksheet("Empty")
+        for title in ("Train", "dev"):
+            page = book.add_worksheet(title)
+            page.write_column(0, 0, ["text", *TEXTS])
+            page.write_column(0, 1, ["label", *BITS])
+    task = only(run(sheet=sheet)[0])
+    assert [s.sheet or task.sheet for s in [*task.train, *task.dev]] == (
+        [sheet] if sheet else ["Train", "dev"]
+    )
+
+
+def test_label_names_are_found_where_they_fit(table, run, tmp_path):
+    (tmp_path / "labels.txt").write_text("a\nb\nc\nd\n")
+    config, _ = run(table("a.csv", {"text": TEXTS, "topic": cycle(0, 1, 2, 3), "sentiment": cycle(0, 0, 1)}))
+    assert config.tasks["topic"].label_names == str(tmp_path / "labels.txt")
+    assert config.tasks["sentiment"].label_names is None
+
+
+def test_label_names_that_do_not_fit_are_refused(table, run, tmp_path):
+    (tmp_path / "mine.txt").write_text("a\nb\n")
+    with pytest.raises(MinbertError, match="ids 0 to 1, but the ids run from 1 to 2"):
+        run(table("a.csv", {"text": TEXTS, "label": cycle(1, 2)}), label_names=tmp_path / "mine.txt")
+
+
+@pytest.mark.parametrize(
+    ("text", "multilingual"),
+    [
+        ("Das Paket {} ist nicht angekommen", True),
+        ("Mi pedido {} no ha llegado", True),
+        ("Посылка {} так и не пришла", True),
+        ("包裹{}到现在还没有送到", True),
+        ("The café sent the crème brûlée to table {} and it was cold", False),
+    ],
+)
+def test_language(table, run, text, multilingual):
+    config, _ = run(table("a.csv", {"x": [text.format(i) for i in range(N)], "label": BITS}))
+    assert (config.encoder == MULTILINGUAL) == multilingual
+
+
+@pytest.mark.parametrize(
+    ("repeats", "changes"), [(1, {}), (16, {"max_length": 256}), (99, {"max_length": 512})]
+)
+def test_only_long_texts_change_the_training_settings(table, run, repeats, changes):
+    config, _ = run(table("a.csv", {"text": [f"{text} " * repeats for text in TEXTS], "label": BITS}))
+    assert config.train.model_dump(exclude_unset=True) == changes
+
+
+@pytest.mark.parametrize("form", ["csv", "jsonl"])
+def test_a_large_sorted_file_is_sampled_to_its_end(table, run, tmp_path, monkeypatch, form):
+    for name, value in {"WHOLE_BYTES": 20_000, "WINDOWS": 8, "WINDOW_BYTES": 2000, "SCANNED_ROWS": 1}.items():
+        monkeypatch.setattr(sample, name, value)
+    texts = [f'{text},\n"really" {i}' for i in range(50) for text in TEXTS]
+    scores = [0] * 2000 + sorted(round(random.Random(i).random(), 2) for i in range(1000))
+    if form == "csv":
+        table("a.csv", {"text": texts, "value": scores})
+    else:
+        lines = (json.dumps({"text": t, "value": s}) + "\n" for t, s in zip(texts, scores, strict=True))
+        (tmp_path / "a.jsonl").write_text("".join(lines))
+    assert only(run()[0]).kind == "regression"
+
+
+def test_one_label_in_the_rows_that_were_read_is_not_the_end(table, run, monkeypatch):
+    monkeypatch.setattr(sample, "SCANNED_ROWS", 15)
+    config, proposal = run(table("a.csv", {"text": TEXTS, "label": sorted(TOPICS)}))
+    assert only(config).kind == "classification"
+    assert any("only the start" in choice for choice in proposal.choices)
+
+
+def test_odd_names_stay_text(table, run):
+    text, label = 'te"xt\\ #', "größe]\n[train]\nsteps = 1\x1b\x7f"
+    path = table('~a "b"\n#.csv', {text: TEXTS, label: TOPICS})
+    config, proposal = run(path)
+    task = only(config)
+    assert (task.text, task.label, task.train[0].path, config.train.steps) == (
+        [text],
+        [label],
+        str(path),
+        None,
+    )
+    assert all(sentence.isprintable() for sentence in proposal.guesses + proposal.choices)
+
+
+def test_paths_are_relative_to_the_config(table, tmp_path):
+    out = tmp_path / "configs" / "first.toml"
+    init([table("data/a.csv", {"text": TEXTS, "label": BITS})], out)
+    assert 'train = "../data/a.csv"' in out.read_text()
+
+
+def test_nothing_is_overwritten(table, run, tmp_path):
+    (tmp_path / "minbert.toml").write_text("mine")
+    with pytest.raises(MinbertError, match="already exists"):
+        run(table("a.csv", {"text": TEXTS, "label": BITS}))
+    assert (tmp_path / "minbert.toml").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("columns", "hints", "message"),
+    [
+        ({"id": range(N), "text": TEXTS}, {}, "no column of labels.*--label"),
+        ({"id": range(N), "label": BITS}, {}, "no column of texts.*--text"),
+        ({"text": TEXTS, "label": cycle("a")}, {}, "one value"),
+        ({"text": TEXTS, "label": cycle("a")}, {"label": ["label"]}, "one value"),
+        ({"text": TEXTS, "labels": cycle("[0, 1, 0]", "[1, 1, 0]")}, {}, "not sets of labels"),
+        ({"text": TEXTS, "label": BITS}, {"label": ["lable"]}, 'has "text" and "label"'),
+        ({"text": TEXTS, "label": BITS}, {"label": [1], "text": [1]}, "both"),
+        ({"text": TEXTS, "label": BITS}, {"sheet": "one"}, "workbook"),
+        ({"text": [], "label": []}, {}, "no rows"),
+        (None, {}, "holds no tables"),
+    ],
+)
+def test_a_refusal_names_its_cause_and_writes_nothing(table, run, tmp_path, columns, hints, message):
+    if columns:
+        table("a.csv", columns)
+    with pytest.raises(MinbertError, match=message):
+        run(**hints)
+    assert not (tmp_path / "minbert.toml").exists()
