@@ -1,11 +1,11 @@
 """The commands. Each imports what it needs when it runs, so that `--help` never waits for torch."""
 
 import io
-import os
 import signal
 import sys
+from contextlib import redirect_stdout
 from types import FrameType
-from typing import Annotated
+from typing import Annotated, NoReturn, TextIO, cast
 
 import typer
 
@@ -26,7 +26,9 @@ from minbert.cli import (
     sweep,
     train,
 )
+from minbert.cli.stdout import CheckedStdout
 from minbert.errors import Interrupted, MinbertError
+from minbert.runtime.console import printable
 
 app = typer.Typer(
     help="Labelled spreadsheets in, one small model that does every task out. Start with: minbert demo",
@@ -82,13 +84,14 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     signal.signal(signal.SIGTERM, _terminate)
     try:
-        app(prog_name="minbert")
+        with redirect_stdout(cast(TextIO, CheckedStdout(sys.stdout))):
+            app(prog_name="minbert")
     except MinbertError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)
+        _fail(str(error))
     except ModuleNotFoundError as error:  # an install for serving alone
-        print(f"Error: This needs {error.name}. In minbert's folder, run: pip install .", file=sys.stderr)
-        sys.exit(2)
-    except BrokenPipeError:  # `head` has all that it wanted
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(1)
+        _fail(f"This needs {error.name}. In minbert's folder, run: pip install .")
+
+
+def _fail(message: str) -> NoReturn:
+    print(f"Error: {printable(message)}", file=sys.stderr)
+    sys.exit(2)

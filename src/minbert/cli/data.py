@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from minbert.cli.output import say_next
+from minbert.cli.output import print_lines, say_next
 from minbert.runtime.console import say, stderr
 
 app = typer.Typer(
@@ -37,7 +37,7 @@ def fetch(
             progress.update(bars[file], completed=done)
 
         folder = downloads.fetch(name, mirror=mirror, progress=show)
-    print(folder)
+    print_lines(folder)
     say(f"{downloads.DATASETS[name].credit}\n{downloads.DATASETS[name].terms}")
     recipe = ["cs224n-quick"] if name == "cs224n" else ["paper-m2-semeval", "--time", "10m"]
     say_next("train", *recipe, "--out", "model")

@@ -16,15 +16,20 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from minbert.runtime.console import counted, duration, say
+from minbert.runtime.console import counted, duration, printable, say
+
+
+def print_lines(*lines: object) -> None:
+    """A command's results, on stdout. With no lines, an empty one."""
+    print(printable("\n".join(map(str, lines))))
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    table = Table(*headings, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table = Table(*map(printable, headings), box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for column in table.columns:
         column.overflow = "fold"
     for row in rows:
-        table.add_row(*map(str, row))
+        table.add_row(*(printable(str(cell)) for cell in row))
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = 200
@@ -32,7 +37,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(value, indent=2, ensure_ascii=False))
+    print_lines(json.dumps(value, indent=2, ensure_ascii=False))
 
 
 def print_scores(scores: dict[str, Any], title: str) -> None:

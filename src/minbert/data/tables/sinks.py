@@ -9,6 +9,7 @@ from typing import TextIO, TypeAlias
 
 from minbert.data.tables.cells import Cell, cell_text, json_value, native
 from minbert.data.tables.numbers import parse_number
+from minbert.runtime.console import printable
 
 Chunk: TypeAlias = Sequence[Sequence[Cell]]
 Write: TypeAlias = Callable[[Chunk], None]
@@ -19,9 +20,11 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 def unique_names(columns: Sequence[str]) -> list[str]:
     """For formats that know a column by its name alone. A name that is fine is never changed."""
     names: list[str] = []
-    taken = set(columns)
+    taken, seen = set(columns), set()
     for position, name in enumerate(columns, 1):
-        if not name.strip() or columns.index(name) < position - 1:
+        if name.strip() and name not in seen:
+            seen.add(name)
+        else:
             name = f"{name.strip() or 'column'}_{position}"
             while name in taken:
                 name += "_"
@@ -74,7 +77,7 @@ def json_lines(stream: TextIO, columns: Sequence[str]) -> Write:
         text = "".join(encode(record) + "\n" for record in records)
         for mark in "\x85\u2028\u2029":  # legal in JSON, but many readers end a line there
             text = text.replace(mark, f"\\u{ord(mark):04x}")
-        stream.write(text)
+        stream.write(printable(text) if stream.isatty() else text)
         stream.flush()
 
     return write

@@ -6,7 +6,7 @@ from typing import Self
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from rich.table import Column
 
-from minbert.runtime.console import draws_bars, duration, stderr
+from minbert.runtime.console import draws_bars, duration, printable, say, stderr
 from minbert.training.monitor.journal import Record
 
 SECONDS_BETWEEN_LINES = 30
@@ -46,16 +46,14 @@ class Display:
             if dev := record.get("dev"):
                 tasks = ", ".join(f"{name} {task['score']:.3f}" for name, task in dev["tasks"].items())
                 rows = sum(task["n"] for task in dev["tasks"].values())
-                self.console.print(
-                    f"Step {record['step']:,}: overall {dev['overall']:.3f} on {rows:,} dev rows ({tasks})"
-                )
+                say(f"Step {record['step']:,}: overall {dev['overall']:.3f} on {rows:,} dev rows ({tasks})")
         if not records:
             return
         progress, now = records[-1]["progress"], time.monotonic()
         left = (now - self.started) * (1 - progress) / max(progress - self.first_progress, 1e-9)
         losses = ", ".join(f"{task} {loss:.3f}" for task, loss in self.losses.items())
         status = f"{duration(left)} left, loss: {losses}"
-        self.bar.update(self.task, completed=progress, description=status)
+        self.bar.update(self.task, completed=progress, description=printable(status))
         if not self.live and now - self.last_line >= SECONDS_BETWEEN_LINES:
-            self.console.print(f"Step {records[-1]['step']:,}, {progress:.0%}, {status}")
+            say(f"Step {records[-1]['step']:,}, {progress:.0%}, {status}")
             self.last_line = now
