@@ -9,7 +9,7 @@ import tomli_w
 from safetensors.torch import load_file
 
 from minbert.config.files import read_draft
-from minbert.config.schema import PAIR_FEATURES, TEXT_FEATURES
+from minbert.config.head import PAIR_FEATURES, TEXT_FEATURES
 
 MOODS = {"glad": ["good", "great", "lovely"], "cross": ["bad", "awful", "poor"], "calm": ["fine", "slow"]}
 PETS = ["dog", "cat", "bird"]
@@ -69,6 +69,8 @@ HEADS = {
     "conv-apart": ("dear", {"type": "conv", "pair": "apart"}),
     "one-logit": ("dear", {"single_logit": True}),
     "cosine": ("price", {"type": "cosine", "pooling": "mean"}),
+    "vector": ("mood", {"type": "vector", "pooling": "mean"}),
+    "vector-apart": ("dear", {"type": "vector", "pooling": "mean", "pair": "apart"}),
 }
 
 

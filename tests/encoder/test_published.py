@@ -16,6 +16,7 @@ from torch.testing import assert_close
 from minbert.encoder.bert import Bert
 from minbert.encoder.published import Published
 from minbert.errors import MinbertError
+from minbert.spec.encoder import Vectors
 from minbert.text.tokenizer import Tokenizer
 
 NAME, COMMIT = "someone/tiny", "a1" * 20
@@ -157,7 +158,7 @@ class Hub(HTTPServer):
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        hub, file = self.server, self.path.rpartition("/")[2]
+        hub, file = self.server, self.path.split("/", 5)[-1]
         hub.asked.append(file)
         if file in hub.dropped:
             return
@@ -253,3 +254,69 @@ def test_a_model_without_safetensors(hub, folder, mirror):
     (folder / "model.safetensors").unlink()
     with pytest.raises(MinbertError, match="pickled weights are not read"):
         weights(NAME)
+
+
+def publish_pooling(folder, pooling, settings=None, path="1_Pooling"):
+    modules = [{"path": path, "type": "sentence_transformers.models.Pooling"}]
+    (folder / "modules.json").write_text(json.dumps(modules))
+    (folder / "1_Pooling").mkdir()
+    (folder / "1_Pooling/config.json").write_text(json.dumps(pooling))
+    if settings:
+        (folder / "config_sentence_transformers.json").write_text(json.dumps(settings))
+
+
+@pytest.mark.parametrize(
+    ("pooling", "settings", "expected"),
+    [
+        ({"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}, None, Vectors(pooling="cls")),
+        ({"pooling_mode": "cls"}, {"prompts": {"query": "Search: "}}, Vectors(pooling="cls")),
+        (
+            {"pooling_mode": "mean"},
+            {"prompts": {"a": "A: "}, "default_prompt_name": "a"},
+            Vectors(prefix="A: "),
+        ),
+        ({"pooling_mode": "mean"}, {"prompts": {"Classification": "C: "}}, Vectors(prefix="C: ")),
+    ],
+)
+def test_the_published_pooling_and_prefix_are_read(hub, folder, pooling, settings, expected):
+    publish_pooling(folder, pooling, settings)
+    assert Published.find(str(folder)).vectors == Published.find(NAME).vectors == expected
+
+
+def test_e5_gets_the_prefix_that_only_its_card_names(folder):
+    assert Published.find(str(folder)).vectors == Vectors()
+    assert Published.find(str(folder.rename(folder.with_name("e5-small-v2")))).vectors.prefix == "query: "
+
+
+def test_a_pooling_that_is_not_built_here_is_mentioned(folder, capsys):
+    publish_pooling(folder, {"pooling_mode_max_tokens": True})
+    assert Published.find(str(folder)).vectors == Vectors()
+    assert "vectors here will differ" in capsys.readouterr().err
+
+
+def test_a_module_may_not_lie_outside_the_encoder(folder):
+    publish_pooling(folder, {}, path="../other")
+    with pytest.raises(MinbertError, match=r"damaged.*outside"):
+        _ = Published.find(str(folder)).vectors
+
+
+@pytest.mark.parametrize("mirror", [False, True])
+@pytest.mark.parametrize("published", [False, True])
+def test_the_hub_is_asked_about_pooling_once(hub, folder, mirror, published):
+    hub.mirror = mirror
+    if published:
+        publish_pooling(folder, {"pooling_mode": "cls"})
+    first = Published.find(NAME).vectors
+    hub.asked.clear()
+    assert Published.find(NAME).vectors == first
+    assert hub.asked == []
+
+
+def test_an_encoder_cached_without_its_pooling_works_offline(hub, folder, monkeypatch, capsys):
+    publish_pooling(folder, {"pooling_mode": "cls"})
+    Published.find(NAME)
+    hub.dropped = {"modules.json"}
+    assert Published.find(NAME).vectors == Vectors()
+    assert "Could not ask the Hub" in capsys.readouterr().err
+    hub.dropped = set()
+    assert Published.find(NAME).vectors == Vectors(pooling="cls")

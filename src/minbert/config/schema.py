@@ -6,9 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
@@ -19,12 +17,13 @@ from pydantic import (
     model_validator,
 )
 
+from minbert.config.head import PAIR_FEATURES, TEXT_FEATURES
+from minbert.config.head import HeadConfig as HeadConfig
+from minbert.config.settings import Settings as Settings
 from minbert.errors import quoted
 
 MAX_LENGTH = 128  # the default, where the encoder reads as many
 BUDGET_KEYS = ("steps", "epochs", "time")
-TEXT_FEATURES = ("length", "token_mean", "token_max", "token_std")
-PAIR_FEATURES = ("diff_norm", "diff_mean", "diff_std", "diff_min", "diff_max")
 
 
 def parse_seconds(time: str) -> float:
@@ -87,10 +86,6 @@ Seed = Annotated[int, Field(ge=0, lt=2**63)]
 Precision = Literal["auto", "fp32", "bf16"]
 
 
-class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
 class Source(Settings):
     """One table. What it leaves unset comes from its task."""
 
@@ -103,27 +98,6 @@ class Source(Settings):
 
 
 Sources = Annotated[list[Source], BeforeValidator(_as_sources)]
-
-
-class HeadConfig(Settings):
-    type: Literal["linear", "mlp", "cosine", "conv", "lstm"] = "linear"
-    pair: Literal["joint", "apart"] = "joint"
-    pooling: Literal["cls", "pooler", "mean"] = "cls"
-    hidden: PositiveInt = 64
-    features: list[str] = []
-    single_logit: bool = False
-    scale: PositiveFloat = 1.0
-
-    @model_validator(mode="before")
-    @classmethod
-    def _cosine_reads_apart(cls, values: Any) -> Any:
-        if isinstance(values, dict) and values.get("type") == "cosine":
-            return {"pair": "apart", **values}
-        return values
-
-    @property
-    def reads_pooler(self) -> bool:
-        return self.pooling == "pooler" and self.type not in ("conv", "lstm")  # those do their own pooling
 
 
 class Branch(Settings):
@@ -155,16 +129,16 @@ class TaskConfig(Settings):
         features = PAIR_FEATURES if head.pair == "apart" else TEXT_FEATURES
         files = [*self.train, *self.dev, *self.test]
         problems = {
-            "a cosine head compares two texts: name two text columns, or choose another head": (
-                head.type == "cosine" and not is_pair
+            f"a {head.type} head compares two texts: name two text columns, or choose another head": (
+                head.traits.compares_pair and not is_pair
             ),
-            'a cosine head needs kind = "regression" and head.pair = "apart"': (
-                head.type == "cosine" and (self.kind != "regression" or head.pair != "apart")
+            f'a {head.type} head needs kind = "regression" and head.pair = "apart"': (
+                head.traits.compares_pair and (self.kind != "regression" or head.pair != "apart")
             ),
             'head.pair = "apart" needs two text columns': head.pair == "apart" and not is_pair,
             "symmetric = true needs two text columns": self.symmetric and not is_pair,
-            "a cosine head has no weights, so it takes no features: set head.features = []": (
-                head.type == "cosine" and head.features
+            f"a {head.type} head takes no features: set head.features = []": (
+                head.features and not head.traits.takes_features
             ),
             f"this head's features must be among {', '.join(features)}": set(head.features) - set(features),
             'head.single_logit needs kind = "classification"': (

@@ -32,6 +32,20 @@ def fetch_weights(name: str, revision: str | None) -> Path:
         return _fetch(name, WEIGHTS_FILE, revision)
 
 
+def fetch_optional(name: str, file: str, folder: Path) -> Path | None:
+    """A file that the encoder may lack. `folder` is from `fetch_description`. The Hub is asked once."""
+    # The library's own note that a file is absent. It leaves none when the answer comes from a mirror.
+    absent = folder.parent.with_name(".no_exist") / folder.name / file
+    if absent.is_file():
+        return None
+    with _explained(name):
+        if _fetch_if_there(name, file, folder.name):
+            return folder / file
+        absent.parent.mkdir(parents=True, exist_ok=True)
+        absent.touch()
+        return None
+
+
 def _fetch(name: str, file: str, revision: str | None) -> Path:
     # The cache is asked first: it spares an offline user the retries, and a rerun a changed encoder.
     cached = try_to_load_from_cache(name, file, revision=revision)

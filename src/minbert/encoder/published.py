@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Container
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,11 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from minbert.encoder.families import FAMILIES, USUAL
-from minbert.encoder.hub import fetch_description, fetch_weights
+from minbert.encoder.hub import fetch_description, fetch_optional, fetch_weights
+from minbert.encoder.pooling import published_vectors
 from minbert.errors import MinbertError, quoted
-from minbert.spec.encoder import EncoderShape
+from minbert.runtime.console import say
+from minbert.spec.encoder import EncoderShape, Vectors
 from minbert.spec.stored import SPEC_FILE, WEIGHTS_FILE, first_problem, read_spec
 
 # Published names to ours, applied in order.
@@ -66,6 +69,22 @@ class Published:
             return cls(name, None, folder, _read_shape(folder, name), name)
         folder = fetch_description(name, revision)
         return cls(name, folder.name, folder, _read_shape(folder, name), name)
+
+    @cached_property
+    def vectors(self) -> Vectors:
+        """The pooling and the prefix that it was published with."""
+        if (self.folder / SPEC_FILE).is_file():
+            return read_spec(self.folder).vectors
+        return published_vectors(self.name, self._optional_file)
+
+    def _optional_file(self, file: str) -> Path | None:
+        if Path(self.name).is_dir():
+            return self.folder / file if (self.folder / file).is_file() else None
+        try:
+            return fetch_optional(self.name, file, self.folder)
+        except MinbertError:  # an encoder that is already downloaded must stay usable offline
+            say(f"Could not ask the Hub for {file} of {self.name}, so the usual values are assumed.")
+            return None
 
     def weights(self, wanted: dict[str, Tensor]) -> dict[str, Tensor]:
         """Exactly the tensors of `wanted`, a state dict of ours, in its shapes."""

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from minbert.errors import MinbertError
 from minbert.runtime.console import counted, say
 from minbert.spec.model import ModelSpec
 from minbert.tasks.kind import Outputs
@@ -40,8 +41,11 @@ class Predictor:
         share: tuple[int, int] = (0, 1),
         advance: Callable[[int], None] | None = None,
     ) -> Result:
-        """Rows outside `share` (see `make_batches`) stay zero. `advance` hears of rows done."""
-        widths = {task: self.spec.task(task).labels.width for task in inputs}
+        """The keys of `inputs` are tasks, or `EMBEDDING`.
+
+        Rows outside `share` (see `make_batches`) stay zero. `advance` hears of rows done.
+        """
+        widths = {task: self.spec.width(task) for task in inputs}
         outputs = {task: np.zeros((len(rows), widths[task]), np.float32) for task, rows in inputs.items()}
         cut, limit = 0, self.backend.batch_tokens
         for start in range(0, max(map(len, inputs.values()), default=0), WINDOW_ROWS):
@@ -55,11 +59,20 @@ class Predictor:
                 turns=self.spec.turns,
             ):
                 for task, values in self.backend.outputs(batch).items():
+                    _require_finite(values)
                     outputs[task][start + batch.rows[task]] = values
                 cut += batch.cut
                 if advance:
                     advance(sum(map(len, batch.rows.values())) * share[1])
         return Result(outputs, cut)
+
+
+def _require_finite(outputs: Outputs) -> None:
+    if not np.isfinite(outputs).all():
+        raise MinbertError(
+            "The model's outputs are not finite numbers. Either its weights are damaged, or its training "
+            "diverged. Copy the model folder again, or train with a lower train.learning_rate."
+        )
 
 
 def say_cut(count: int, max_length: int) -> None:

@@ -10,12 +10,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from minbert.config import HeadConfig
 from minbert.encoder.adapter import Adapter
 from minbert.encoder.families import make_encoder
 from minbert.encoder.layout import Layout, to_device
 from minbert.encoder.linear import Linear
-from minbert.model.heads import Head
-from minbert.spec.model import ModelSpec, TaskSpec
+from minbert.model.heads import Embedding, Head, Reader
+from minbert.spec.model import EMBEDDING, ModelSpec, TaskSpec
 from minbert.text.packing import Batch, Indices
 
 
@@ -44,6 +45,10 @@ class Network(nn.Module):
         # Lists, since a ModuleDict refuses tasks with names such as "type" or "training".
         self.heads = nn.ModuleList(self.head_of.values())
         self.branches = nn.ModuleList(map(nn.ModuleList, self.branch_of.values()))
+        self.embedding = Embedding(HeadConfig(pooling=spec.vectors.pooling), spec.shape.hidden)
+
+    def reader(self, task: str) -> Reader:
+        return self.embedding if task == EMBEDDING else self.head_of[task]
 
     def _branch(self, task: TaskSpec) -> list[Adapter]:
         if task.branch is None:
@@ -65,13 +70,13 @@ class Network(nn.Module):
         self, tasks: Collection[str], x: Tensor, run: Callable[[Tensor, slice], Tensor]
     ) -> Iterator[Route]:
         """Take the embeddings `x` up the trunk with `run`, stopping at the foot of each branch."""
-        branched = sorted((t for t in tasks if self.branch_of[t]), key=lambda t: -len(self.branch_of[t]))
+        branched = sorted((t for t in tasks if self.branch_of.get(t)), key=lambda t: -len(self.branch_of[t]))
         done = 0
         for group in filter(None, [*([t] for t in branched), [t for t in tasks if t not in branched]]):
-            if adapters := self.branch_of[group[0]]:
+            if adapters := self.branch_of.get(group[0], []):
                 foot = len(self.encoder.layers) - len(adapters)
                 x, done = run(x, slice(done, foot)), foot
-            cls_only = not any(self.head_of[task].needs_tokens for task in group)
+            cls_only = not any(self.reader(task).needs_tokens for task in group)
             yield Route(group, x, slice(done, None), adapters, cls_only)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
@@ -83,10 +88,12 @@ class Network(nn.Module):
             states = self.encoder.run(states, layout, route.layers, route.cls_only, route.adapters)
             for task in route.tasks:
                 sequences = np.searchsorted(asked, batch.sequences[task].ravel())
-                outputs[task] = self._read(self.head_of[task], states, sequences, layout, route.cls_only)
+                outputs[task] = self._read(self.reader(task), states, sequences, layout, route.cls_only)
         return {task: outputs[task] for task in batch.sequences}
 
-    def _read(self, head: Head, states: Tensor, sequences: Indices, layout: Layout, cls_only: bool) -> Tensor:
+    def _read(
+        self, head: Reader, states: Tensor, sequences: Indices, layout: Layout, cls_only: bool
+    ) -> Tensor:
         if head.needs_tokens:
             places, real = layout.padded(sequences)
         else:

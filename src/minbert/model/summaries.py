@@ -58,6 +58,6 @@ _READERS: dict[str, Callable[[int, int], Summary]] = {"conv": Convolution, "lstm
 
 
 def make_summary(head: HeadConfig, hidden: int) -> Summary:
-    if head.type in _READERS:
-        return _READERS[head.type](hidden, head.hidden)
-    return _POOLINGS[head.pooling](hidden)
+    if head.traits.summary == "pooling":
+        return _POOLINGS[head.pooling](hidden)
+    return _READERS[head.traits.summary](hidden, head.hidden)

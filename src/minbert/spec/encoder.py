@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from minbert.config.schema import Settings
+from minbert.config.settings import Settings
 
 MOST_LAYERS = 256
 Width = Annotated[int, Field(ge=1, le=2**16)]
@@ -15,6 +15,13 @@ class Rotary(Settings):
 
     theta: PositiveFloat
     reach: PositiveInt | None  # tokens seen on each side; None: all
+
+
+class Vectors(Settings):
+    """How a text becomes one vector."""
+
+    pooling: Literal["mean", "cls"] = "mean"
+    prefix: str = ""  # put before the first text of every sequence, for every task
 
 
 class EncoderShape(Settings):

@@ -7,11 +7,12 @@ from pydantic import Field, PositiveInt, model_validator
 
 from minbert.config.schema import Branch, Column, HeadConfig, Precision, Settings
 from minbert.errors import MinbertError, quoted
-from minbert.spec.encoder import EncoderShape
+from minbert.spec.encoder import EncoderShape, Vectors
 from minbert.tasks import AnyKind
 
 FORMAT_VERSION = 1  # of the folder, grown or not
 EXPORT_VERSION = 1  # of the graph's inputs and outputs
+EMBEDDING = "<embedding>"  # asked for like a task, it gives unit vectors. No task can have this name.
 
 
 class TaskSpec(Settings):
@@ -40,6 +41,7 @@ class ModelSpec(Settings):
     shape: EncoderShape
     max_length: PositiveInt
     precision: Precision
+    vectors: Vectors = Vectors()
     tasks: Annotated[dict[str, TaskSpec], Field(min_length=1)]
     export: Export | None = None
 
@@ -70,6 +72,10 @@ class ModelSpec(Settings):
 
     def with_only(self, names: Iterable[str]) -> "ModelSpec":
         return self.model_copy(update={"tasks": {name: self.task(name) for name in names}})
+
+    def width(self, name: str) -> int:
+        """How many outputs a row has, for a task or for `EMBEDDING`."""
+        return self.shape.hidden if name == EMBEDDING else self.task(name).labels.width
 
     def task(self, name: str) -> TaskSpec:
         if name not in self.tasks:

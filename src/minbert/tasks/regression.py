@@ -54,8 +54,10 @@ class Regression(Kind):
         spread = float(values.std())
         if not task.standardize:
             return cls(spread=spread)
-        if task.head.type == "cosine":  # unrelated texts lie at a cosine of 0, and equal ones at 1
-            return cls(spread=spread, shift=low, scale=(high - low) / task.head.scale, bounds=(low, high))
+        if task.head.output_range:
+            least, most = task.head.output_range
+            scale = (high - low) / (most - least)
+            return cls(spread=spread, shift=low - least * scale, scale=scale, bounds=(low, high))
         return cls(spread=spread, shift=float(values.mean()), scale=spread, bounds=(low, high))
 
     @property

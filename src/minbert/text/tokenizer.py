@@ -32,10 +32,11 @@ class _Slot(NamedTuple):
 
 
 class Tokenizer:
-    def __init__(self, inner: tokenizers.Tokenizer, max_length: int) -> None:
+    def __init__(self, inner: tokenizers.Tokenizer, max_length: int, prefix: str = "") -> None:
+        """`prefix` is put before the first text of every sequence, and counts towards its length."""
         inner.no_padding()  # some published tokenizers pad and cut by default
         inner.no_truncation()
-        self.inner, self.max_length = inner, max_length
+        self.inner, self.max_length, self.prefix = inner, max_length, prefix
         self._templates = {1: _template(inner.encode("a")), 2: _template(inner.encode("a", "a"))}
         if self._templates[1][0].text is not None:
             raise ValueError("it starts a text with no token like [CLS]")
@@ -43,13 +44,14 @@ class Tokenizer:
         self.unknown_id = inner.token_to_id("<unk>") if unknown is None else unknown
 
     @classmethod
-    def from_folder(cls, folder: Path, max_length: int) -> "Tokenizer":
+    def from_folder(cls, folder: Path, max_length: int, prefix: str = "") -> "Tokenizer":
         try:
-            return cls(_read(folder), max_length)
+            return cls(_read(folder), max_length, prefix)
         except Exception as error:  # the library raises nothing narrower
             raise MinbertError(f"The tokenizer in {folder} is missing or damaged: {error}") from error
 
     def encode(self, inputs: Sequence[Texts]) -> list[Tokens]:
+        inputs = [(self.prefix + first, *rest) for first, *rest in inputs]
         texts = list(dict.fromkeys(text for texts in inputs for text in texts))
         ids = dict(zip(texts, self.pieces(texts), strict=True))
         return [self._join([ids[text] for text in texts]) for texts in inputs]

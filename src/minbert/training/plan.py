@@ -108,7 +108,7 @@ def _check_trainable(config: Config, shape: EncoderShape) -> None:
     all_frozen = train.freeze_layers == shape.layers and train.freeze_embeddings
     frozen = all_frozen or any(stage.freeze_encoder for stage in train.stages)
     if frozen and all(
-        task.head.type == "cosine" and not task.branch for task in config.trained_tasks.values()
+        not task.head.traits.has_weights and not task.branch for task in config.trained_tasks.values()
     ):
         raise MinbertError(
             "A cosine head has no weights, so a frozen encoder leaves nothing to train. Unfreeze it."
