@@ -27,6 +27,10 @@ DevFiles = Annotated[
 Resume = Annotated[bool, typer.Option("--resume", help="Go on from the last checkpoint, if any.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")]
+Encoding = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="The encoding of a text file, such as cp1251. Default: a guess."),
+]
 Device = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")]
 Precision = Annotated[
     str | None, typer.Option(metavar="NAME", help="auto, fp32 or bf16. Default: as in training.")

@@ -94,6 +94,7 @@ class Source(Settings):
     label: Columns | None = None
     sheet: str | None = None
     header: bool | None = None
+    encoding: str | None = None
     rows: Any = Field(default=None, exclude=True, repr=False)  # from Python, in place of a file
 
 
@@ -114,6 +115,7 @@ class TaskConfig(Settings):
     label: Columns
     sheet: str | None = None
     header: bool | None = None
+    encoding: str | None = None
     symmetric: bool = False
     label_names: list[str] | str | None = None
     label_separator: Annotated[str, Field(min_length=1)] | None = None

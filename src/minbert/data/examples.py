@@ -78,7 +78,9 @@ def open_source(source: Source, columns: Sequence[Column]) -> Table:
     rows = source.path or source.rows
     if rows is None:
         raise MinbertError("These rows were given from Python and are not stored. Name a file.")
-    return open_table(rows, columns=columns, sheet=source.sheet, header=source.header)
+    return open_table(
+        rows, columns=columns, sheet=source.sheet, header=source.header, encoding=source.encoding
+    )
 
 
 def read_examples(

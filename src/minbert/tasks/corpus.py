@@ -47,7 +47,7 @@ class Corpus:
 
 def sources_of(task: TaskConfig, split: str) -> list[Source]:
     """A split's files, each with what it leaves unset taken from the task."""
-    keys = ("text", "label", "sheet", "header")
+    keys = ("text", "label", "sheet", "header", "encoding")
     files: list[Source] = getattr(task, split)
     return [f.model_copy(update={k: getattr(task, k) for k in keys if getattr(f, k) is None}) for f in files]
 

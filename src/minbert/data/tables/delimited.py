@@ -41,7 +41,7 @@ def _sample(file: TextFile) -> list[str]:
     if "\0" in text[:16] or text.count("\0") > max(size // 20, len(sample)):
         raise MinbertError(
             f"{file.name} has zero bytes, so it is not a text table in an encoding that can be told. "
-            "Save it as CSV in UTF-8, .xlsx, Parquet or JSON Lines."
+            'Save it as CSV in UTF-8, .xlsx, Parquet or JSON Lines, or try encoding = "utf-16-le".'
         )
     return sample
 

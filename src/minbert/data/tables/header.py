@@ -25,6 +25,8 @@ class Wanted:
 
     columns: Sequence[str | int] = ()
     header: bool | None = None
+    sheet: str | None = None
+    encoding: str | None = None
 
     @property
     def names(self) -> set[str]:

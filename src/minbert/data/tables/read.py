@@ -26,32 +26,38 @@ _GIT_LFS = b"version https://git-lfs"
 
 
 def open_table(
-    source: object, *, columns: Sequence[str | int] = (), sheet: str | None = None, header: bool | None = None
+    source: object,
+    *,
+    columns: Sequence[str | int] = (),
+    sheet: str | None = None,
+    header: bool | None = None,
+    encoding: str | None = None,
 ) -> Table:
     """Open a path, a binary stream, a data frame or an iterable of dicts.
 
     `columns` help to find the table: names locate the header, and positions alone mean that there is none,
     unless `header` says otherwise. With neither, the header is guessed. A column that is missing is
-    reported by `Table.column`, so a caller may list some that it can do without.
+    reported by `Table.column`, so a caller may list some that it can do without. `encoding` overrules
+    the guess at a text file's.
     """
-    wanted = Wanted(columns, header)
+    wanted = Wanted(columns, header, sheet, encoding)
     if not isinstance(source, str | os.PathLike):
         if hasattr(type(source), "read"):  # of the type, since a frame may have a column of that name
-            return _read_stream(source, "the input", sheet, wanted)
+            return _read_stream(source, "the input", wanted)
         return read_object(source)
     path = Path(source)
     try:
         if path.is_file():
-            return _read_file(path.absolute(), path.name, sheet, wanted)
+            return _read_file(path.absolute(), path.name, wanted)
         with path.open("rb") as pipe:
-            return _read_stream(pipe, path.name, sheet, wanted)
+            return _read_stream(pipe, path.name, wanted)
     except FileNotFoundError as error:
         raise MinbertError(f"{path}: no such file. Check the path.") from error
     except OSError as error:
         raise MinbertError(f"{path} cannot be read: {error.strerror}. Give a table's file.") from error
 
 
-def _read_stream(stream: Any, name: str, sheet: str | None, wanted: Wanted) -> Table:
+def _read_stream(stream: Any, name: str, wanted: Wanted) -> Table:
     """A stream can be read only once, so it is copied to a file that lives as long as the table."""
     descriptor, copy = tempfile.mkstemp(prefix="minbert-")
     path = Path(copy)
@@ -59,7 +65,7 @@ def _read_stream(stream: Any, name: str, sheet: str | None, wanted: Wanted) -> T
         with os.fdopen(descriptor, "wb") as file:
             while file.tell() <= limits.FILE_BYTES and (block := stream.read(1 << 20)):
                 file.write(block.encode() if isinstance(block, str) else block)
-        table = _read_file(path, name, sheet, wanted)
+        table = _read_file(path, name, wanted)
     except BaseException:
         path.unlink()
         raise
@@ -67,12 +73,12 @@ def _read_stream(stream: Any, name: str, sheet: str | None, wanted: Wanted) -> T
     return table
 
 
-def _read_file(path: Path, name: str, sheet: str | None, wanted: Wanted) -> Table:
+def _read_file(path: Path, name: str, wanted: Wanted) -> Table:
     limits.check_size(name, path.stat().st_size, limits.FILE_BYTES, "a file", "Split it into several files.")
     with path.open("rb") as stream:
         start = stream.read(32)
     if start.startswith(_WORKBOOK):
-        return read_workbook(path, name, sheet, wanted)
+        return read_workbook(path, name, wanted)
     if start.startswith(_COMPRESSED):
         raise MinbertError(f"{name} is compressed. Unpack it first.")
     if start.lstrip().lower().startswith(_OTHER_DOCUMENT):
@@ -84,9 +90,10 @@ def _read_file(path: Path, name: str, sheet: str | None, wanted: Wanted) -> Tabl
     if start.startswith(_PARQUET):
         table = read_parquet(path, name)
     else:
-        file = TextFile(path, name)
+        file = TextFile(path, name, wanted.encoding)
         table = read_json(file) or read_delimited(file, wanted)
+        table.encoding = file.encoding
         table.notes[:0] = file.notes
-    if sheet is not None:
-        table.note(f'{name}: not a workbook, so the sheet "{sheet}" does not apply.')
+    if wanted.sheet is not None:
+        table.note(f'{name}: not a workbook, so the sheet "{wanted.sheet}" does not apply.')
     return table

@@ -28,6 +28,7 @@ class Table:
     read: Callable[["Table"], Iterator[Row]] = field(repr=False)
     has_header: bool = True
     unit: str = "row"
+    encoding: str | None = None  # of a text file, as given or guessed
     notes: list[str] = field(default_factory=list)  # complete once rows() is exhausted
 
     def rows(self) -> Iterator[Row]:

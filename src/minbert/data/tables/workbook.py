@@ -30,14 +30,14 @@ class _Sheet:
             yield Row(index + 1, [_value(cell) for cell in self.grid[index]])
 
 
-def read_workbook(path: Path, name: str, sheet: str | None, wanted: Wanted) -> Table:
+def read_workbook(path: Path, name: str, wanted: Wanted) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook, PasswordError
 
     try:
         check_unpacked_size(path, name)
         # From a stream, calamine goes by the content and not the extension.
         with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
-            sheets = [_load(book, path, name, title) for title in _candidates(book, name, sheet)]
+            sheets = [_load(book, path, name, title) for title in _candidates(book, name, wanted.sheet)]
             several = len(book.sheet_names) > 1
     except PasswordError as error:
         raise MinbertError(f"{name} is protected by a password. Save a copy without one.") from error
@@ -48,7 +48,7 @@ def read_workbook(path: Path, name: str, sheet: str | None, wanted: Wanted) -> T
         ) from error
     chosen = _choose(sheets, name, wanted)
     table = grid_table(name, "row", head_of(chosen.rows()), wanted, chosen.rows)
-    if several and sheet is None:
+    if several and wanted.sheet is None:
         table.note(f'{name}: read the sheet "{chosen.name}".')
     table.notes += chosen.notes
     return table
