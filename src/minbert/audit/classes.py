@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from minbert.audit.finding import Finding, Where, by_file
+from minbert.audit.finding import Finding, Where, as_given, by_file
 from minbert.data.examples import Examples
 from minbert.data.tables.cells import excerpt
 from minbert.errors import quoted
@@ -16,9 +16,13 @@ SKEWED = 10  # the commonest class's rows over the rarest's
 
 
 def class_findings(task: TaskData) -> Iterator[Finding]:
-    if isinstance(task.kind, Classes):
-        for check in (_spellings, _rare, _skewed, _missing, _unseen):
+    if not isinstance(task.kind, Classes):
+        return
+    yield from _spellings(task, task.kind)
+    if task.train:  # a task may have only descriptions of its classes
+        for check in (_rare, _skewed, _missing_from_train, _missing_from_dev):
             yield from check(task, task.kind)
+    yield from _unseen(task, task.kind)
 
 
 def _rows_of(examples: Examples, kind: Classes, classes: Sequence[int]) -> list[int]:
@@ -32,14 +36,17 @@ def _named(kind: Classes, classes: Sequence[int]) -> str:
 
 
 def _spellings(task: TaskData, kind: Classes) -> Iterator[Finding]:
-    splits = (task.train, task.dev, task.test)
-    typed = (name for examples in splits for label in examples.labels for name in kind.names_in(label))
+    splits = as_given(task)
+    labels = (label for examples in splits.values() for label in examples.labels)
+    typed = (name for label in labels for name in kind.names_in(label))
     mixed: list[Counter[object]] = [Counter(c) for c in spellings_by_class(typed).values() if len(c) > 1]
+    if not mixed:
+        return
     odd = {name for spellings in mixed for name, _ in spellings.most_common()[1:]}
     examples_of = "; ".join(" and ".join(f'"{excerpt(n)}"' for n in list(each)[:3]) for each in mixed[:3])
-    for examples in splits if odd else ():
+    for split, examples in splits.items():
         found = [row for row, label in enumerate(examples.labels) if odd.intersection(kind.names_in(label))]
-        for where, rows in by_file(examples, found):
+        for where, rows in by_file(split, examples, found):
             message = f"labels spelt in several ways count as one ({examples_of})."
             yield Finding("note", "spellings", where, len(rows), message, "If they differ, rename one.")
 
@@ -47,7 +54,9 @@ def _spellings(task: TaskData, kind: Classes) -> Iterator[Finding]:
 def _rare(task: TaskData, kind: Classes) -> Iterator[Finding]:
     counts = kind.counts(task.train.labels)
     rare = [i for i, count in enumerate(counts) if 0 < count < FEWEST_ROWS_OF_A_CLASS]
-    for where, _ in by_file(task.train, _rows_of(task.train, kind, rare) if rare else []):
+    if not rare:
+        return
+    for where, _ in by_file("train", task.train, _rows_of(task.train, kind, rare)):
         message = (
             f"{counted(len(rare), 'class has', 'classes have')} fewer than {FEWEST_ROWS_OF_A_CLASS} "
             f"training rows: {_named(kind, rare)}."
@@ -62,30 +71,35 @@ def _skewed(task: TaskData, kind: Classes) -> Iterator[Finding]:
         return
     most, least = max(counts, key=counts.__getitem__), min(counts, key=counts.__getitem__)
     if counts[most] >= SKEWED * counts[least]:
-        where = next(by_file(task.train, _rows_of(task.train, kind, [least])))[0]
+        where = next(by_file("train", task.train, _rows_of(task.train, kind, [least])))[0]
         rarest, commonest = _named(kind, [least]), _named(kind, [most])
         message = f"{rarest} has {counts[least]:,} rows, and {commonest} has {counts[most]:,}."
         fix = 'If rare classes matter as much as common ones, set class_weights = "balanced".'
         yield Finding("warning", "skewed", where, counts[least], message, fix)
 
 
-def _missing(task: TaskData, kind: Classes) -> Iterator[Finding]:
-    train, dev = kind.counts(task.train.labels), kind.counts(task.dev.labels)
-    if absent := [i for i, count in enumerate(train) if not count]:
+def _missing_from_train(task: TaskData, kind: Classes) -> Iterator[Finding]:
+    if absent := [i for i, count in enumerate(kind.counts(task.train.labels)) if not count]:
         message = f"no training row has {_named(kind, absent)}, which the model will not learn."
         fix = "Add rows, or correct label_names."
-        where = Where.of(task.train.files[0].table)
+        where = Where.of("train", task.train.files[0].table)
         yield Finding("warning", "missing_from_train", where, len(absent), message, fix)
+
+
+def _missing_from_dev(task: TaskData, kind: Classes) -> Iterator[Finding]:
+    if not task.dev:  # cross-validation scores every training row
+        return
+    train, dev = kind.counts(task.train.labels), kind.counts(task.dev.labels)
     if absent := [i for i, count in enumerate(dev) if train[i] and not count]:
-        where = next(by_file(task.train, _rows_of(task.train, kind, absent)))[0]
+        where = next(by_file("train", task.train, _rows_of(task.train, kind, absent)))[0]
         message = f"no dev row has {_named(kind, absent)}, so the scores say nothing of that."
         fix = "Add such rows to a dev file."
         yield Finding("note", "missing_from_dev", where, len(absent), message, fix)
 
 
 def _unseen(task: TaskData, kind: Classes) -> Iterator[Finding]:
-    for examples in (task.dev, task.test):
-        for where, rows in by_file(examples, kind.unseen(examples.labels)):
+    for split, examples in (("dev", task.dev), ("test", task.test)):
+        for where, rows in by_file(split, examples, kind.unseen(examples.labels)):
             names = quoted(dict.fromkeys(excerpt(examples.labels[row]) for row in rows), 5)
             message = (
                 f"{counted(len(rows), 'row has', 'rows have')} a label that no training row has: {names}."

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from minbert.audit.finding import Finding, Where, by_file
+from minbert.audit.finding import Finding, Where, as_given, by_file
+from minbert.data.examples import File
 from minbert.data.repeats import repeat_keys
 from minbert.data.tables.cells import excerpt
 from minbert.runtime.console import counted
@@ -16,31 +17,41 @@ _TOTAL = re.compile(r"\s*((grand |sub-?)?totals?|sum(me)?|gesamt):?\s*", re.IGNO
 
 
 def skipped(task: TaskData) -> Iterator[Finding]:
-    for file in (*task.train.files, *task.dev.files, *task.test.files):
-        for note in file.table.notes:
-            parts = re.fullmatch(r"(?:, \w+ (\d+))?:? ?(.*)", note.removeprefix(file.table.name), re.DOTALL)
-            assert parts is not None
-            where = Where.of(file.table, [int(parts[1])] if parts[1] else [])
-            yield Finding("note", "reading", where, 1, parts[2], "If that is wrong, edit the file.")
-        if file.has_labels and (lines := file.unlabelled_lines):
-            message = f"skipped {counted(len(lines), 'row')} without a label, of {file.rows:,}."
-            fix = "Fill a label in to use its row."
-            yield Finding("note", "unlabelled", Where.of(file.table, lines), len(lines), message, fix)
+    for split, examples in as_given(task).items():
+        for file in {file.identity: file for file in examples.files}.values():
+            yield from _skipped_in(split, file)
+
+
+def _skipped_in(split: str, file: File) -> Iterator[Finding]:
+    for note in file.table.notes:
+        parts = re.fullmatch(r"(?:, \w+ (\d+))?:? ?(.*)", note.removeprefix(file.table.name), re.DOTALL)
+        assert parts is not None
+        where = Where.of(split, file.table, [int(parts[1])] if parts[1] else [])
+        yield Finding("note", "reading", where, 1, parts[2], "If that is wrong, edit the file.")
+    if file.has_labels and (lines := file.unlabelled_lines):
+        message = f"skipped {counted(len(lines), 'row')} without a label, of {file.rows:,}."
+        fix = "Fill a label in to use its row."
+        yield Finding("note", "unlabelled", Where.of(split, file.table, lines), len(lines), message, fix)
 
 
 def empty_texts(task: TaskData) -> Iterator[Finding]:
-    for examples in (task.train, task.dev, task.test):
-        empty = [i for i, texts in enumerate(examples.texts) if not all(map(str.strip, texts))]
-        for where, rows in by_file(examples, empty):
-            message = f"{counted(len(rows), 'row has', 'rows have')} a label but an empty text."
+    for split, examples in as_given(task).items():
+        gaps = [row for row, texts in enumerate(examples.texts) if not all(map(str.strip, texts))]
+        empty = [row for row in gaps if not any(map(str.strip, examples.texts[row]))]
+        for where, rows in by_file(split, examples, empty):
+            message = f"{counted(len(rows), 'row has', 'rows have')} a label but no text."
             fix = "Such rows are kept; fill the text in, or delete them."
             yield Finding("warning", "empty_text", where, len(rows), message, fix)
+        for where, rows in by_file(split, examples, np.setdiff1d(gaps, empty)):
+            message = f"{counted(len(rows), 'pair has', 'pairs have')} one blank text."
+            fix = "Such rows are kept, and the model reads the other text."
+            yield Finding("note", "blank_in_pair", where, len(rows), message, fix)
 
 
 def totals(task: TaskData) -> Iterator[Finding]:
-    for examples in (task.train, task.dev, task.test):
+    for split, examples in as_given(task).items():
         found = [i for i, texts in enumerate(examples.texts) if any(map(_TOTAL.fullmatch, texts))]
-        for where, rows in by_file(examples, found):
+        for where, rows in by_file(split, examples, found):
             message = f'"{excerpt(" ".join(examples.texts[rows[0]]))}" looks like a row of totals.'
             yield Finding("warning", "totals", where, len(rows), message, "It is read as data, so delete it.")
 
@@ -60,7 +71,8 @@ def leaks(task: TaskData, found: list[Leak], kept: bool) -> Iterator[Finding]:
             if kept
             else "To train on them, set train.keep_leaks = true."
         )
-        yield Finding("warning" if kept else "note", "leak", Where.of(table, lines), len(lines), message, fix)
+        where = Where.of("train", table, lines)
+        yield Finding("warning" if kept else "note", "leak", where, len(lines), message, fix)
 
 
 def conflicts(task: TaskData) -> Iterator[Finding]:
@@ -71,8 +83,8 @@ def conflicts(task: TaskData) -> Iterator[Finding]:
     for row in np.flatnonzero(sizes[group] > 1).tolist():
         repeats[keys[row]].append(row)
     torn = {rows[0]: rows for rows in repeats.values() if task.kind.disagree([train.labels[i] for i in rows])}
-    for _, firsts in by_file(train, list(torn)):
-        where = next(by_file(train, [row for first in firsts for row in torn[first]]))[0]
+    for _, firsts in by_file("train", train, list(torn)):
+        where = next(by_file("train", train, [row for first in firsts for row in torn[first]]))[0]
         first, *others = torn[firsts[0]]
         other = next(
             (row for row in others if task.kind.disagree([train.labels[first], train.labels[row]])), others[0]

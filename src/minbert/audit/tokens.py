@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from minbert.audit.finding import Finding, by_file
+from minbert.audit.finding import Finding, Level, as_given, by_file
 from minbert.data.examples import Examples
 from minbert.runtime.console import counted
 from minbert.tasks.corpus import TaskData
@@ -17,35 +17,40 @@ HIGH_SHARE_UNKNOWN, HIGH_SHARE_CUT = 0.02, 0.1
 
 
 def _spread(rows: Sequence[int], most: int) -> list[int]:
-    return (
-        list(rows) if len(rows) <= most else [rows[i] for i in np.linspace(0, len(rows) - 1, most, dtype=int)]
-    )
+    if len(rows) <= most:
+        return list(rows)
+    return [rows[i] for i in np.linspace(0, len(rows) - 1, most, dtype=int)]
 
 
 def cut_texts(task: TaskData, tokenizer: Tokenizer, longest: int) -> Iterator[Finding]:
     apart = task.config.head.pair == "apart"
     room = tokenizer.room(1 if apart else len(task.config.text))
-    for examples in (task.train, task.dev, task.test):
+    if tokenizer.max_length < longest:
+        fix = f"If their ends matter, raise train.max_length, up to {longest}."
+    else:
+        fix = "This encoder reads no more, so put what matters first."
+    for split, examples in as_given(task).items():
         # A token takes at least a byte, so shorter rows need no tokenizing.
         sizes = [sum(len(t) if t.isascii() else 4 * len(t) for t in texts) for texts in examples.texts]
-        for _, long in by_file(examples, np.flatnonzero(np.array(sizes) + 2 > room)):
+        for _, labelled in by_file(split, examples, np.arange(len(examples))):
+            long = [row for row in labelled if sizes[row] + 2 > room]
+            if not long:
+                continue
             characters = sum(sizes[row] for row in long)
             tried = _spread(long, max(1, len(long) * MOST_CHARACTERS // characters))
-            for where, cut in by_file(examples, _cut(examples, tried, tokenizer, room, apart)):
+            for where, cut in by_file(split, examples, _cut(examples, tried, tokenizer, room, apart)):
                 count = round(len(cut) * len(long) / len(tried))
-                share = count / examples.files[examples.origins[cut[0], 0]].rows
-                message = (
-                    f"{'about ' * (len(tried) < len(long))}{counted(count, 'text')} ({share:.1%}) "
-                    f"will be cut to {tokenizer.max_length} tokens."
-                )
-                fix = (
-                    f"If their ends matter, raise train.max_length, up to {longest}."
-                    if tokenizer.max_length < longest
-                    else "This encoder reads no more, so put what matters first."
-                )
-                yield Finding(
-                    "warning" if share > HIGH_SHARE_CUT else "note", "cut", where, count, message, fix
-                )
+                how_many = _share_in_words(count, len(labelled), estimated=len(tried) < len(long))
+                message = f"{how_many} will be cut to {tokenizer.max_length} tokens."
+                level: Level = "warning" if count > HIGH_SHARE_CUT * len(labelled) else "note"
+                yield Finding(level, "cut", where, count, message, fix)
+
+
+def _share_in_words(count: int, total: int, *, estimated: bool) -> str:
+    texts = counted(total, "labelled text")
+    if estimated:
+        return f"about {count:,} of {texts} ({count / total:.1%})"
+    return f"all {texts}" if count == total > 1 else f"{count:,} of {texts} ({count / total:.1%})"
 
 
 def _cut(examples: Examples, rows: list[int], tokenizer: Tokenizer, room: int, apart: bool) -> list[int]:
@@ -57,13 +62,15 @@ def _cut(examples: Examples, rows: list[int], tokenizer: Tokenizer, room: int, a
 
 
 def unknown_tokens(task: TaskData, tokenizer: Tokenizer) -> Iterator[Finding]:
-    examples = task.train
-    for _, rows in by_file(examples, np.arange(len(examples))) if tokenizer.unknown_id is not None else ():
+    examples, unknown_id = task.train, tokenizer.unknown_id
+    if unknown_id is None:
+        return
+    for _, rows in by_file("train", examples, np.arange(len(examples))):
         tried = _spread(rows, ROWS_FOR_UNKNOWNS)
         pieces = tokenizer.pieces(" ".join(examples.texts[row])[:2000] for row in tried)
-        unknown = np.array([ids.count(tokenizer.unknown_id) for ids in pieces])  # type: ignore[arg-type]
+        unknown = np.array([ids.count(unknown_id) for ids in pieces])
         if (share := unknown.sum() / max(1, sum(map(len, pieces)))) > HIGH_SHARE_UNKNOWN:
-            where, found = next(by_file(examples, np.array(tried)[unknown > 0]))
+            where, found = next(by_file("train", examples, np.array(tried)[unknown > 0]))
             message = f"the encoder does not know {share:.0%} of the tokens in {counted(len(tried), 'row')}."
             fix = 'Try encoder = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2".'
             yield Finding("warning", "unknown_tokens", where, len(found), message, fix)

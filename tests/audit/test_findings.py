@@ -1,0 +1,85 @@
+"""Findings on a corpus alone, which need no model."""
+
+import csv
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from minbert.audit import rows, tokens
+from minbert.audit.classes import class_findings
+from minbert.config.files import read_draft
+from minbert.tasks.corpus import read_corpus
+from minbert.text.tokenizer import Tokenizer
+
+LONG = "the film is good " * 20
+CLEAN = [(f"film {i}", "good" if i % 2 else "bad") for i in range(600)]
+
+
+@pytest.fixture
+def task(tmp_path):
+    """A task from each split's rows. Every file has the same name, in a folder of its own."""
+
+    def read(text=("text",), **splits):
+        keys = {"kind": "classification", "text": list(text), "label": "label"}
+        for split, body in splits.items():
+            keys[split] = tmp_path / split / "rows.csv"
+            keys[split].parent.mkdir()
+            with keys[split].open("w", newline="") as file:
+                csv.writer(file).writerows([(*text, "label"), *body])
+        return read_corpus(read_draft({"tasks": {"t": keys}}).validate()).tasks["t"]
+
+    return read
+
+
+@pytest.fixture
+def tokenizer(tiny_encoder):
+    return Tokenizer.from_folder(tiny_encoder, 32)
+
+
+def everything(task, tokenizer):
+    found = [*tokens.cut_texts(task, tokenizer, 512), *tokens.unknown_tokens(task, tokenizer)]
+    for check in (rows.skipped, rows.empty_texts, rows.totals, rows.conflicts, class_findings):
+        found += check(task)
+    return [finding for finding in found if finding.code != "unknown_tokens"]
+
+
+def test_the_share_of_cut_texts_is_of_the_labelled_rows_of_the_whole_file(task, tokenizer):
+    body = [(f"{LONG} {text}", label if i < 40 else "") for i, (text, label) in enumerate(CLEAN[:400])]
+    (finding,) = tokens.cut_texts(task(train=body), tokenizer, 512)
+    assert (finding.level, finding.count, finding.where.lines) == ("warning", 40, list(range(2, 22)))
+    assert finding.message == "all 40 labelled texts will be cut to 32 tokens."
+
+
+def test_a_few_cut_texts_are_a_note(task, tokenizer):
+    (finding,) = tokens.cut_texts(task(train=[*CLEAN[:49], (LONG, "good")]), tokenizer, 512)
+    assert (finding.level, finding.where.lines) == ("note", [51])
+    assert finding.message.startswith("1 of 50 labelled texts (2.0%)")
+
+
+def test_a_file_that_is_split_for_dev_has_each_finding_once(task, tokenizer):
+    odd = [(f"{LONG} {i}", "Good") for i in range(100)] + [("no label", "")]
+    found = everything(task(train=CLEAN + odd), tokenizer)
+    assert sorted((f.code, f.count) for f in found) == [("cut", 100), ("spellings", 100), ("unlabelled", 1)]
+
+
+def test_findings_name_their_split(task):
+    empty = [("", "good")]
+    found = list(rows.empty_texts(task(train=CLEAN, dev=[("dog", "bad"), *empty], test=empty)))
+    assert [str(f.where) for f in found] == ["dev file rows.csv, line 3", "test file rows.csv, line 2"]
+    assert [f.as_json()["split"] for f in found] == ["dev", "test"]
+
+
+def test_a_pair_with_one_blank_text_is_not_an_empty_row(task):
+    body = [("", "only a body", "good"), (" ", "", "bad"), *(("title", *row) for row in CLEAN)]
+    empty, half = rows.empty_texts(task(("title", "body"), train=body))
+    assert (empty.level, empty.code, empty.where.lines) == ("warning", "empty_text", [3])
+    assert (half.level, half.code, half.where.lines) == ("note", "blank_in_pair", [2])
+    assert "delete" not in half.fix
+
+
+@pytest.mark.parametrize("splits", [["dev"], ["train", "dev", "tuning"]])
+def test_a_task_without_dev_or_training_rows_has_no_findings_about_them(task, tokenizer, splits):
+    whole = task(train=CLEAN)
+    nothing = replace(whole.train.take(np.arange(0)), files=[])
+    assert everything(replace(whole, **dict.fromkeys(splits, nothing)), tokenizer) == []
