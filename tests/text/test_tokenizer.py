@@ -1,8 +1,11 @@
 import json
 from itertools import product
+from types import SimpleNamespace
 
 import pytest
 import tokenizers
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from tiny import FAMILIES, WORDS, write_encoder
 
 from minbert.errors import MinbertError
@@ -49,6 +52,74 @@ def test_a_pair_of_5000_words_each_shares_the_room(folder):
     assert tokens.was_cut
     assert len(tokens.ids) == len(tokens.types) == 128
     assert (words.count("good"), words.count("bad")) == (62, tokenizer.room(2) - 62)
+
+
+PARTS = [
+    *(
+        "good ",
+        "very good",
+        " ",
+        "\n",
+        "\u3000",
+        "a",
+        "x" * 101,
+        "we'll",
+        "9",
+        ",",
+        "東京",
+        "。",
+        "é",
+        "e\u0301",
+    ),
+    *("\u0327", "\x00", "\u200b", "ﬁ", "😀", "\ud83d", "[SEP]", "</s>", "<mask>", "[MASK]", "|two words|"),
+]
+RUNS = st.tuples(st.sampled_from(PARTS), st.sampled_from([1, 1, 1, 2, 3, 7, 40, 300]))
+LONG_TEXTS = st.lists(RUNS, min_size=4, max_size=30).map(lambda runs: "".join(p * n for p, n in runs))
+
+
+class Whole(Tokenizer):
+    """Tokenizes every text in full."""
+
+    def _starts(self, texts):
+        return dict(zip(texts, self.pieces(texts), strict=True))
+
+
+@pytest.fixture(scope="module")
+def with_added_tokens(folder):
+    inner = library(folder)
+    inner.add_tokens(["|two words|", "   ", tokenizers.AddedToken("<mask>", lstrip=True, normalized=False)])
+    return inner
+
+
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@given(first=LONG_TEXTS, second=LONG_TEXTS, max_length=st.integers(8, 13))
+def test_tokenizing_only_the_start_changes_nothing(with_added_tokens, first, second, max_length):
+    inputs = [(first,), (second,), (first, second), (second, first), (first, first), ("good", second)]
+    expected = Whole(with_added_tokens, max_length).encode(inputs)
+    assert Tokenizer(with_added_tokens, max_length).encode(inputs) == expected
+
+
+@pytest.mark.parametrize("tail", ["<mask>", "|two words|", "x" * 101, "\x00" * 30 + "d"])
+def test_what_straddles_the_end_of_the_start_changes_nothing(with_added_tokens, tail):
+    inputs = [
+        ("good " * words + " " * gap + tail + " bad" * 60,) for words in range(10) for gap in range(0, 100, 3)
+    ]
+    assert Tokenizer(with_added_tokens, 8).encode(inputs) == Whole(with_added_tokens, 8).encode(inputs)
+
+
+@pytest.mark.parametrize("sentence", ["a good film, ", "東京は晴れ。 "])
+def test_the_rest_of_a_long_text_never_reaches_the_library(folder, sentence):
+    tokenizer, seen = Tokenizer.from_folder(folder, 32), []
+    inner = tokenizer.inner
+
+    def noting(method):
+        return lambda texts, **options: seen.extend(texts) or method(texts, **options)
+
+    tokenizer.inner = SimpleNamespace(
+        encode_batch=noting(inner.encode_batch), encode_batch_fast=noting(inner.encode_batch_fast)
+    )
+    assert all(tokens.was_cut for tokens in tokenizer.encode([(sentence * 9999,), ("good", sentence * 9999)]))
+    assert sum(map(len, seen)) < 1000
 
 
 def test_half_a_surrogate_pair_is_replaced(folder):

@@ -2,9 +2,11 @@
 
 Texts are tokenized one by one and joined here, not by the library: it builds every overflowing
 window of a cut pair, which is quadratic in their length, and it could not reuse a repeated text.
+Of a long text only the start is tokenized, since the rest would be cut.
 """
 
 import json
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
@@ -15,6 +17,7 @@ import tokenizers
 from minbert.errors import MinbertError
 
 Texts = tuple[str, ...]  # one text, or a pair
+CHARACTERS_A_TOKEN = 8  # a first guess at how much text fills a sequence; English takes 4 or 5
 
 
 class Tokens(NamedTuple):
@@ -42,6 +45,9 @@ class Tokenizer:
             raise ValueError("it starts a text with no token like [CLS]")
         unknown = inner.token_to_id("[UNK]")
         self.unknown_id = inner.token_to_id("<unk>") if unknown is None else unknown
+        added = inner.get_added_tokens_decoder().values()
+        # Cutting a text can split a token like [SEP], or an ending like 'll, this far before the cut.
+        self._margin = max((len(token.content) for token in added), default=0) + 8
 
     @classmethod
     def from_folder(cls, folder: Path, max_length: int, prefix: str = "") -> "Tokenizer":
@@ -53,14 +59,33 @@ class Tokenizer:
     def encode(self, inputs: Sequence[Texts]) -> list[Tokens]:
         inputs = [(self.prefix + first, *rest) for first, *rest in inputs]
         texts = list(dict.fromkeys(text for texts in inputs for text in texts))
-        ids = dict(zip(texts, self.pieces(texts), strict=True))
+        ids = self._starts(texts)
+        if self.room(2) % 2:  # the odd token goes to the longer of a pair, which two starts cannot tell
+            long = {text for text in texts if len(ids[text]) > self.max_length}
+            rivals = list({text for row in inputs if len(long.intersection(row)) == 2 for text in row})
+            ids.update(zip(rivals, self.pieces(rivals), strict=True))
         return [self._join([ids[text] for text in texts]) for texts in inputs]
 
     def pieces(self, texts: Iterable[str]) -> list[list[int]]:
         """Each text's ids, uncut and without special tokens."""
-        # JSON can carry half of a surrogate pair, which the library refuses.
-        valid = [text if text.isascii() else text.encode(errors="replace").decode() for text in texts]
+        valid = list(map(_valid, texts))
         return [encoding.ids for encoding in self.inner.encode_batch_fast(valid, add_special_tokens=False)]
+
+    def _starts(self, texts: list[str]) -> dict[str, list[int]]:
+        """Each text's ids: all of them, or the first ones if those are more than `max_length`."""
+        found: dict[str, list[int]] = {}
+        size = CHARACTERS_A_TOKEN * self.max_length + self._margin
+        while long := [text for text in texts if len(text) > 2 * size and text not in found]:
+            starts = [_valid(text[:size]) for text in long]
+            encodings = self.inner.encode_batch(starts, add_special_tokens=False)
+            for text, start, encoding in zip(long, starts, encodings, strict=True):
+                # Spaces count as unsettled too: a token like <mask> swallows all those before it.
+                ids = _settled_ids(encoding, len(start[: -self._margin].rstrip()))
+                if len(ids) > self.max_length:
+                    found[text] = ids
+            size *= 8
+        rest = [text for text in texts if text not in found]
+        return found | dict(zip(rest, self.pieces(rest), strict=True))
 
     def room(self, parts: int) -> int:
         """How many tokens of text fit in a sequence of so many parts."""
@@ -82,6 +107,20 @@ class Tokenizer:
             ids += stretch
             types += [slot.type] * len(stretch)
         return Tokens(ids, types, was_cut)
+
+
+def _valid(text: str) -> str:
+    """JSON can carry half of a surrogate pair, which the library refuses."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def _settled_ids(encoding: tokenizers.Encoding, end: int) -> list[int]:
+    """The ids that no text after character `end` can change. The library tokenizes word by word.
+
+    The word at `end` may go on, and accents in it may belong to the word before.
+    """
+    words = encoding.word_ids[: bisect_left(encoding.offsets, (end, 0))]
+    return encoding.ids[: bisect_left(words, words[-1] - 1)] if words else []
 
 
 def _template(example: tokenizers.Encoding) -> list[_Slot]:
