@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 
-FAMILIES = ("bert", "distilbert", "modernbert", "roberta", "xlm-roberta")
+FAMILIES = ("bert", "distilbert", "modernbert", "mpnet", "roberta", "xlm-roberta")
 MAX_TOKENS = 160
 
 # Each is one token in every family. Any other text falls apart into characters.
@@ -27,7 +27,9 @@ def write_encoder(folder, family="bert", *, layers=2, hidden=32, seed=0) -> Path
     import transformers
     from safetensors.torch import save_file
 
-    tokenizer = {"roberta": _byte_pairs, "xlm-roberta": _unigrams}.get(family, _word_pieces)()
+    tokenizer = {"roberta": _byte_pairs, "xlm-roberta": _unigrams, "mpnet": _padded_with_1}.get(
+        family, _word_pieces
+    )()
     if family == "distilbert":
         sizes = {"dim": hidden, "n_layers": layers, "n_heads": 4, "hidden_dim": 2 * hidden}
     else:
@@ -39,6 +41,8 @@ def write_encoder(folder, family="bert", *, layers=2, hidden=32, seed=0) -> Path
         }
     if "roberta" in family:
         sizes |= {"max_position_embeddings": MAX_TOKENS + 2, "type_vocab_size": 1, "layer_norm_eps": 1e-5}
+    elif family == "mpnet":
+        sizes |= {"max_position_embeddings": MAX_TOKENS + 2, "layer_norm_eps": 1e-5}
     else:
         sizes |= {"max_position_embeddings": MAX_TOKENS}
     if family == "modernbert":  # a short reach, so that some texts fit within it and others do not
@@ -73,8 +77,13 @@ def _numbered(pieces):
     return {piece: index for index, piece in enumerate(dict.fromkeys(pieces))}
 
 
-def _word_pieces():
-    specials = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
+def _padded_with_1():
+    """transformers' MPNet takes id 1 for padding, whatever its config says."""
+    return _word_pieces(first=("[UNK]", "[PAD]"))
+
+
+def _word_pieces(first=("[PAD]", "[UNK]")):
+    specials = [*first, "[CLS]", "[SEP]", "[MASK]"]
     characters = _CHARACTERS.lower()
     vocabulary = _numbered([*specials, *WORDS, *characters, *(f"##{c}" for c in characters if c.isalnum())])
     tokenizer = Tokenizer(models.WordPiece(vocabulary, unk_token="[UNK]"))

@@ -167,6 +167,7 @@ def test_bert_base_passes_the_course_sanity_check(real_data):
     "name",
     [
         "sentence-transformers/all-MiniLM-L6-v2",
+        "sentence-transformers/all-mpnet-base-v2",
         "FacebookAI/roberta-base",
         "distilbert/distilbert-base-uncased",
         "answerdotai/ModernBERT-base",

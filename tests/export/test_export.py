@@ -51,7 +51,7 @@ def test_every_head_exports(toy, tmp_path):
     assert_same_outputs(model, tmp_path / "onnx")
 
 
-@pytest.mark.parametrize("family", ["modernbert", "roberta"])
+@pytest.mark.parametrize("family", ["modernbert", "mpnet", "roberta"])
 def test_other_families_export(toy, tmp_path, family):
     encoder = {"encoder": str(write_encoder(tmp_path / "encoder", family))}
     model = minbert.train(toy(["price"]), tmp_path / "model", set=encoder).folder

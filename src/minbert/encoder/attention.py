@@ -5,6 +5,7 @@ Every version takes packed [T, 3, A, D] queries, keys and values, and gives pack
 """
 
 from collections.abc import Callable
+from typing import Protocol
 
 import numpy as np
 import torch
@@ -17,7 +18,14 @@ from minbert.encoder.kernels.library import suits
 from minbert.encoder.layout import Layout, to_device
 
 Attention = Callable[[Tensor, Layout, float], Tensor]
-LocalAttention = Callable[[Tensor, Layout, float, int | None], Tensor]  # also takes how far a token sees
+
+
+class LocalAttention(Protocol):
+    """`reach` is how far a token sees. `bias` [A, L, L] is added to the scores of every sequence."""
+
+    def __call__(
+        self, qkv: Tensor, layout: Layout, dropout: float, reach: int | None, /, bias: Tensor | None = None
+    ) -> Tensor: ...
 
 
 def _padding(layout: Layout) -> tuple[Tensor, ...]:
@@ -25,14 +33,17 @@ def _padding(layout: Layout) -> tuple[Tensor, ...]:
     return tuple(to_device(array, layout.device) for array in (tokens, real, np.flatnonzero(real)))
 
 
-def padded_attention(qkv: Tensor, layout: Layout, dropout: float, reach: int | None = None) -> Tensor:
+def padded_attention(
+    qkv: Tensor, layout: Layout, dropout: float, reach: int | None = None, bias: Tensor | None = None
+) -> Tensor:
     tokens, real, real_places = layout.plan(_padding)
     q, k, v = qkv[tokens].permute(2, 0, 3, 1, 4)  # each [S, A, L, D]
     seen = real[:, None, None]
     if reach is not None:  # padding sees all, since a query that sees nothing gives NaN
         places = torch.arange(real.shape[1], device=real.device)
         seen = seen & (((places[:, None] - places).abs() <= reach) | ~seen.mT)
-    out = F.scaled_dot_product_attention(q, k, v, attn_mask=seen, dropout_p=dropout)
+    mask = seen if bias is None else torch.where(seen, bias, -torch.inf)
+    out = F.scaled_dot_product_attention(q, k, v, attn_mask=mask, dropout_p=dropout)
     return out.transpose(1, 2).flatten(2).flatten(0, 1)[real_places]
 
 
@@ -42,9 +53,18 @@ def _short_and_long(layout: Layout, reach: int) -> list[Layout]:
 
 
 def local_attention(
-    whole: Attention, qkv: Tensor, layout: Layout, dropout: float, reach: int | None
+    whole: Attention,
+    qkv: Tensor,
+    layout: Layout,
+    dropout: float,
+    reach: int | None,
+    bias: Tensor | None = None,
 ) -> Tensor:
     """Each token sees `reach` tokens on each side. In most sequences that is all, and `whole` does those."""
+    if bias is not None:  # the compiled kernel and FlashAttention take none
+        if whole is cpu_attention and reach is None:
+            return grouped_attention(qkv, layout, dropout, bias)
+        return padded_attention(qkv, layout, dropout, reach, bias)
     if reach is None or layout.longest <= reach + 1:
         return whole(qkv, layout, dropout)
     *short, long = layout.plan(_short_and_long, reach)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from minbert.encoder.bert import Bert
 from minbert.encoder.modernbert import ModernBert
+from minbert.encoder.mpnet import BUCKETS, MpNet
 from minbert.encoder.stack import Encoder
 from minbert.spec.encoder import EncoderShape, Rotary
 
@@ -17,6 +18,7 @@ USUAL: Description = {
     "hidden_activation": "gelu",
     "position_embedding_type": "absolute",
     "is_decoder": False,
+    "relative_attention_num_buckets": BUCKETS,
 }
 
 
@@ -37,6 +39,10 @@ def _bert(config: Description) -> Description:
 
 def _roberta(config: Description) -> Description:
     return _bert(config) | {"first_position": config.get("pad_token_id", 1) + 1}
+
+
+def _mpnet(config: Description) -> Description:
+    return _bert(config) | {"first_position": 2, "token_types": 0}
 
 
 def _distilbert(config: Description) -> Description:
@@ -73,6 +79,7 @@ FAMILIES = {
     "bert": Family(Bert, _bert),
     "distilbert": Family(Bert, _distilbert),
     "modernbert": Family(ModernBert, _modernbert),
+    "mpnet": Family(MpNet, _mpnet),
     "roberta": Family(Bert, _roberta),
     "xlm-roberta": Family(Bert, _roberta),
 }

@@ -20,7 +20,7 @@ GROUP_COST_IN_TOKENS = 96
 
 
 class _Groups(NamedTuple):
-    biases: list[Tensor]  # a group: [n * A, 1, L], -inf on padding
+    masks: list[Tensor]  # a group: [n * A, 1, L], -inf on padding
     to_padded: tuple[Tensor, Tensor, Tensor]  # arguments of _Rearrange
     to_packed: tuple[Tensor, Tensor, Tensor]
 
@@ -66,31 +66,38 @@ def _rows(groups: list[tuple[Any, Any]], parts: int, heads: int) -> tuple[Tensor
 
 def _plan(layout: Layout, heads: int, dtype: torch.dtype) -> _Groups:
     groups = [layout.padded(group) for group in _split(layout.lengths.tolist())]
-    biases = [torch.from_numpy(np.where(real, 0, -np.inf).repeat(heads, 0)[:, None]) for _, real in groups]
+    masks = [torch.from_numpy(np.where(real, 0, -np.inf).repeat(heads, 0)[:, None]) for _, real in groups]
     gather, inverse, _ = _rows(groups, 3, heads)
     scatter, back, padding = _rows(groups, 1, heads)
-    return _Groups([b.to(dtype) for b in biases], (gather, inverse, padding[:0]), (back, scatter, padding))
+    return _Groups([b.to(dtype) for b in masks], (gather, inverse, padding[:0]), (back, scatter, padding))
 
 
-def _equal_lengths(qkv: Tensor, layout: Layout) -> Tensor:
+def _equal_lengths(qkv: Tensor, layout: Layout, bias: Tensor | None) -> Tensor:
     runs = [(length, len(list(run))) for length, run in groupby(layout.lengths.tolist())]
     outputs = []
     for (length, count), run in zip(runs, qkv.split([length * count for length, count in runs]), strict=True):
         q, k, v = run.unflatten(0, (count, length)).permute(2, 0, 3, 1, 4)
-        outputs.append(F.scaled_dot_product_attention(q, k, v).transpose(1, 2).reshape(count * length, -1))
+        mask = None if bias is None else bias[None, :, :length, :length]
+        outputs.append(
+            F.scaled_dot_product_attention(q, k, v, mask).transpose(1, 2).reshape(count * length, -1)
+        )
     return outputs[0] if len(outputs) == 1 else torch.cat(outputs)
 
 
-def grouped_attention(qkv: Tensor, layout: Layout, dropout: float) -> Tensor:
+def grouped_attention(qkv: Tensor, layout: Layout, dropout: float, bias: Tensor | None = None) -> Tensor:
     if not qkv.requires_grad and not dropout:
-        return _equal_lengths(qkv, layout)
+        return _equal_lengths(qkv, layout, bias)
     tokens, _, heads, width = qkv.shape
     plan = layout.plan(_plan, heads, qkv.dtype)
     rows = _Rearrange.apply(qkv.view(-1, width), *plan.to_padded)
-    blocks = iter(rows.split([bias.numel() for bias in plan.biases for _ in "qkv"]))
+    blocks = iter(rows.split([mask.numel() for mask in plan.masks for _ in "qkv"]))
     outputs = []
-    for bias in plan.biases:
-        q, k, v = (next(blocks).view(len(bias), -1, width) for _ in "qkv")  # [n * A, L, D]
-        weights = torch.baddbmm(bias, q, k.mT, alpha=width**-0.5).softmax(-1)
+    for mask in plan.masks:
+        q, k, v = (next(blocks).view(len(mask), -1, width) for _ in "qkv")  # [n * A, L, D]
+        scores = torch.baddbmm(mask, q, k.mT, alpha=width**-0.5)
+        if bias is not None:
+            length = q.shape[1]
+            scores = (scores.unflatten(0, (-1, heads)) + bias[:, :length, :length]).flatten(0, 1)
+        weights = scores.softmax(-1)
         outputs.append(torch.bmm(drop(weights, dropout), v).view(-1, width))
     return _Rearrange.apply(torch.cat(outputs), *plan.to_packed).view(tokens, -1)

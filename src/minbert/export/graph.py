@@ -56,6 +56,7 @@ class _PaddedLayout:
     def __init__(self, real: Tensor) -> None:
         (rows, length), self.real, self.device = real.shape, real, real.device
         self.places = torch.arange(length)
+        self.longest = length
         self.positions = self.places.repeat(rows)
         self.first_tokens = torch.arange(rows) * length
         self._plans: dict[object, Any] = {}
@@ -63,18 +64,21 @@ class _PaddedLayout:
     plan: Callable[..., Any] = Layout.plan
 
 
-def _score_bias(layout: _PaddedLayout, reach: int | None) -> Tensor:
+def _score_bias(layout: _PaddedLayout, reach: int | None, bias: Tensor | None) -> Tensor:
     seen = layout.real[:, None, None].expand(-1, 1, layout.real.shape[1], -1)
     if reach is not None:
         seen = seen & ((layout.places[:, None] - layout.places).abs() <= reach)
-    return (seen.float() - 1) * 1e9  # finite, so that padding which sees nothing gives no NaN
+    mask = (seen.float() - 1) * 1e9  # finite, so that padding which sees nothing gives no NaN
+    return mask if bias is None else mask + bias
 
 
-def _attention(qkv: Tensor, layout: Any, dropout: float, reach: int | None) -> Tensor:
+def _attention(
+    qkv: Tensor, layout: Any, dropout: float, reach: int | None, bias: Tensor | None = None
+) -> Tensor:
     heads, width = qkv.shape[2:]
     q, k, v = qkv.reshape(*layout.real.shape, 3 * heads * width).split(heads * width, 2)
-    bias = layout.plan(_score_bias, reach)
-    out = torch.onnx.ops.attention(q, k, v, bias, q_num_heads=heads, kv_num_heads=heads)[0]
+    mask = layout.plan(_score_bias, reach, bias)
+    out = torch.onnx.ops.attention(q, k, v, mask, q_num_heads=heads, kv_num_heads=heads)[0]
     return out.reshape(-1, heads * width)
 
 

@@ -25,7 +25,7 @@ class Vectors(Settings):
 
 
 class EncoderShape(Settings):
-    family: Literal["bert", "distilbert", "modernbert", "roberta", "xlm-roberta"]
+    family: Literal["bert", "distilbert", "modernbert", "mpnet", "roberta", "xlm-roberta"]
     vocabulary: PositiveInt
     hidden: Width
     layers: Annotated[int, Field(ge=1, le=MOST_LAYERS)]
