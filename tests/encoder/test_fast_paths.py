@@ -1,5 +1,7 @@
 """Each fast path against the plain one, outputs and gradients."""
 
+import shutil
+import sys
 from itertools import accumulate
 
 import numpy as np
@@ -182,8 +184,25 @@ def test_a_nan_is_not_hidden_by_the_kernels():
 
 def test_without_a_compiler_torch_does_the_work(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("MINBERT_CACHE", str(tmp_path))
+    monkeypatch.setattr(library, "_worth_trying", lambda: True)  # or most CPUs would never look for one
     monkeypatch.setattr(library, "load", library.load.__wrapped__)
     layer, x = Linear(32, 32), torch.randn(4, 32).bfloat16()
     assert not library.suits(x, 32)
     assert_near([layer(x)], [F.linear(x.float(), layer.weight, layer.bias)], 1e-2)
+
+
+@pytest.mark.skipif(sys.platform != "linux" or not shutil.which("cc"), reason="needs Linux and a C compiler")
+@pytest.mark.parametrize("kept", [0, 0.3], ids=["empty", "cut"])
+def test_a_damaged_kernel_file_is_compiled_again(monkeypatch, tmp_path, kept):
+    (tmp_path / "plain.c").write_text("int answer(void) { return 42; }")  # any CPU can run this one
+    monkeypatch.setenv("MINBERT_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(library, "_worth_trying", lambda: True)
+    monkeypatch.setattr(library, "SOURCES", tmp_path)
+    monkeypatch.setattr(library, "FLAGS", ("-shared", "-fPIC"))
+    monkeypatch.setattr(library, "FLAGS_FOR_FEATURES", ())
+    path = library._compiled()
+    path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
+    assert library.load.__wrapped__().answer() == 42
+    monkeypatch.setenv("PATH", "")  # a whole file needs no compiler
+    assert library.load.__wrapped__().answer() == 42

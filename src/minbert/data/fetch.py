@@ -6,8 +6,6 @@ file by hand. A download takes its final name only once its checksum is right.
 
 import errno
 import hashlib
-import os
-import uuid
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass
@@ -16,9 +14,9 @@ from pathlib import Path
 from urllib.error import HTTPError, URLError
 from urllib.request import urlopen
 
-import platformdirs
-
 from minbert.errors import MinbertError, quoted
+from minbert.runtime import atomic
+from minbert.runtime.cache import cache_folder
 
 Progress = Callable[[str, int, int | None], None]  # file name, bytes so far, total if the server gives it
 
@@ -94,12 +92,6 @@ DATASETS: dict[str, Dataset] = {
 }
 
 
-def cache_folder() -> Path:
-    """Where data sets are kept, each in a folder of its name."""
-    chosen = os.environ.get("MINBERT_CACHE")
-    return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("minbert", appauthor=False)
-
-
 def blob_id(path: Path) -> str:
     """What `git hash-object` prints for the file."""
     header = b"blob %d\0" % path.stat().st_size
@@ -140,22 +132,17 @@ def fetch(name: str, *, mirror: str | None = None, progress: Progress | None = N
 
 
 def _download(url: str, target: Path, checksum: str, progress: Progress | None) -> None:
-    # A name of its own, so that two fetches at once never write to one file.
-    partial = target.with_name(f".{target.name}.{uuid.uuid4().hex}.part")
-    try:
-        with partial.open("wb") as out, closing(_chunks(url)) as chunks:
+    with atomic.drafting(target) as draft:
+        with draft.open("wb") as out, closing(_chunks(url)) as chunks:
             for chunk, total in chunks:
                 out.write(chunk)
                 if progress:
                     progress(target.name, out.tell(), total)
-        if (found := blob_id(partial)) != checksum:
+        if (found := blob_id(draft)) != checksum:
             raise MinbertError(
                 f"{url} sent the wrong content: its checksum is {found}, not {checksum}. "
                 "Try again, or use a mirror that has the original file."
             )
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _chunks(url: str) -> Generator[tuple[bytes, int | None], None, None]:

@@ -1,56 +1,85 @@
-"""Files that are either whole or absent, whenever the process dies."""
+"""Files and folders that are either whole or absent, whenever the process dies.
+
+A draft is made in a scratch folder beside its target, then renamed. The writer holds a lock in that folder,
+and the system drops the lock when the process dies. That is how the next writer tells litter from live work.
+"""
 
 import os
+import re
+import secrets
+import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from filelock import FileLock
 from safetensors import SafetensorError
 
 from minbert.errors import MinbertError
+
+_SCRATCH = re.compile(r".*\.minbert-[0-9a-f]{16}\.partial", re.DOTALL)
+_LOCK, _BEGUN, _DRAFT = "lock", "begun", "draft"
+_MINUTE, _DAY = 60, 86_400
+# Release 1.0.0 took no locks, so only age shows that these drafts are dead.
+_OLD_FILE = re.compile(r"\.([0-9a-f]{16}|.+\.[ct]sv\.[0-9a-f]{32})\.part")
+_OLD_FOLDER = re.compile(r".+\.\w{8}\.partial")
+# It drafted these as NAME.partial, which is also how some other programs name a download.
+_OLD_TARGET = re.compile(
+    r"(model|state|best-\d+)\.safetensors|(minbert|tokenizer|summary|run)\.json|config(-\d+)?\.toml"
+    r"|report\.html|README\.md|saved"
+)
+
+
+@contextmanager
+def drafting(path: Path) -> Iterator[Path]:
+    """Yield a free path, at which to make a file or a folder that then takes the place of `path`.
+
+    For callers that explain an OSError themselves. A device or a pipe is written to, never replaced.
+    """
+    if is_stream(path):
+        with tempfile.TemporaryDirectory(prefix="minbert-") as folder:
+            yield (draft := Path(folder, _DRAFT))
+            with draft.open("rb") as source, path.open("ab") as stream:
+                shutil.copyfileobj(source, stream)
+        return
+    path = path.absolute()  # "." has no name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    remove_litter(path.parent)
+    if _OLD_TARGET.fullmatch(path.name):
+        with suppress(OSError):
+            path.with_name(f"{path.name}.partial").unlink()
+    with _scratch_folder(path) as scratch:
+        draft = scratch / _DRAFT
+        usual_mode = scratch.stat().st_mode & 0o666
+        mode = path.stat().st_mode if path.is_file() else usual_mode
+        if mode & 0o044 != usual_mode & 0o044:  # the draft of a private file is private too
+            scratch.chmod(0o700)
+        yield draft
+        for file in filter(Path.is_file, [draft, *draft.rglob("*")]):
+            _settle(file, mode)
+        if draft.is_dir() and path.is_dir():
+            path.rmdir()
+        draft.replace(path)
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` once it is written and on disk."""
-    scratch = path.with_name(f"{path.name}.partial")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        scratch.unlink(missing_ok=True)  # one left by a killed run has the wrong permissions
-        scratch.touch()
-        mode = scratch.stat().st_mode
-        yield scratch
-        _settle(scratch, mode)
-        scratch.replace(path)
+        with drafting(path) as draft:
+            yield draft
     except (OSError, SafetensorError) as error:
         raise cannot_write(path, error) from error
-    finally:
-        with suppress(OSError):
-            scratch.unlink()
 
 
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
     """Yield a folder that becomes `path`, which is absent or empty, once all its files are on disk."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(".partial", f"{path.name}.", path.parent) as scratch:
-            (draft := Path(scratch, "draft")).mkdir()
-            yield draft
-            for file in draft.iterdir():
-                _settle(file, draft.stat().st_mode & 0o666)
-            if path.exists():
-                path.rmdir()
-            draft.rename(path)
-    except OSError as error:
-        raise cannot_write(path, error) from error
-
-
-def _settle(path: Path, mode: int) -> None:
-    path.chmod(mode)  # safetensors makes a file that only its owner can read
-    with path.open("rb+") as file:
-        os.fsync(file.fileno())
+    with replacing(path) as draft:
+        draft.mkdir()
+        yield draft
 
 
 def write_text(path: Path, text: str) -> None:
@@ -59,8 +88,62 @@ def write_text(path: Path, text: str) -> None:
 
 
 def cannot_write(path: Path, error: Exception) -> MinbertError:
-    reason = getattr(error, "strerror", None) or error
-    return MinbertError(
-        f"Could not write {path}: {reason}. What was saved before is unharmed. "
-        "Make room on the disk or choose another folder; a training run goes on with --resume."
+    message = (
+        f"Could not write {path}: {getattr(error, 'strerror', None) or error}. What was saved before is "
+        "unharmed. Check that there is room and that no other program has it open, or choose another place."
     )
+    checkpoints = (path.parent, path.parent / "checkpoint")
+    if any(os.path.isfile(folder / "state.safetensors") for folder in checkpoints):  # noqa: PTH113 (never raises)
+        message += " Training goes on with --resume."
+    return MinbertError(message)
+
+
+def is_stream(path: Path) -> bool:
+    """/dev/stdout counts even when the shell has pointed it at a file."""
+    is_descriptor = path.as_posix().startswith(("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/"))
+    return is_descriptor or path.is_char_device() or path.is_fifo()
+
+
+def remove_litter(folder: Path) -> None:
+    """Remove the drafts that killed processes left in a folder, and nothing else."""
+    drafts = []
+    with suppress(OSError):  # a folder may take files and yet not be listed
+        drafts = [path for path in folder.glob("*.part*") if not path.is_symlink()]
+    for path in drafts:
+        with suppress(OSError, NotImplementedError):  # locked, gone already, or another user's
+            _remove_if_dead(path)
+
+
+def _remove_if_dead(path: Path) -> None:
+    age = time.time() - path.stat().st_mtime
+    if _SCRATCH.fullmatch(path.name):
+        if (path / _BEGUN).exists() or age > _MINUTE:  # else its writer may be about to take the lock
+            with FileLock(path / _LOCK, timeout=0):
+                pass
+            shutil.rmtree(path)
+    elif age > _DAY and _OLD_FILE.fullmatch(path.name):
+        path.unlink()
+    elif age > _DAY and _OLD_FOLDER.fullmatch(path.name) and list(path.iterdir()) == [path / _DRAFT]:
+        shutil.rmtree(path)
+
+
+@contextmanager
+def _scratch_folder(path: Path) -> Iterator[Path]:
+    scratch = path.with_name(f"{path.name[:40]}.minbert-{secrets.token_hex(8)}.partial")
+    lock = FileLock(scratch / _LOCK, timeout=0)
+    scratch.mkdir()
+    try:
+        with suppress(OSError, NotImplementedError):  # on a disk without locks, nobody can sweep either
+            lock.acquire()
+            (scratch / _BEGUN).touch()
+        yield scratch
+    finally:
+        lock.release()
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _settle(path: Path, mode: int) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+    with suppress(PermissionError):  # a memory stick has no modes
+        path.chmod(mode)  # safetensors makes a file that only its owner can read

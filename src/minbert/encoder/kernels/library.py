@@ -9,9 +9,11 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-import platformdirs
 import torch
 from torch import Tensor
+
+from minbert.runtime import atomic
+from minbert.runtime.cache import cache_folder
 
 SOURCES = Path(__file__).parent
 FEATURES = ("avx512_f", "avx512_bw", "avx512_dq", "avx512_vl", "avx512_bf16")
@@ -30,14 +32,24 @@ def _worth_trying() -> bool:
 def _compiled() -> Path:
     files, flags = sorted(SOURCES.glob("*.[ch]")), [*FLAGS, *FLAGS_FOR_FEATURES]
     key = hashlib.sha256(b"".join([*map(Path.read_bytes, files), *map(str.encode, flags)])).hexdigest()
-    path = platformdirs.user_cache_path("minbert", ensure_exists=True) / f"kernels-{key[:16]}.so"
-    if not path.exists():
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:  # other processes see all of it or none
-            draft = Path(folder, path.name)
-            units = [file for file in files if file.suffix == ".c"]
-            subprocess.run(["cc", *flags, *units, "-o", draft, "-lm"], check=True, capture_output=True)
-            draft.replace(path)
+    folder, name = cache_folder(), f"kernels-{key[:16]}"
+    # Loading a file that was cut kills the process, so a file's name says what its content must be.
+    for path in folder.glob(f"{name}-*.so"):
+        if path.stem == f"{name}-{_checksum(path.read_bytes())}":
+            return path
+        path.unlink(missing_ok=True)
+    with tempfile.TemporaryDirectory(prefix="minbert-") as scratch:
+        built, units = Path(scratch, "kernels.so"), [file for file in files if file.suffix == ".c"]
+        subprocess.run(["cc", *flags, *units, "-o", built, "-lm"], check=True, capture_output=True)
+        code = built.read_bytes()
+    path = folder / f"{name}-{_checksum(code)}.so"
+    with atomic.drafting(path) as draft:
+        draft.write_bytes(code)
     return path
+
+
+def _checksum(code: bytes) -> str:
+    return hashlib.sha256(code).hexdigest()[:16]
 
 
 @cache

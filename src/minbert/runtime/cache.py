@@ -1,0 +1,11 @@
+"""The folder for what minbert keeps between runs and can do without."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+
+def cache_folder() -> Path:
+    chosen = os.environ.get("MINBERT_CACHE")
+    return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("minbert", appauthor=False)
