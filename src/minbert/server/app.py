@@ -14,6 +14,7 @@ from starlette.requests import ClientDisconnect
 from minbert.errors import MinbertError
 from minbert.inference.predictor import Predictor
 from minbert.server.batcher import Batcher, Overloaded
+from minbert.server.docs import docs_page
 from minbert.server.metrics import Counted, Metrics
 from minbert.server.requests import Question, Reply, as_query, read_question
 from minbert.spec.model import TaskSpec
@@ -29,7 +30,7 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
 
 
 def make_app(predictor: Predictor, capacity: int, api_key: str | None = None) -> FastAPI:
-    app = FastAPI(title="minbert", version=version("minbert"), redoc_url=None)
+    app = FastAPI(title="minbert", version=version("minbert"), docs_url=None, redoc_url=None)
     metrics, spec = Metrics(), predictor.spec
     batcher = Batcher(predictor, capacity, metrics.batches.observe)
     metrics.queue.set_function(lambda: batcher.load)
@@ -41,7 +42,7 @@ def make_app(predictor: Predictor, capacity: int, api_key: str | None = None) ->
         "/predict", response_model=Reply, responses=_REFUSALS, openapi_extra={"requestBody": _QUESTION}
     )
     async def predict(request: Request) -> Response:
-        """Answer one task, or several, for each input."""
+        """Answer one task, or several, for each input. The reply is {"predictions": [...]}, one an input."""
         try:
             question = await read_question(request)
             answers = await batcher.ask(as_query(question, spec))
@@ -69,6 +70,7 @@ def make_app(predictor: Predictor, capacity: int, api_key: str | None = None) ->
 
     @guarded.get("/metrics", response_class=Response)
     async def prometheus() -> Response:
+        """Requests, times, batches and the queue, in Prometheus's format."""
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     @app.get("/health")
@@ -79,6 +81,13 @@ def make_app(predictor: Predictor, capacity: int, api_key: str | None = None) ->
     @app.get("/", include_in_schema=False)
     async def try_it() -> Response:
         return HTMLResponse(page, headers={"Content-Security-Policy": _PAGE_POLICY})
+
+    @app.get("/docs", include_in_schema=False)
+    async def docs() -> Response:
+        shown = None if api_key else spec  # the key guards the tasks' names too
+        return HTMLResponse(
+            docs_page(app.openapi(), shown), headers={"Content-Security-Policy": _PAGE_POLICY}
+        )
 
     app.include_router(guarded)
     return app

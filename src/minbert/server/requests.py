@@ -1,8 +1,10 @@
 """What a request to /predict may hold, and the fix when it holds something else."""
 
-from typing import Any
+from itertools import islice
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
+from pydantic_core import from_json
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
@@ -13,15 +15,21 @@ from minbert.spec.model import ModelSpec
 from minbert.tasks.detail import Detail
 
 MOST_BYTES, MOST_INPUTS = 2_000_000, 1000
+MOST_KEYS, MOST_ERRORS = 20, 3  # looked at, and reported
 _SHAPE = 'Send JSON like {"task": NAME, "inputs": [TEXT, ...]}, with [TEXT, TEXT] for each pair.'
+
+Item = TypeVar("Item")
+# Checking stops at the first wrong item. An error for each of a million would hold the server for seconds.
+Items = Annotated[list[Item], Field(fail_fast=True)]
+Body = TypeVar("Body", bound=BaseModel)
 
 
 class Question(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
     task: str | None = Field(None, description="May be left out when the model has one task.")
-    tasks: list[str] | None = Field(None, description="In place of `task`: several, answered in one pass.")
-    inputs: list[str | list[str]] = Field(description=f"Texts or pairs of texts, at most {MOST_INPUTS:,}.")
+    tasks: Items[str] | None = Field(None, description="In place of `task`: several, answered in one pass.")
+    inputs: Items[str | Items[str]] = Field(description=f"Texts or pairs of texts, at most {MOST_INPUTS:,}.")
     top_k: PositiveInt | None = Field(None, description="Add the likeliest classes.")
     probabilities: bool = Field(False, description="Add the probability of every class.")
 
@@ -33,6 +41,11 @@ class Reply(BaseModel):
 
 
 async def read_question(request: Request) -> Question:
+    return validated(await read_json(request, _SHAPE), Question, _SHAPE)
+
+
+async def read_json(request: Request, shape: str) -> dict[str, Any]:
+    """The object in a request's body. `shape` tells the sender what to send instead."""
     too_large = HTTPException(413, f"The body is over the limit of {MOST_BYTES:,} bytes. Send fewer inputs.")
     if int(request.headers.get("content-length", 0)) > MOST_BYTES:
         raise too_large
@@ -42,16 +55,30 @@ async def read_question(request: Request) -> Question:
         if len(body) > MOST_BYTES:
             raise too_large
     try:
-        question = Question.model_validate_json(body)
-    except ValidationError as error:
-        first = error.errors(include_input=False, include_url=False)[0]
-        where = excerpt(".".join(map(str, first["loc"][:2]))) or "The body"
-        raise HTTPException(422, f"{where}: {first['msg']}. {_SHAPE}") from None
-    if (count := len(question.inputs)) > MOST_INPUTS:
+        tree = from_json(body)
+    except ValueError as error:
+        raise HTTPException(422, f"The body: Invalid JSON: {error}. {shape}") from None
+    if not isinstance(tree, dict):
+        raise HTTPException(422, f"The body: Input should be an object. {shape}")
+    return tree
+
+
+def validated(tree: dict[str, Any], model: type[Body], shape: str) -> Body:
+    """Counts before it validates, so that the cost of a refusal does not grow with the mistakes."""
+    if isinstance(inputs := tree.get("inputs"), list) and len(inputs) > MOST_INPUTS:
         raise HTTPException(
-            413, f"{count:,} inputs are over the limit of {MOST_INPUTS:,}. Send them in parts."
+            413, f"{len(inputs):,} inputs are over the limit of {MOST_INPUTS:,}. Send them in parts."
         )
-    return question
+    if len(tree) > MOST_KEYS:
+        raise HTTPException(422, f"The body has {len(tree):,} keys. {shape}")
+    try:
+        return model.model_validate(tree)
+    except ValidationError as error:
+        problems: dict[str, str] = {}
+        for problem in error.errors(include_input=False, include_url=False):
+            problems.setdefault(excerpt(".".join(map(str, problem["loc"][:2]))), problem["msg"])
+        found = [f"{where}: {message}." for where, message in islice(problems.items(), MOST_ERRORS)]
+        raise HTTPException(422, " ".join([*found, shape])) from None
 
 
 def as_query(question: Question, spec: ModelSpec) -> Query:

@@ -9,7 +9,7 @@ from pathlib import Path
 from minbert.config.schema import Precision
 from minbert.errors import MinbertError, import_extra
 from minbert.inference.loading import open_predictor
-from minbert.runtime.console import say
+from minbert.runtime.console import say, warn
 
 KEY_VARIABLE = "MINBERT_API_KEY"
 SECONDS_TO_FINISH = 120  # after SIGTERM; a client that never ends its request must not hold the server up
@@ -33,7 +33,9 @@ def serve(folder: Path, host: str, port: int, queue: int, device: str, precision
     with _listening(host, port) as listener:
         address, port = listener.getsockname()[:2]
         if not key and not ipaddress.ip_address(address).is_loopback:
-            say(f"Anyone who can reach this machine can use the model. To ask for a key, set {KEY_VARIABLE}.")
+            warn(
+                f"Anyone who can reach this machine can use the model. To ask for a key, set {KEY_VARIABLE}."
+            )
         say(f"Serving {folder} at http://{f'[{host}]' if ':' in host else host}:{port}. Stop with Ctrl-C.")
         say("Next: open that address in a browser to try it, or POST to /predict.")
         with suppress(KeyboardInterrupt):  # uvicorn raises its signal again, once all is answered
