@@ -9,7 +9,7 @@ from toy import toy_rows, write_csv
 
 import minbert
 from minbert.data.tables import cell_text, open_table
-from minbert.inference import tables as predict
+from minbert.inference import answers
 from minbert.inference.predictor import Predictor
 from minbert.inference.torch_backend import TorchBackend
 
@@ -28,7 +28,7 @@ def file(tmp_path):
 
 
 def test_every_row_comes_back_in_order_whatever_the_windows(trained, file, cli, monkeypatch):
-    monkeypatch.setattr(predict, "WINDOW_ROWS", 7)
+    monkeypatch.setattr(answers, "WINDOW_ROWS", 7)
     found = lines(cli("predict", trained, file))
     assert [list(row) for row in found] == [[*ROWS[0], *ADDED]] * 50
     assert [(row["id"], row["text"]) for row in found] == [(row["id"], row["text"]) for row in ROWS]
@@ -83,7 +83,7 @@ def test_a_formula_stays_text(trained, tmp_path, cli):
 
 
 def test_a_failure_leaves_no_half_written_output(trained, file, tmp_path, cli, monkeypatch):
-    monkeypatch.setattr(predict, "WINDOW_ROWS", 7)
+    monkeypatch.setattr(answers, "WINDOW_ROWS", 7)
     calls, real = iter(range(99)), Predictor.run
 
     def run(*arguments, **options):

@@ -28,8 +28,12 @@ def predict(
         Path | None,
         typer.Option(metavar="FILE", help=".csv, .tsv, .xlsx, .parquet or .jsonl. Default: stdout."),
     ] = None,
+    bom: Annotated[
+        bool, typer.Option("--bom", help="Start a CSV or TSV file with the mark that Excel needs.")
+    ] = False,
     sheet: options.Sheet = None,
     header: Annotated[bool | None, typer.Option("--header/--no-header", help="Whether FILE has one.")] = None,
+    encoding: options.Encoding = None,
     top_k: Annotated[
         int | None, typer.Option(metavar="K", min=1, help="Add the K likeliest classes.")
     ] = None,
@@ -41,16 +45,21 @@ def predict(
 
     Example: minbert predict model reviews.csv --out predictions.xlsx
     """
+    from minbert.data.tables.write import check_target
     from minbert.inference.loading import open_predictor
     from minbert.inference.tables import predict_file, predict_texts
     from minbert.tasks.detail import Detail
 
     if (file is None) == (text is None):
         raise MinbertError("Give either a FILE (- for standard input) or --text.")
-    predictor, target = open_predictor(model, device, cast(Any, precision)), out or sys.stdout
+    if out in (Path("-"), Path("/dev/stdout")):
+        out = None
+    target = out or sys.stdout
+    check_target(target, bom=bom)
+    predictor = open_predictor(model, device, cast(Any, precision))
     detail = Detail(top_k, probabilities)
     if file is None:
-        rows = predict_texts(predictor, text or (), target, task or (), detail)
+        rows = predict_texts(predictor, text or (), target, task or (), detail, bom=bom, model=model)
     else:
         source, columns = sys.stdin.buffer if file == "-" else Path(file), options.columns(column)
         rows = predict_file(
@@ -61,7 +70,10 @@ def predict(
             columns=columns,
             sheet=sheet,
             header=header,
+            encoding=encoding,
             detail=detail,
+            bom=bom,
+            model=model,
         )
     if out:
         say(f"Wrote {counted(rows, 'row')} to {out}.")

@@ -1,20 +1,56 @@
-"""`predict`: every row of a table, in order and with its columns, plus each task's answer."""
+"""`predict`: every row of a file or a frame, in order and with its columns, plus each task's answer."""
 
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import closing
 from itertools import chain
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO, TypeVar
 
 from minbert.config.schema import Column
-from minbert.data.tables import Row, Table, cell_text, open_table, write_table
+from minbert.data.tables import Row, Table, open_table, write_table
+from minbert.data.tables.cells import excerpt
 from minbert.errors import MinbertError, quoted
-from minbert.inference.predictor import WINDOW_ROWS, Predictor, say_cut
-from minbert.runtime.console import counted, progress_bar, say
-from minbert.spec.model import ModelSpec
-from minbert.tasks.detail import PLAIN, Detail, cells
+from minbert.inference.answers import Answers, fitting_tasks, locate, text_columns
+from minbert.inference.overwrite import check_overwrite
+from minbert.inference.predictor import Predictor
+from minbert.tasks.detail import PLAIN, Detail
 
-WINDOW_CHARACTERS = 4_000_000  # long texts fill a window before its rows do
+Frame = TypeVar("Frame")
+
+
+def predict_frame(
+    predictor: Predictor,
+    frame: Frame,
+    *,
+    tasks: Sequence[str] = (),
+    columns: Sequence[Column] = (),
+    detail: Detail = PLAIN,
+) -> Frame:
+    """A new frame of the same kind, with the columns that `predict_file` adds."""
+    from minbert.inference import frames  # predicting a file does without narwhals
+
+    wrapped = frames.wrap(frame)
+    # A number is a position, unless the frame has a column of that very name.
+    named = [str(c) if c in wrapped.columns else c for c in _listed(columns, "columns", (str, int))]
+    tasks = _listed(tasks, "tasks", (str,))
+    if wrapped.implementation.is_pyarrow() and len(wrapped) == 0:  # the reader finds its columns in its rows
+        table = Table("the data", wrapped.columns, lambda _: iter(()))
+    else:
+        table = open_table(frame)
+    places = locate(
+        table, text_columns(predictor.spec, tasks, named), all_needed=bool(tasks), option="columns=[NAME]"
+    )
+    return frames.with_answers(wrapped, Answers(predictor, table, places, detail))
+
+
+def _listed(given: Any, argument: str, types: tuple[type, ...]) -> list[Any]:
+    """One name may stand for a list of one."""
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not all(isinstance(name, types) for name in names):
+        raise MinbertError(
+            f"Expected a name or a list of names for {argument}, but got {excerpt(repr(given))}."
+        )
+    return names
 
 
 def predict_file(
@@ -26,26 +62,25 @@ def predict_file(
     columns: Sequence[Column] = (),
     sheet: str | None = None,
     header: bool | None = None,
+    encoding: str | None = None,
     detail: Detail = PLAIN,
+    bom: bool = False,
+    model: Path | None = None,
 ) -> int:
-    """Without `tasks`, every task whose text columns the table has. Gives the number of rows."""
+    """Without `tasks`, every task whose text columns the table has. Gives the number of rows.
+
+    `model` is the predictor's folder, whose labelled files are never written over.
+    """
     spec = predictor.spec
-    if (
-        isinstance(source, Path)
-        and isinstance(out, Path)
-        and out.exists()
-        and source.exists()
-        and out.samefile(source)
-    ):
-        raise MinbertError(f"--out would overwrite the input, {source}. Choose another name.")
-    named = list(columns)
-    wanted = {name: named or spec.tasks[name].text for name in _fitting(spec, tasks, len(named))}
-    if header is None and not named and len(headers := {spec.tasks[name].header for name in wanted}) == 1:
+    wanted = text_columns(spec, tasks, columns)
+    if header is None and not columns and len(headers := {spec.tasks[name].header for name in wanted}) == 1:
         (header,) = headers
-    table = open_table(
-        source, columns=list(dict.fromkeys(chain(*wanted.values()))), sheet=sheet, header=header
-    )
-    return _write(predictor, table, _locate(table, wanted, all_needed=bool(tasks)), out, detail)
+    needed = list(dict.fromkeys(chain(*wanted.values())))
+    table = open_table(source, columns=needed, sheet=sheet, header=header, encoding=encoding)
+    places = locate(table, wanted, all_needed=bool(tasks), option="--column")
+    answers = Answers(predictor, table, places, detail)
+    check_overwrite(out, table, answers.columns, spec, model=model, source=source)
+    return _write(answers, out, bom=bom)
 
 
 def predict_texts(
@@ -54,91 +89,34 @@ def predict_texts(
     out: Path | TextIO,
     tasks: Sequence[str] = (),
     detail: Detail = PLAIN,
+    *,
+    bom: bool = False,
+    model: Path | None = None,
 ) -> int:
     """Texts from the command line: each a row, or two a row for tasks on pairs."""
     spec = predictor.spec
     sizes = {len(spec.task(name).text) for name in tasks or spec.tasks}
     parts = 2 if sizes == {2} or (not tasks and 2 in sizes and len(texts) == 2) else 1
-    chosen = _fitting(spec, tasks, parts)
+    chosen = fitting_tasks(spec, tasks, parts)
     if len(texts) % parts:
         raise MinbertError(f"{quoted(chosen)} compares two texts. Give --text twice for each pair.")
     columns = spec.tasks[chosen[0]].text
     names = [c if isinstance(c, str) else f"text{i + 1}" for i, c in enumerate(columns)]
     rows = [Row(i // parts + 1, texts[i : i + parts]) for i in range(0, len(texts), parts)]
     table = Table("--text", names, lambda _: iter(rows))
-    return _write(predictor, table, dict.fromkeys(chosen, range(parts)), out, detail)
+    answers = Answers(predictor, table, dict.fromkeys(chosen, range(parts)), detail)
+    check_overwrite(out, table, answers.columns, spec, model=model)
+    return _write(answers, out, bom=bom)
 
 
-def _fitting(spec: ModelSpec, tasks: Sequence[str], parts: int) -> list[str]:
-    """The tasks asked for, or else all, that take so many texts. With 0 parts, any number will do."""
-    asked = list(dict.fromkeys(tasks or spec.tasks))
-    fitting = [name for name in asked if parts in (len(spec.task(name).text), 0)]
-    if not fitting or (tasks and fitting != asked):
-        name = next(name for name in asked if name not in fitting)
-        raise MinbertError(
-            f'The task "{name}" reads {counted(len(spec.tasks[name].text), "text")} a row, not {parts}. '
-            "Give a --column or --text for each, and predict tasks on single texts and on pairs separately."
-        )
-    return fitting
-
-
-def _locate(table: Table, wanted: dict[str, list[Column]], *, all_needed: bool) -> dict[str, Sequence[int]]:
-    found: dict[str, Sequence[int]] = {}
-    errors = {}
-    for name, columns in wanted.items():
-        try:
-            found[name] = [table.column(column) for column in columns]
-        except MinbertError as error:
-            errors[name] = error
-    if errors and (all_needed or not found):
-        raise MinbertError(f"{next(iter(errors.values()))} Name the text's column with --column.")
-    if errors:
-        say(f"Leaving out {quoted(errors)}: {table.name} lacks the text columns.")
-    return found
-
-
-def _write(
-    predictor: Predictor, table: Table, places: dict[str, Sequence[int]], out: Path | TextIO, detail: Detail
-) -> int:
-    kinds = {name: predictor.spec.tasks[name].labels for name in places}
-    added = [f"{name}_{field}" for name, kind in kinds.items() for field in kind.columns(detail)]
-    if taken := [name for name in added if name in table.columns]:
-        raise MinbertError(f"{table.name} already has a column {quoted(taken)}. Rename or remove it.")
-    count = cut = 0
-    shown = isinstance(out, os.PathLike) or not out.isatty()  # a bar would garble rows on the same screen
+def _write(answers: Answers, out: Path | TextIO, *, bom: bool) -> int:
+    count = 0
+    show_bar = isinstance(out, Path) or not out.isatty()  # a bar would garble rows on the same screen
     with (
-        write_table(out, [*table.columns, *added]) as write,
-        progress_bar("Predicting", None, shown) as advance,
+        write_table(out, [*answers.table.columns, *answers.columns], bom=bom) as write,
+        closing(answers.windows(show_bar=show_bar)) as windows,  # so that an error finds the bar gone
     ):
-        for rows in _windows(table):
-            inputs = {
-                n: [tuple([cell_text(row.cells[i]) for i in at]) for row in rows] for n, at in places.items()
-            }
-            result = predictor.run(inputs, advance=lambda done: advance(done / len(places)))
-            answers = zip(
-                *(kind.predictions(result.outputs[name], detail) for name, kind in kinds.items()), strict=True
-            )
-            write(
-                [
-                    [*row.cells, *(value for answer in own for value in cells(answer))]
-                    for row, own in zip(rows, answers, strict=True)
-                ]
-            )
-            count, cut = count + len(rows), cut + result.cut
-    for note in table.notes:
-        say(note)
-    say_cut(cut, predictor.spec.max_length)
+        for window in windows:
+            write([[*row.cells, *added] for row, added in window])
+            count += len(window)
     return count
-
-
-def _windows(table: Table) -> Iterator[list[Row]]:
-    rows: list[Row] = []
-    characters = 0
-    for row in table.rows():
-        rows.append(row)
-        characters += sum(len(cell) for cell in row.cells if isinstance(cell, str))
-        if len(rows) == WINDOW_ROWS or characters > WINDOW_CHARACTERS:
-            yield rows
-            rows, characters = [], 0
-    if rows:
-        yield rows

@@ -32,7 +32,7 @@ def test_a_bad_target_is_refused_on_entry(tmp_path):
     (tmp_path / "file").touch()
     for name, message in [
         ("out.xls", ".csv, .tsv, .xlsx, .parquet, .jsonl"),
-        ("file/a.csv", "cannot be written"),
+        ("file/a.csv", "Could not write"),
     ]:
         with pytest.raises(MinbertError, match=message):
             write_table(tmp_path / name, ["text"]).__enter__()
@@ -103,3 +103,33 @@ def test_parquet_finds_a_type_for_the_whole_column(tmp_path, monkeypatch, group_
     monkeypatch.setattr(parquet_sink, "_GROUP_ROWS", group_rows)
     rows = written(tmp_path / "out.parquet", ["a"], *([[cell]] for cell in cells))
     assert rows == [[cell] for cell in expected]
+
+
+@pytest.mark.parametrize("extension", ["csv", "tsv"])
+def test_the_byte_order_mark_is_a_choice(tmp_path, extension):
+    path = tmp_path / f"out.{extension}"
+    for bom, start in [(False, b""), (True, b"\xef\xbb\xbf")]:
+        with write_table(path, ["a"], bom=bom) as write:
+            write([["é"]])
+            write([["b"]])
+        assert path.read_bytes() == start + "a\r\né\r\nb\r\n".encode()
+
+
+def test_other_formats_have_no_byte_order_mark(tmp_path):
+    for target in (tmp_path / "out.jsonl", io.StringIO()):
+        with pytest.raises(MinbertError, match="--bom is for CSV"):
+            write_table(target, ["a"], bom=True).__enter__()
+
+
+def test_naming_columns_does_not_compare_each_with_all_others():
+    class Name(str):
+        comparisons = 0
+        __hash__ = str.__hash__
+
+        def __eq__(self, other):
+            Name.comparisons += 1
+            return str.__eq__(self, other)
+
+    with write_table(io.StringIO(), [Name(i) for i in range(1000)]) as write:
+        write([range(1000)])
+    assert Name.comparisons < 5000

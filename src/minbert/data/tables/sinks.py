@@ -43,8 +43,10 @@ def flat_text(cell: Cell) -> str:
 
 
 @contextmanager
-def delimited_sink(path: Path, columns: Sequence[str], *, separator: str) -> Iterator[Write]:
-    with path.open("w", encoding="utf-8", newline="") as stream:
+def delimited_sink(
+    path: Path, columns: Sequence[str], *, separator: str, encoding: str = "utf-8"
+) -> Iterator[Write]:
+    with path.open("w", encoding=encoding, newline="") as stream:
         writer = csv.writer(stream, delimiter=separator)
         writer.writerow(map(_guarded, columns))
         yield lambda rows: writer.writerows(map(_guarded, row) for row in rows)

@@ -1,19 +1,22 @@
 """Writing a table in chunks, to a file that appears whole or not at all."""
 
 import os
-import secrets
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TextIO
 
+from minbert.data.tables import written
 from minbert.data.tables.parquet_sink import parquet_sink
 from minbert.data.tables.sinks import Chunk, Write, delimited_sink, json_lines, jsonl_sink
 from minbert.data.tables.xlsx_sink import xlsx_sink
 from minbert.errors import MinbertError
+from minbert.runtime import atomic
 
-_SINKS: dict[str, Callable[[Path, Sequence[str]], AbstractContextManager[Write]]] = {
+Sink = Callable[..., AbstractContextManager[Write]]  # takes a path and the columns' names
+
+_SINKS: dict[str, Sink] = {
     ".csv": partial(delimited_sink, separator=","),
     ".tsv": partial(delimited_sink, separator="\t"),
     ".xlsx": xlsx_sink,
@@ -23,29 +26,20 @@ _SINKS: dict[str, Callable[[Path, Sequence[str]], AbstractContextManager[Write]]
 
 
 @contextmanager
-def write_table(target: Path | TextIO, columns: Sequence[str]) -> Iterator[Write]:
+def write_table(target: Path | TextIO, columns: Sequence[str], *, bom: bool = False) -> Iterator[Write]:
     """Yield a function that takes a chunk of rows. The format is the extension's; a stream's, JSON Lines."""
+    check_target(target, bom=bom)
     if not isinstance(target, str | os.PathLike):
         yield json_lines(target, columns)
         return
     path = Path(target)
-    sink = _SINKS.get(path.suffix.lower())
-    if sink is None:
-        raise MinbertError(
-            f"{path}: cannot tell which format to write. End the name with {', '.join(_SINKS)}."
-        )
-    if path.is_dir():
-        raise MinbertError(f"{path} is a folder. Give a file's name.")
-    final = path.resolve()  # through a link, not over it
-    draft = final.with_name(f".{secrets.token_hex(8)}.part")
-    with ExitStack() as cleanup:
+    sink = _SINKS.get(path.suffix.lower(), jsonl_sink)
+    if bom:
+        sink = partial(sink, encoding="utf-8-sig")
+    with ExitStack() as replacing, ExitStack() as writing:
         with _explained(path):
-            final.parent.mkdir(parents=True, exist_ok=True)
-            draft.touch(exist_ok=False)
-            cleanup.callback(draft.unlink, missing_ok=True)
-            if final.exists():
-                draft.chmod(final.stat().st_mode)
-            writing = cleanup.enter_context(ExitStack())
+            final = path if atomic.is_stream(path) else path.resolve()  # through a link, not over it
+            draft = replacing.enter_context(atomic.drafting(final))
             write = writing.enter_context(sink(draft, columns))
 
         def write_chunk(rows: Chunk) -> None:
@@ -55,7 +49,27 @@ def write_table(target: Path | TextIO, columns: Sequence[str]) -> Iterator[Write
         yield write_chunk  # outside _explained: the caller's own errors are not about this file
         with _explained(path):
             writing.close()
-            draft.replace(final)
+            written.remember(final, draft)
+            replacing.close()
+
+
+def check_target(target: Path | TextIO, *, bom: bool = False) -> None:
+    """Refuse a place at which no table can be written."""
+    path = Path(target) if isinstance(target, str | os.PathLike) else None
+    if bom and (path is None or path.suffix.lower() not in (".csv", ".tsv")):
+        raise MinbertError("--bom is for CSV and TSV files. Give --out a name that ends with .csv or .tsv.")
+    if path is None:
+        return
+    with _explained(path):
+        is_stream, is_folder, is_file = atomic.is_stream(path), path.is_dir(), path.is_file()
+    if is_folder:
+        raise MinbertError(f"{path} is a folder. Give a file's name.")
+    if path.suffix.lower() not in _SINKS and not is_stream:
+        raise MinbertError(
+            f"{path}: cannot tell which format to write. End the name with {', '.join(_SINKS)}."
+        )
+    if is_file and not os.access(path, os.W_OK):
+        raise MinbertError(f"{path} is read-only. Choose another name.")
 
 
 @contextmanager
@@ -63,9 +77,6 @@ def _explained(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise MinbertError(
-            f"{path} cannot be written: {error.strerror or error}. Check that there is room and that no "
-            "other program has it open, or choose another place."
-        ) from error
+        raise atomic.cannot_write(path, error) from error
     except MinbertError as error:  # a sink knows only the draft's name
         raise MinbertError(f"{path.name}, {error}") from error

@@ -1,0 +1,110 @@
+"""The columns that predicting adds to a table, wherever the table came from and wherever it goes."""
+
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass
+
+from minbert.config.schema import Column
+from minbert.data.tables import Cell, Row, Table, cell_text
+from minbert.errors import MinbertError, quoted
+from minbert.inference.predictor import WINDOW_ROWS, Predictor, say_cut
+from minbert.runtime.console import counted, progress_bar, say
+from minbert.spec.model import ModelSpec
+from minbert.tasks.detail import Detail, cells
+
+WINDOW_CHARACTERS = 4_000_000  # long texts fill a window before its rows do
+
+
+@dataclass(frozen=True)
+class Answers:
+    predictor: Predictor
+    table: Table
+    places: dict[str, Sequence[int]]  # of each task's texts in a row
+    detail: Detail
+
+    def __post_init__(self) -> None:
+        present = set(self.table.columns)
+        if taken := [name for name in self.columns if name in present]:
+            raise MinbertError(
+                f"{self.table.name} already has a column {quoted(taken)}. Rename or remove it."
+            )
+
+    @property
+    def fields(self) -> list[tuple[str, str]]:
+        """The task and the field of each added column."""
+        tasks = self.predictor.spec.tasks
+        return [(name, field) for name in self.places for field in tasks[name].labels.columns(self.detail)]
+
+    @property
+    def columns(self) -> list[str]:
+        return [f"{task}_{field}" for task, field in self.fields]
+
+    def windows(self, *, show_bar: bool = True) -> Generator[list[tuple[Row, list[Cell]]], None, None]:
+        """Every row in order with its added cells, as many at a time as memory should hold."""
+        spec, cut = self.predictor.spec, 0
+        with progress_bar("Predicting", None, show_bar) as advance:
+            for rows in _windows(self.table):
+                inputs = {
+                    task: [tuple([cell_text(row.cells[i]) for i in places]) for row in rows]
+                    for task, places in self.places.items()
+                }
+                result = self.predictor.run(inputs, advance=lambda done: advance(done / len(self.places)))
+                cut += result.cut
+                by_task = [
+                    spec.tasks[task].labels.predictions(result.outputs[task], self.detail) for task in inputs
+                ]
+                yield [
+                    (row, [cell for answer in answers for cell in cells(answer)])
+                    for row, *answers in zip(rows, *by_task, strict=True)
+                ]
+        for note in self.table.notes:
+            say(note)
+        say_cut(cut, spec.max_length)
+
+
+def text_columns(spec: ModelSpec, tasks: Sequence[str], columns: Sequence[Column]) -> dict[str, list[Column]]:
+    """Each task to answer, with the columns that it reads: `columns`, or else those of its training."""
+    return {name: list(columns) or spec.tasks[name].text for name in fitting_tasks(spec, tasks, len(columns))}
+
+
+def fitting_tasks(spec: ModelSpec, tasks: Sequence[str], parts: int) -> list[str]:
+    """The tasks asked for, or else all, that take so many texts. With 0 parts, any number will do."""
+    asked = list(dict.fromkeys(tasks or spec.tasks))
+    fitting = [name for name in asked if parts in (len(spec.task(name).text), 0)]
+    if not fitting or (tasks and fitting != asked):
+        name = next(name for name in asked if name not in fitting)
+        raise MinbertError(
+            f'The task "{name}" reads {counted(len(spec.tasks[name].text), "text")} a row, not {parts}. '
+            "Give a column or text for each, and predict tasks on single texts and on pairs separately."
+        )
+    return fitting
+
+
+def locate(
+    table: Table, wanted: dict[str, list[Column]], *, all_needed: bool, option: str
+) -> dict[str, Sequence[int]]:
+    """Where the tasks' texts are. `option` is how the caller's user names a column."""
+    found: dict[str, Sequence[int]] = {}
+    errors = {}
+    for name, columns in wanted.items():
+        try:
+            found[name] = [table.column(column) for column in columns]
+        except MinbertError as error:
+            errors[name] = error
+    if errors and (all_needed or not found):
+        raise MinbertError(f"{next(iter(errors.values()))} Name the text's column with {option}.")
+    if errors:
+        say(f"Leaving out {quoted(errors)}: {table.name} lacks the text columns.")
+    return found
+
+
+def _windows(table: Table) -> Iterator[list[Row]]:
+    rows: list[Row] = []
+    characters = 0
+    for row in table.rows():
+        rows.append(row)
+        characters += sum(len(cell) for cell in row.cells if isinstance(cell, str))
+        if len(rows) == WINDOW_ROWS or characters > WINDOW_CHARACTERS:
+            yield rows
+            rows, characters = [], 0
+    if rows:
+        yield rows
