@@ -1,5 +1,4 @@
 import csv
-import json
 import random
 from pathlib import Path
 
@@ -65,6 +64,12 @@ def names(sources):
         ("value", cycle(*(f"{i:03}" for i in range(0, 300, 10))), "classification"),
         ("label", cycle("Food, drink", "Home, garden", "Toys"), "classification"),
         ("label", cycle("bill|refund", "bill|charge", "ship|late"), "classification"),
+        ("label", cycle("2.1", "2.10", "3", "3.1"), "classification"),
+        ("Abschnitt", cycle("1.2", "3.10", "4.11"), "classification"),
+        ("category", cycle("1.1", "1.2", "2.1"), "classification"),
+        ("value", cycle("1.2.1", "1.2", "1.3", "1.2.2"), "classification"),
+        ("score", cycle("2.1", "2.10", "3.5", "4"), "regression"),
+        ("value", cycle("2.10", "2.25", "3.50"), "regression"),
         ("value", cycle(0.5, 1.25, 3), "regression"),
         ("price", [i * 37 % 1000 for i in range(N)], "regression"),
         ("value", cycle("1,5", "2,5", "3", "4,5", "5"), "regression"),
@@ -135,6 +140,86 @@ def test_whole_grades_of_a_pair_are_a_regression(table, run):
     path = table("a.tsv", {1: cycle(*range(6)), 2: TEXTS, 3: OTHERS}, header=False, delimiter="\t")
     task = only(run(path)[0])
     assert (task.kind, task.text, task.label, task.header) == ("regression", [2, 3], [1], False)
+
+
+@pytest.mark.parametrize("cell", ["n/a", "-", "0 to 5", "#N/A", "1,5 x"])
+@pytest.mark.parametrize(
+    ("texts", "scores", "kind"),
+    [
+        ({"text": TEXTS}, cycle(*range(6)), "classification"),
+        ({"text": TEXTS}, cycle("0,5", "1,5", "4", "4,5"), "regression"),
+        ({"s1": TEXTS, "s2": OTHERS}, cycle(*range(6)), "regression"),
+    ],
+)
+def test_a_word_among_scores_is_named_and_changes_no_kind(table, run, texts, scores, kind, cell):
+    config, proposal = run(table("a.csv", {**texts, "score": [*scores[:7], cell, *scores[8:]]}))
+    assert only(config).kind == kind
+    assert any(f'a.csv, line 9: "{cell}" is unlike the numbers in "score"' in c for c in proposal.choices)
+
+
+@pytest.mark.parametrize(("row", "cell"), [(0, "points"), (0, "150"), (N - 1, "150"), (N - 1, "2.53")])
+def test_a_row_of_units_or_totals_is_named(table, run, row, cell):
+    scores = cycle(*range(6))
+    scores[row] = cell
+    config, proposal = run(table("a.csv", {"s1": TEXTS, "s2": OTHERS, "score": scores}))
+    assert only(config).kind == "regression"
+    assert any(f'line {row + 2}: "{cell}"' in choice for choice in proposal.choices)
+
+
+def test_a_stray_in_a_dev_file_is_named(table, run):
+    table("train.csv", {"text": TEXTS, "score": cycle(0.5, 1.5, 4)})
+    table("dev.csv", {"text": OTHERS, "score": cycle(0.5, "n/a", 1.5, 4)})
+    assert any('dev.csv, line 3: "n/a"' in choice for choice in run()[1].choices)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("amount", cycle(9.5, 20, 120.25, 7)),
+        ("amount", cycle(10, 20, 50, 80)),
+        ("Antworten", cycle(*range(7))),
+    ],
+)
+@pytest.mark.parametrize("label", ["team", "category"])
+def test_numbers_beside_class_words_are_only_offered(table, run, label, name, values):
+    config, proposal = run(table("a.csv", {label: TOPICS, "text": TEXTS, name: values}))
+    assert only(config).label == [label]
+    assert any(f'"{name}" could be predicted too' in choice for choice in proposal.choices)
+
+
+FOOD, STAFF = cycle(1, 2, 3, 4, 5), cycle(5, 5, 1, 2, 3, 4, 1)
+
+
+@pytest.mark.parametrize(
+    ("columns", "tasks"),
+    [
+        ({"a": FOOD, "b": TEXTS, "c": STAFF, "d": OTHERS}, {"a": "b", "c": "d"}),
+        ({"sex": BITS, "Q1": TEXTS, "Q2": FOOD, "Q3": OTHERS, "Q4": STAFF}, {"Q2": "Q1", "Q4": "Q3"}),
+        (
+            {"comment 1": TEXTS, "comment 2": OTHERS, "score 2": STAFF, "score 1": TOPICS},
+            {"score 1": "comment 1", "score 2": "comment 2"},
+        ),
+    ],
+)
+def test_each_comment_of_a_survey_predicts_its_own_score(table, run, tmp_path, columns, tasks):
+    path = table("a.csv", columns)
+    config, _ = run(path)
+    assert {task.label[0]: task.text for task in config.tasks.values()} == {s: [t] for s, t in tasks.items()}
+    score, text = list(tasks.items())[1]
+    for hint in ({"text": text}, {"label": score}):
+        (task,) = init(path, **hint).config["tasks"].values()
+        assert (task["text"], task["label"]) == (text, score)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"title": TEXTS, "category": TOPICS, "body": OTHERS, "priority": FOOD},
+        {"text1": TEXTS, "genre1": TOPICS, "text2": OTHERS, "genre2": TOPICS, "label": BITS},
+    ],
+)
+def test_a_pair_with_columns_between_its_texts_is_no_survey(table, run, columns):
+    assert {len(task.text) for task in run(table("a.csv", columns))[0].tasks.values()} == {2}
 
 
 def test_a_second_text_is_the_users_choice(table, run):
@@ -259,25 +344,11 @@ def test_only_long_texts_change_the_training_settings(table, run, repeats, chang
     assert config.train.model_dump(exclude_unset=True) == changes
 
 
-@pytest.mark.parametrize("form", ["csv", "jsonl"])
-def test_a_large_sorted_file_is_sampled_to_its_end(table, run, tmp_path, monkeypatch, form):
-    for name, value in {"WHOLE_BYTES": 20_000, "WINDOWS": 8, "WINDOW_BYTES": 2000, "SCANNED_ROWS": 1}.items():
-        monkeypatch.setattr(sample, name, value)
-    texts = [f'{text},\n"really" {i}' for i in range(50) for text in TEXTS]
+def test_a_sorted_file_is_sampled_to_its_end(table, run, monkeypatch):
+    monkeypatch.setattr(sample, "KEPT_ROWS", 100)
+    texts = [f"{text} {i}" for i in range(50) for text in TEXTS]
     scores = [0] * 2000 + sorted(round(random.Random(i).random(), 2) for i in range(1000))
-    if form == "csv":
-        table("a.csv", {"text": texts, "value": scores})
-    else:
-        lines = (json.dumps({"text": t, "value": s}) + "\n" for t, s in zip(texts, scores, strict=True))
-        (tmp_path / "a.jsonl").write_text("".join(lines))
-    assert only(run()[0]).kind == "regression"
-
-
-def test_one_label_in_the_rows_that_were_read_is_not_the_end(table, run, monkeypatch):
-    monkeypatch.setattr(sample, "SCANNED_ROWS", 15)
-    config, proposal = run(table("a.csv", {"text": TEXTS, "label": sorted(TOPICS)}))
-    assert only(config).kind == "classification"
-    assert any("only the start" in choice for choice in proposal.choices)
+    assert only(run(table("a.csv", {"text": texts, "value": scores}))[0]).kind == "regression"
 
 
 def test_odd_names_stay_text(table, run):

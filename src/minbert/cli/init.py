@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from minbert.cli import options
-from minbert.cli.output import say_next
+from minbert.cli.output import print_lines, say_next
 
 
 def init(
@@ -22,23 +22,22 @@ def init(
         Path | None, typer.Option(metavar="FILE", help="A name a line, for ids from 0.")
     ] = None,
     sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
 ) -> None:
     """Look at labelled files, and write a config for them.
 
     Example: minbert init reviews.xlsx pairs.csv
     """
-    from minbert import guess as workflow
+    from minbert import guess
 
-    proposal = workflow.init(
+    proposal = guess.init(
         files,
         out,
         text=options.columns(text),
         label=options.columns(label),
         label_names=label_names,
         sheet=sheet,
+        encoding=encoding,
     )
-    for title, lines in (("Guessed", proposal.guesses), ("Yours to choose", proposal.choices)):
-        if lines:
-            print(f"{title}:", *(f"- {line}" for line in lines), "", sep="\n")
-    print(f"Wrote {out}.")
+    print_lines(proposal, f"Wrote {out}.")
     say_next("check", out)

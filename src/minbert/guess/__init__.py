@@ -1,4 +1,4 @@
-"""`minbert init`: look at labelled tables and write a first config for them. docs/init.md has the rules."""
+"""`minbert init`: look at labelled tables and propose a first config for them. docs/init.md has the rules."""
 
 from minbert.guess.proposal import Proposal
 from minbert.guess.run import init

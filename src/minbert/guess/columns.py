@@ -24,6 +24,7 @@ _STAMP = re.compile(
     r"\d{4}[-/]\d\d?[-/]\d\d?([t ].*)?|\d\d?[-/.]\d\d?[-/.]\d{2}(\d\d)?( .*)?|\d\d?:\d\d(:\d\d)?"
     r"|[a-z]{3} [a-z]{3} \d\d \d\d:\d\d.*|https?://\S+|[^\s@]+@\S+"
 )
+_JOINED_IDS = re.compile(r"\d+( ?[,;|] ?\d+)+")
 _LOOKED_AT = 500
 _LONGEST = 5000  # characters; more than any encoder reads
 
@@ -46,11 +47,12 @@ def list_items(text: str) -> list[str] | None:
 
 
 @dataclass(eq=False)
-class Column:
+class SampledColumn:
     position: int  # from 1
     name: str | None  # None where the table has no header
     cells: Sequence[str]  # one a sampled row, stripped
     ref: str | int  # how a config names it
+    stray: str | None = None  # the first of the cells that were blanked for being strays, and its place
 
     def __str__(self) -> str:
         return f'"{excerpt(self.ref)}"' if isinstance(self.ref, str) else f"column {self.position}"
@@ -88,6 +90,22 @@ class Column:
         """The distinct values that are numbers."""
         parsed = ((key, parse_number(key)) for key in self.counts if len(key) < 40)
         return {key: number for key, number in parsed if number is not None}
+
+    def strays(self) -> set[str]:
+        """Among numbers, the cells that do not belong: an `n/a`, a unit, or a total or mean at either end."""
+        numbers = [self.numbers.get(label_key(cell)) if len(cell) < 40 else None for cell in self.filled]
+        if 2 * numbers.count(None) >= len(numbers):
+            return set()
+        cells = list(zip(self.filled, numbers, strict=True))
+        strays = {cell for cell, number in cells if number is None and not _JOINED_IDS.fullmatch(cell)}
+        middle = {number for number in numbers[1:-2] if number is not None}
+        if len(cells) < 10 or len(middle) < 2:
+            return strays
+        largest, whole = max(map(abs, middle)), all(number.is_integer() for number in middle)
+        for cell, number in (cells[0], *cells[-2:]):
+            if number and (abs(number) > 3 * largest or (whole and not number.is_integer())):
+                strays.add(cell)
+        return strays
 
     @cached_property
     def lists(self) -> bool:

@@ -3,7 +3,7 @@
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -23,6 +23,8 @@ class Location:
     sheet: str | None = None
     one_of_many: bool = False  # a sheet that nobody chose
     named: bool = True  # given by the user, not met in a folder
+    encoding: str | None = None  # only where the user gave one
+    frame: object = field(default=None, compare=False)  # rows from Python, in place of a file
 
     def __str__(self) -> str:
         name = self.path.name
@@ -61,10 +63,12 @@ class Location:
         return tuple(word for word in words(_SHARD.sub("", name)) if word not in SPLITS.keys() | FILLER)
 
 
-def discover(files: Sequence[Path], sheet: str | None) -> tuple[list[Location], list[Path]]:
+def discover(
+    files: Sequence[Path], sheet: str | None, encoding: str | None, label_names: Path | None
+) -> tuple[list[Location], list[Path]]:
     """The tables, and the lists of label names that were given among them."""
     paths: dict[Path, bool] = {}
-    for given in map(Path, files):
+    for given in files:
         if given.is_dir():
             found = list(_tables_in(given))
             if not found:
@@ -77,9 +81,11 @@ def discover(files: Sequence[Path], sheet: str | None) -> tuple[list[Location], 
             raise MinbertError(f"{given} is not a file that a config can name. Save it to a file first.")
         else:
             raise MinbertError(f"{given}: no such file. Check the path.")
+    if label_names:
+        paths.pop(label_names, None)
     name_lists = [path for path in paths if is_name_list(path)]
     locations = [
-        location
+        replace(location, encoding=encoding)
         for path, named in paths.items()
         # A shell's `folder/*` brings these along.
         if path not in name_lists and not (len(paths) > 1 and _is_document(path))

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from minbert.config.schema import MAX_LENGTH
 from minbert.guess.columns import UNSPACED, spread
-from minbert.guess.layout import Layout
-from minbert.guess.proposal import Proposal
+from minbert.guess.kinds import Target
+from minbert.guess.remarks import Remarks
+from minbert.guess.table_guess import TableGuess
 from minbert.guess.vocabulary import word_set
 
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -31,40 +32,40 @@ _FOREIGN_SHARE = 0.1
 _LENGTHS = (256, 512)  # the built-in encoders have 512 positions
 
 
-def choose_encoder(layouts: Sequence[Layout], proposal: Proposal) -> str | None:
+def choose_encoder(tables: Sequence[TableGuess], remarks: Remarks) -> str | None:
     """None for the default, which reads English."""
     unsure = None
-    for layout in layouts:
-        texts = [_LETTERS.findall(text[:1000].lower()) for c in layout.texts for text in spread(c.filled)]
+    for table in tables:
+        texts = [_LETTERS.findall(text[:1000].lower()) for c in table.texts for text in spread(c.filled)]
         foreign = sum(map(_is_foreign, texts)) / max(len(texts), 1)
         english = sum(not _ENGLISH.isdisjoint(text) for text in texts) / max(len(texts), 1)
         if foreign >= _FOREIGN_SHARE:
-            proposal.guess(
-                f"The encoder is multilingual, since {foreign:.0%} of the texts sampled from {layout.sample} "
+            remarks.guess(
+                f"The encoder is multilingual, since {foreign:.0%} of the texts sampled from {table.sample} "
                 "do not look like English."
             )
             return MULTILINGUAL
         if english < 0.15:
-            unsure = layout.sample
+            unsure = table.sample
     if unsure:
-        proposal.choice(
+        remarks.choice(
             f"The language of {unsure} could not be told, and the default encoder reads only English. "
             f'For other languages, set encoder = "{MULTILINGUAL}".'
         )
     else:
-        proposal.guess("The encoder is the default one, since the texts look like English.")
+        remarks.guess("The encoder is the default one, since the texts look like English.")
     return None
 
 
-def choose_max_length(layouts: Sequence[Layout], proposal: Proposal) -> int | None:
+def choose_max_length(tables: Sequence[TableGuess], remarks: Remarks) -> int | None:
     """None where the default leaves nine texts in ten whole, in every table."""
-    needed, layout = max(((_long_text(layout), layout) for layout in layouts), key=lambda pair: pair[0])
+    lengths = [(_long_text(target), table) for table in tables for target in table.targets]
+    needed, table = max(lengths, key=lambda pair: pair[0])
     if needed <= MAX_LENGTH:
         return None
     length = next((length for length in _LENGTHS if needed <= length), _LENGTHS[-1])
-    proposal.guess(
-        f"max_length is {length}, since a tenth of the rows of {layout.sample} have about {needed} tokens "
-        "or more."
+    remarks.guess(
+        f"max_length is {length}, since a tenth of {table.sample} has about {needed} tokens or more."
     )
     return length
 
@@ -74,7 +75,7 @@ def _is_foreign(text: list[str]) -> bool:
     return sum(word in _FOREIGN or not word.isascii() for word in text) > english
 
 
-def _long_text(layout: Layout) -> int:
-    rows = spread(list(zip(*(column.cells for column in layout.texts), strict=True)))
+def _long_text(target: Target) -> int:
+    rows = spread(list(zip(*(column.cells for column in target.texts), strict=True)))
     lengths = sorted(sum(len(_TOKEN.findall(text)) + 1 for text in row) + 1 for row in rows)
     return lengths[len(lengths) * 9 // 10]

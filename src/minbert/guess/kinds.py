@@ -6,56 +6,59 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from minbert.data.tables.cells import excerpt
-from minbert.guess.columns import Column, count_words, list_items
+from minbert.guess.columns import SampledColumn, count_words, list_items
 from minbert.guess.vocabulary import CLASS, GENERIC_LABEL, LABEL, NO, QUANTITY, YES
 from minbert.tasks.classes import MAX_CLASSES, label_key
 
-Kind = Literal["classification", "multilabel", "regression"]
-
 _FEW_NUMBERS = 20
 _AS_REGRESSION = 'set kind = "regression"'
+_AS_CLASSES = 'set kind = "classification"'
 
 
 @dataclass(frozen=True)
 class Target:
     """One task's labels."""
 
-    columns: tuple[Column, ...]
-    kind: Kind
+    columns: tuple[SampledColumn, ...]
+    kind: Literal["classification", "multilabel", "regression"]
     why: str
     labels: frozenset[str] = frozenset()
     separator: str | None = None  # only where the default would split wrongly
     doubt: str | None = None
+    texts: tuple[SampledColumn, ...] = ()  # what the labels are predicted from, once that is settled
 
     @property
     def ids(self) -> list[int]:
         """The labels, if they are all ids that a list of names could stand for."""
-        numbered = len(self.columns) == 1 and all(
-            re.fullmatch("0|[1-9][0-9]{0,8}", key) for key in self.labels
-        )
-        return sorted(map(int, self.labels)) if numbered else []
+        numbered = all(re.fullmatch("0|[1-9][0-9]{0,8}", key) for key in self.labels)
+        return sorted(map(int, self.labels)) if numbered and len(self.columns) == 1 else []
 
 
-def read_target(column: Column, *, sure: bool = False, id_count: int = 0) -> Target | None:
+def read_target(column: SampledColumn, *, sure: bool = False, id_count: int = 0) -> Target | None:
     """`sure`: it is known to hold labels. `id_count`: how many label names the user gave."""
     if not column.counts:
         return None
     if column.lists:
         return _from_lists(column, sure)
-    numeric = sum(column.counts[key] for key in column.numbers) / len(column.filled)
-    if numeric == 1 and _are_joined_ids(column):
+    numeric = len(column.numbers) == len(column.counts)
+    if numeric and _are_joined_ids(column):
         doubt = f"its commas were taken to join ids. If they are decimal commas, {_AS_REGRESSION}."
         joined = _multilabel(column, _split(column.counts, ","), "ids joined by commas")
         return joined if id_count else replace(joined, doubt=doubt)
-    if numeric < 1 and (target := _from_joined(column, sure)):
-        return target
-    if numeric >= 0.9 and (target := _from_numbers(column, id_count)):
-        return target
-    return _from_classes(column, sure)
+    target = _from_numbers(column, id_count) if numeric else _from_joined(column, sure)
+    return target or _from_classes(column, sure)
 
 
-def is_flag(column: Column) -> bool:
+def same_labels(one: Target, other: Target) -> bool:
+    if "regression" in (one.kind, other.kind):  # a month of ratings may happen to be whole numbers
+        scales = [target.columns[0].numbers.values() for target in (one, other)]
+        tops = sorted(max(map(abs, scale), default=0) for scale in scales)
+        return min(map(len, scales)) > 2 and tops[1] <= 1.5 * tops[0]
+    shared = len(one.labels & other.labels) >= 0.7 * len(one.labels | other.labels)
+    return shared and one.kind == other.kind
+
+
+def is_flag(column: SampledColumn) -> bool:
     """Yes and no, or a mark and blanks."""
     values = column.counts.keys()
     if not values or not values <= YES | NO:
@@ -71,25 +74,24 @@ def as_grades(target: Target) -> Target:
     is_scale = target.kind == "classification" and 5 <= len(ids) <= 11 and ids[-1] <= 10
     if not is_scale or (column.words and not column.named(QUANTITY)):
         return target
-    doubt = 'its whole numbers were taken as grades. If they have no order, set kind = "classification".'
+    doubt = f"its whole numbers were taken as grades. If they have no order, {_AS_CLASSES}."
     return Target(target.columns, "regression", f"grades from {ids[0]} to {ids[-1]}", doubt=doubt)
 
 
-def flags_target(columns: Iterable[Column]) -> Target:
+def flags_target(columns: Iterable[SampledColumn]) -> Target:
     flags = tuple(columns)
     names = frozenset(label_key(column.name or "") for column in flags)
     doubt = "its columns were taken as the labels of one task. If they are unrelated, write a task for each."
-    return Target(
-        flags, "multilabel", f"{len(flags)} yes-or-no columns", names, doubt=doubt if len(flags) < 3 else None
-    )
+    target = Target(flags, "multilabel", f"{len(flags)} yes-or-no columns", names)
+    return replace(target, doubt=doubt) if len(flags) < 3 else target
 
 
-def _multilabel(column: Column, cells: Iterable[list[str]], form: str) -> Target:
+def _multilabel(column: SampledColumn, cells: Iterable[list[str]], form: str) -> Target:
     labels = frozenset(label for cell in cells for label in cell)
     return Target((column,), "multilabel", f"{len(labels):,} labels, as {form}", labels)
 
 
-def _from_lists(column: Column, sure: bool) -> Target | None:
+def _from_lists(column: SampledColumn, sure: bool) -> Target | None:
     cells = {key: list_items(key) or [] for key in column.counts}
     target = _multilabel(column, cells.values(), "lists")
     # Vectors and lists of tokens repeat items or have too many; a row of 0s and 1s would be read as ids.
@@ -103,7 +105,7 @@ def _split(values: Iterable[str], marks: str) -> list[list[str]]:
     return [[label_key(part) for part in re.split(f"[{marks}]", value) if part.strip()] for value in values]
 
 
-def _are_joined_ids(column: Column) -> bool:
+def _are_joined_ids(column: SampledColumn) -> bool:
     """`4,27` is two ids if what follows a comma is also seen before one or alone, and never twice a cell."""
     if not all(re.fullmatch(r"\d+(,(0|[1-9]\d*))?", key) for key in column.counts):
         return False
@@ -117,7 +119,7 @@ def _are_joined_ids(column: Column) -> bool:
     return len(after & before) >= 0.8 * len(after)
 
 
-def _from_joined(column: Column, sure: bool) -> Target | None:
+def _from_joined(column: SampledColumn, sure: bool) -> Target | None:
     """Joined labels come again in other company, unlike the parts of the one class `Food, drink`."""
     marks = [mark for mark in "|;," if any(mark in key for key in column.counts)]
     if not marks or column.length > 30:
@@ -146,41 +148,36 @@ def _from_joined(column: Column, sure: bool) -> Target | None:
     return replace(_multilabel(column, cells, form), separator=separator)
 
 
-def _from_numbers(column: Column, id_count: int) -> Target | None:
+def _from_numbers(column: SampledColumn, id_count: int) -> Target | None:
     values = set(column.numbers.values())
     low, high, count = min(values), max(values), len(values)
     span = f"from {low:g} to {high:g}"
-    stray = next((key for key in column.counts if key not in column.numbers), None)
+    classes, is_quantity = _from_classes(column, sure=True), column.named(QUANTITY)
     if count <= 2 or any(re.fullmatch(r"0\d+", key) for key in column.numbers):  # 007 is a code
         return None
-    if not all(value.is_integer() for value in values):
-        target = Target((column,), "regression", f"fractional numbers {span}")
-    elif count <= _FEW_NUMBERS and (count <= 10 or column.variety <= 0.5):
-        ordered = f"its values {span} were taken as classes. If a near miss should count, {_AS_REGRESSION}."
-        classes = _from_classes(column, sure=True)
-        return replace(classes, doubt=ordered) if classes and column.named(QUANTITY) else classes
-    elif not column.named(QUANTITY) and (column.named(CLASS) or (low >= 0 and high < id_count)):
-        return _from_classes(column, sure=True)
-    elif _numbers_classes(column, low, high, count):
-        doubt = f"its whole numbers {span} were taken as class ids. If they are amounts, {_AS_REGRESSION}."
-        classes = _from_classes(column, sure=True)
-        return classes and replace(classes, doubt=doubt)
-    else:
-        doubt = 'its numbers were taken as amounts. If they are class ids, set kind = "classification".'
-        target = Target((column,), "regression", f"many whole numbers {span}")
-        target = target if column.named(QUANTITY) else replace(target, doubt=doubt)
-    if stray is not None:
-        return replace(target, doubt=f'"{excerpt(stray)}" is not a number. Fix or empty such cells.')
-    return target
+    whole = all(value.is_integer() for value in values)
+    few = count <= _FEW_NUMBERS and column.variety <= 0.5
+    if whole and (few or count <= 10):
+        doubt = f"its values {span} were taken as classes. If a near miss should count, {_AS_REGRESSION}."
+        return replace(classes, doubt=doubt) if classes and is_quantity else classes
+    if whole and not is_quantity and (column.named(CLASS) or (low >= 0 and high < id_count)):
+        return classes
+    # Ids start at 0 or 1 and leave few gaps. So do percentages, but those end at 100.
+    unnamed = not column.words or column.named(GENERIC_LABEL)
+    are_ids = whole and unnamed and low in (0, 1) and count >= 0.9 * high and high != 100
+    # Amounts are all padded with zeros or none is, so 2.10 beside 3.1 is a code.
+    endings = {key.partition(".")[2] for key in column.numbers}
+    unevenly_padded = any(end.endswith("0") for end in endings) and any(len(end) == 1 for end in endings)
+    are_codes = not whole and (column.named(CLASS) or unevenly_padded)
+    if classes and not is_quantity and (column.variety <= 0.5 or count <= 10) and (are_ids or are_codes):
+        doubt = f"its numbers {span} were taken as class codes. If they are amounts, {_AS_REGRESSION}."
+        return replace(classes, doubt=doubt)
+    target = Target((column,), "regression", f"{'many whole' if whole else 'fractional'} numbers {span}")
+    doubt = f"its numbers were taken as amounts. If they are class codes, {_AS_CLASSES}."
+    return replace(target, doubt=doubt) if (whole or few) and not is_quantity else target
 
 
-def _numbers_classes(column: Column, low: float, high: float, count: int) -> bool:
-    """Ids start at 0 or 1 and leave few gaps. So do percentages, but those end at 100."""
-    unnamed = not column.words or (column.named(GENERIC_LABEL) and not column.named(QUANTITY))
-    return unnamed and low in (0, 1) and count >= 0.9 * high and high != 100 and column.variety <= 0.5
-
-
-def _from_classes(column: Column, sure: bool) -> Target | None:
+def _from_classes(column: SampledColumn, sure: bool) -> Target | None:
     count = len(column.counts)
     lenient = column.named(LABEL) or len(column.filled) < 20
     repeats = column.variety < 1 if lenient else column.variety <= 0.5

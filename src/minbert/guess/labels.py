@@ -3,46 +3,40 @@
 from collections.abc import Sequence
 
 from minbert.errors import MinbertError
-from minbert.guess.columns import Column
+from minbert.guess.columns import SampledColumn
 from minbert.guess.kinds import Target, flags_target, is_flag, read_target
-from minbert.guess.proposal import Proposal, listed
+from minbert.guess.remarks import Remarks, listed
 from minbert.guess.sample import Sample
-from minbert.guess.vocabulary import (
-    CLASS,
-    GENERIC_LABEL,
-    ID,
-    LABEL,
-    METADATA,
-    QUANTITY,
-    SPLITS,
-    YES,
-)
+from minbert.guess.vocabulary import CLASS, GENERIC_LABEL, ID, LABEL, METADATA, SPLITS, YES
 from minbert.tasks.classes import MAX_CLASSES, label_key
 
 _MOST_UNNAMED = 3  # more unexplained columns than this are a database's export, not labels
 
 
-def named_targets(sample: Sample, columns: Sequence[Column], id_count: int) -> list[Target]:
+def named_targets(sample: Sample, columns: Sequence[SampledColumn], id_count: int) -> list[Target]:
     """The tasks of the columns that the user named."""
     flags = [column for column in columns if is_flag(column)]
-    targets = [flags_target(flags)] if len(flags) > 1 else []
+    targets = []
+    if len(flags) > 1:
+        targets.append(flags_target(flags))
+        columns = [column for column in columns if column not in flags]
     for column in columns:
-        if len(flags) > 1 and column in flags:
-            continue
-        target = read_target(column, sure=True, id_count=id_count) or _unseen(sample, column)
+        target = read_target(column, sure=True, id_count=id_count)
         if target is None:
             raise MinbertError(f"{sample}: {column} cannot be the label, since {_fault(column)}")
         targets.append(target)
     return targets
 
 
-def guess_targets(sample: Sample, texts: Sequence[Column], id_count: int, proposal: Proposal) -> list[Target]:
+def possible_targets(
+    sample: Sample, texts: Sequence[SampledColumn], id_count: int, remarks: Remarks
+) -> list[Target]:
     rest = [column for column in sample.columns if column not in texts and column.counts]
     if ignored := [column for column in rest if _is_id(column) or column.stamps]:
-        proposal.guess(f"{sample}: ignored {listed(map(str, ignored))} (ids, row numbers, dates or links).")
+        remarks.guess(f"{sample}: ignored {listed(ignored)} (ids, row numbers, dates or links).")
     splits = [column for column in rest if column.counts.keys() <= SPLITS.keys()]
     for column in splits:
-        proposal.choice(
+        remarks.choice(
             f"{sample}: {column} names splits, but all rows of a file are used alike. "
             "To keep those splits, save each as a file of its own."
         )
@@ -53,26 +47,31 @@ def guess_targets(sample: Sample, texts: Sequence[Column], id_count: int, propos
         found.append(flags_target(flags))
         rest = [column for column in rest if column not in flags]
     for column in rest:
-        if target := read_target(column, id_count=id_count) or _unseen(sample, column):
+        if target := read_target(column, id_count=id_count):
             found.append(target)
         elif column.named(LABEL) or is_flag(column):
-            proposal.choice(f"{sample}: {column} is not used as a label, since {_fault(column)}")
-    found = _without_repeats(sample, found, proposal)
+            remarks.choice(f"{sample}: {column} is not used as a label, since {_fault(column)}")
+    return found
+
+
+def choose_targets(sample: Sample, found: list[Target], remarks: Remarks) -> list[Target]:
+    found = _without_repeats(sample, found, remarks)
     chosen = _likeliest(found)
-    if left := [column for target in found if target not in chosen for column in target.columns]:
-        proposal.choice(
-            f"{sample}: {listed(map(str, left))} could be predicted too. "
-            "Name each column to predict with --label."
-        )
-    elif len(chosen) > 1 and not all(map(_is_expected, chosen)):
-        proposal.choice(
-            f"{sample}: every column that could be a label became a task. "
-            "Delete the tasks that you do not want, or name each column to predict with --label."
+    offer_the_rest(sample, found, chosen, remarks)
+    if len(chosen) == len(found) > 1 and not all(map(_is_expected, chosen)):
+        remarks.choice(
+            f"{sample}: each column that could be a label is a task. Delete any that you do not want."
         )
     return sorted(chosen, key=lambda target: target.columns[0].position)
 
 
-def _is_the_label(column: Column) -> bool:
+def offer_the_rest(sample: Sample, found: list[Target], chosen: list[Target], remarks: Remarks) -> None:
+    used = {column for target in chosen for column in target.columns}
+    if left := [column for target in found for column in target.columns if column not in used]:
+        remarks.choice(f"{sample}: {listed(left)} could be predicted too. Name each to predict with --label.")
+
+
+def _is_the_label(column: SampledColumn) -> bool:
     """Named `label` or `gold_label`, but not `label_sports`, which is one of several."""
     return bool(column.words) and column.words[-1] in GENERIC_LABEL | {"labels"}
 
@@ -82,7 +81,7 @@ def _is_expected(target: Target) -> bool:
     return len(target.columns) > 2 or (first.named(LABEL) and not first.named(METADATA - {"name"}))
 
 
-def _is_id(column: Column) -> bool:
+def _is_id(column: SampledColumn) -> bool:
     if column.named(ID):
         return not column.named(GENERIC_LABEL | CLASS) or column.variety == 1
     if column.named(LABEL) or column.variety < 0.98 or len(column.numbers) < len(column.counts):
@@ -93,17 +92,7 @@ def _is_id(column: Column) -> bool:
     return not column.words or values == sorted(values) or max(values) - min(values) < len(values)
 
 
-def _unseen(sample: Sample, column: Column) -> Target | None:
-    """In a sorted table that was not read to its end, the labels may all be the first one."""
-    if not sample.cut_short or len(column.counts) != 1 or column.named(METADATA):
-        return None
-    doubt = "only the start of the table was read, and it has one label. Check that its kind is right."
-    if column.numbers and column.named(QUANTITY):
-        return Target((column,), "regression", "a number", doubt=doubt)
-    return Target((column,), "classification", "sorted values", doubt=doubt)
-
-
-def _fault(column: Column) -> str:
+def _fault(column: SampledColumn) -> str:
     if not column.counts:
         return "it is empty. Fill it in, or name another column with --label."
     if len(column.counts) == 1:
@@ -115,7 +104,7 @@ def _fault(column: Column) -> str:
     return "its values hardly repeat. If it is the label all the same, name it with --label."
 
 
-def _without_repeats(sample: Sample, targets: list[Target], proposal: Proposal) -> list[Target]:
+def _without_repeats(sample: Sample, targets: list[Target], remarks: Remarks) -> list[Target]:
     """`label` and `label_text` are one task, and the names read better than the ids."""
     kept: list[Target] = []
     for target in sorted(targets, key=lambda t: (not _is_expected(t), bool(t.ids))):
@@ -123,9 +112,7 @@ def _without_repeats(sample: Sample, targets: list[Target], proposal: Proposal) 
         if twin is None:
             kept.append(target)
         else:
-            proposal.guess(
-                f"{sample}: ignored {target.columns[0]}, which says the same as {twin.columns[0]}."
-            )
+            remarks.guess(f"{sample}: ignored {target.columns[0]}, which says the same as {twin.columns[0]}.")
     return kept
 
 
@@ -143,10 +130,17 @@ def _likeliest(found: list[Target]) -> list[Target]:
     if any(_is_the_label(target.columns[0]) for target in expected):
         return expected
     plain = [target for target in found if target not in expected and not target.columns[0].named(METADATA)]
+    if any(map(_is_in_words, expected + plain)):  # beside those, numbers with no telling name are counts
+        plain = [target for target in plain if _is_in_words(target) or len(target.labels) == 2]
     classes = [target for target in plain if target.kind != "regression"]
     if expected:
         return expected + (classes if len(classes) <= _MOST_UNNAMED else [])
     if 0 < len(plain) <= _MOST_UNNAMED:
         return plain
-    # Labels tend to be added at the right.
-    return sorted(classes or plain or found, key=lambda target: target.columns[0].position)[-1:]
+    # Labels tend to be words, or yes and no, and to be added at the right.
+    ranked = sorted(plain or found, key=lambda target: target.columns[0].position)
+    return sorted(ranked, key=lambda t: (_is_in_words(t), len(t.labels) == 2, t.kind != "regression"))[-1:]
+
+
+def _is_in_words(target: Target) -> bool:
+    return bool(target.labels) and not target.columns[0].numbers

@@ -1,40 +1,31 @@
-"""What `init` has to say about the config that it wrote."""
+"""What `init` returns."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from html import escape
+from typing import Any
 
 
-@dataclass
+@dataclass(frozen=True, repr=False)
 class Proposal:
-    guesses: list[str] = field(default_factory=list)  # what was guessed, and why
-    choices: list[str] = field(default_factory=list)  # what is the user's to decide, and how
+    """A config for some labelled tables, and how it was arrived at."""
 
-    def guess(self, sentence: str) -> None:
-        _add(self.guesses, sentence)
+    toml: str  # its paths start from the folder of `out`, or else from the working folder
+    config: dict[str, Any]  # the same keys for `minbert.train`, with absolute paths or the frame itself
+    guesses: list[str]  # what was guessed, and why
+    choices: list[str]  # what is the user's to decide, and how
 
-    def choice(self, sentence: str) -> None:
-        _add(self.choices, sentence)
+    def __str__(self) -> str:
+        return "\n".join(title + "".join(f"\n- {s}" for s in said) + "\n" for title, said in self._sections())
 
-    def extend(self, other: "Proposal") -> None:
-        for sentence in other.guesses:
-            self.guess(sentence)
-        for sentence in other.choices:
-            self.choice(sentence)
+    def __repr__(self) -> str:
+        return f"{self}\n{self.toml}"
 
+    def _repr_html_(self) -> str:
+        html = ""
+        for title, said in self._sections():
+            html += f"<b>{title}</b><ul>{''.join(f'<li>{escape(sentence)}</li>' for sentence in said)}</ul>"
+        return f"{html}<pre>{escape(self.toml)}</pre>"
 
-def one_line(text: str) -> str:
-    """Names come from users' files, and a control character would end a comment or drive a terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)
-
-
-def listed(items: Iterable[str], limit: int = 6) -> str:
-    """`a, b and c`, or `a, b and 9 more`."""
-    shown = list(items)
-    if len(shown) > limit:
-        shown[limit - 1 :] = [f"{len(shown) - limit + 1} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
-
-
-def _add(sentences: list[str], sentence: str) -> None:
-    if (line := one_line(sentence)) not in sentences:
-        sentences.append(line)
+    def _sections(self) -> list[tuple[str, list[str]]]:
+        sections = [("Guessed:", self.guesses), ("Yours to choose:", self.choices)]
+        return [(title, said) for title, said in sections if said]

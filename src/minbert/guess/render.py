@@ -8,14 +8,15 @@ from pathlib import Path
 import tomli_w
 
 from minbert.config import Config
-from minbert.guess.proposal import one_line
-from minbert.guess.splits import File
+from minbert.guess.remarks import one_line
+from minbert.guess.splits import TaskFile
 from minbert.guess.tasks import Task
 
 _WIDTH = 100
 
 
-def render(tasks: Sequence[Task], encoder: str | None, max_length: int | None, folder: Path) -> str:
+def render(tasks: Sequence[Task], encoder: str | None, max_length: int | None, folder: Path | None) -> str:
+    """Without a `folder` to start from, paths are absolute."""
     lines = ["# Written by minbert init. Paths are relative to this file.", ""]
     if encoder:
         lines.append(_line("encoder", encoder, "the texts are not all English"))
@@ -29,7 +30,7 @@ def render(tasks: Sequence[Task], encoder: str | None, max_length: int | None, f
     return "\n".join(lines) + "\n"
 
 
-def _task(task: Task, folder: Path) -> list[str]:
+def _task(task: Task, folder: Path | None) -> list[str]:
     key = task.name if re.fullmatch("[a-z0-9_]+", task.name) else _value(task.name)
     lines = [f"[tasks.{key}]", _line("kind", task.target.kind, task.target.why)]
     files = [file for split in task.files.values() for file in split]
@@ -38,10 +39,13 @@ def _task(task: Task, folder: Path) -> list[str]:
         if any(name not in _settings(file) for file in files):
             shared.pop(name, None)
     for split, members in task.files.items():
-        if members:
-            sources = [_source(file, shared, folder) for file in members]
-            unscored = not any(file.labelled for file in members)
-            lines.append(_line(split, _single(sources), "no labels: only guards against leaks" * unscored))
+        if members and members[0].sample.location.frame is not None:
+            lines.append(
+                "# " + _line(split, "rows.csv", "the rows are a frame; name the file that you save it to")
+            )
+        elif members:
+            comment = "" if any(file.labelled for file in members) else "no labels: only guards against leaks"
+            lines.append(_line(split, _single([_source(file, shared, folder) for file in members]), comment))
     notes = {"header": "columns are positions, counted from 1"}
     lines += [_line(name, value, notes.get(name, "")) for name, value in shared.items()]
     if task.target.separator:
@@ -55,16 +59,15 @@ def _task(task: Task, folder: Path) -> list[str]:
     return lines
 
 
-def _settings(file: File) -> dict[str, object]:
-    settings: dict[str, object] = {}
-    if file.sample.location.sheet is not None:
-        settings["sheet"] = file.sample.location.sheet
+def _settings(file: TaskFile) -> dict[str, object]:
+    given = {"sheet": file.sample.location.sheet, "encoding": file.sample.location.encoding}
+    settings: dict[str, object] = {name: value for name, value in given.items() if value is not None}
     if any(isinstance(ref, int) for ref in [*file.text, *file.label]):
         settings["header"] = file.sample.has_header
     return settings | {"text": _single(file.text), "label": _single(file.label)}
 
 
-def _source(file: File, shared: dict[str, object], folder: Path) -> object:
+def _source(file: TaskFile, shared: dict[str, object], folder: Path | None) -> object:
     path = _relative(file.sample.location.path, folder)
     own = {name: value for name, value in _settings(file).items() if shared.get(name) != value}
     return {"path": path, **own} if own else path
@@ -74,7 +77,9 @@ def _single(items: Sequence[object]) -> object:
     return items[0] if len(items) == 1 else list(items)
 
 
-def _relative(path: Path, folder: Path) -> str:
+def _relative(path: Path, folder: Path | None) -> str:
+    if folder is None:
+        return path.as_posix()
     try:
         relative = Path(os.path.relpath(path, folder)).as_posix()
     except ValueError:  # another drive

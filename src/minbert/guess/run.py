@@ -1,83 +1,101 @@
 """The steps of `init`, in order."""
 
 import os
-from collections.abc import Sequence
+import tomllib
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from minbert.errors import MinbertError
 from minbert.guess.discover import Location, absolute, discover
 from minbert.guess.encoder import choose_encoder, choose_max_length
 from minbert.guess.groups import group_tables
 from minbert.guess.label_names import read_name_list
-from minbert.guess.layout import Hints
-from minbert.guess.proposal import Proposal, one_line
+from minbert.guess.proposal import Proposal
+from minbert.guess.remarks import Remarks
 from minbert.guess.render import render
-from minbert.guess.sample import Sample, read_sample
+from minbert.guess.sample import read_samples
+from minbert.guess.table_guess import Hints, Ref
 from minbert.guess.tasks import plan_tasks
+from minbert.runtime.atomic import write_text
+
+PathArgument = str | os.PathLike[str]
 
 
 def init(
-    files: Sequence[Path],
-    out: Path,
+    files: PathArgument | Sequence[PathArgument] | Any,
+    out: PathArgument | None = None,
     *,
-    text: Sequence[str | int] = (),
-    label: Sequence[str | int] = (),
-    label_names: Path | None = None,
+    text: Ref | Sequence[Ref] | None = None,
+    label: Ref | Sequence[Ref] | None = None,
+    label_names: PathArgument | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
 ) -> Proposal:
-    """Write a config for these tables, or the tables in these folders, to `out`, which must not exist.
+    """Propose a config for labelled tables, folders of them or one frame, and write it to any `out`.
 
-    `text` and `label` are names or 1-based positions. Each replaces the guess in the tables that have it.
+    `text` and `label` are columns' names, or positions from 1, that replace the guess where a table has them.
     """
-    if os.path.lexists(out):
-        raise MinbertError(f"{out} already exists. Delete it, or name another file with --out.")
-    proposal = Proposal()
-    given = read_name_list(absolute(label_names)) if label_names else None
-    locations, name_lists = discover([path for path in files if path != label_names], sheet)
+    for name, value in (("sheet", sheet), ("encoding", encoding)):
+        if not isinstance(value, str | None):
+            raise MinbertError(f"{name}: expected a name, but got {value!r:.60}.")
+    text, label = _columns("text", text), _columns("label", label)
+    target = None if out is None else _path("out", out)
+    given = None if label_names is None else read_name_list(absolute(_path("label_names", label_names)))
+    is_frame = hasattr(files, "columns")
+    if is_frame and target:
+        raise MinbertError("A file cannot name a frame's rows. Drop out, and train on the result's .config.")
+    if is_frame:
+        locations, name_lists = [Location(Path("the data"), frame=files)], list[Path]()
+    else:
+        paths = [_path("files", file) for file in _as_list(files)]
+        locations, name_lists = discover(paths, sheet, encoding, given.path if given else None)
+
+    remarks = Remarks()
     names = [ref for ref in (*text, *label) if isinstance(ref, str) and not ref.isdecimal()]
-    samples = _read_samples(locations, names, proposal)
+    samples = read_samples(locations, names, remarks)
     hints = Hints(text, label, given.count if given else 0, not all(s.has_header for s in samples))
     hints.check(samples)
-    groups = group_tables(samples, hints, proposal)
-    tasks = plan_tasks(groups, given, [read_name_list(path) for path in name_lists], proposal)
-    layouts = [group.layout for group in groups]
-    encoder, max_length = choose_encoder(layouts, proposal), choose_max_length(layouts, proposal)
-    _create(out, render(tasks, encoder, max_length, out.parent.resolve()))
-    return proposal
+    groups = group_tables(samples, hints, remarks)
+    tasks = plan_tasks(groups, given, [read_name_list(path) for path in name_lists], remarks)
+    tables = [group.table for group in groups]
+    encoder, max_length = choose_encoder(tables, remarks), choose_max_length(tables, remarks)
+
+    toml = render(tasks, encoder, max_length, target.parent.resolve() if target else Path.cwd())
+    config = tomllib.loads(render(tasks, encoder, max_length, folder=None))
+    if is_frame:
+        config["tasks"] = {name: task | {"train": files} for name, task in config["tasks"].items()}
+    if target:
+        _write(target, toml)
+    return Proposal(toml, config, list(dict.fromkeys(remarks.guesses)), list(dict.fromkeys(remarks.choices)))
 
 
-def _read_samples(locations: Sequence[Location], names: Sequence[str], proposal: Proposal) -> list[Sample]:
-    samples, errors = [], []
-    for location in locations:
-        try:
-            samples.append(read_sample(location, names))
-        except MinbertError as error:
-            if location.must_be_table:
-                raise
-            errors.append(error)
-            proposal.guess(f"Left out {location}, which is not a table that can be read: {error}")
-    if not samples:
-        raise errors[0]
-    return samples
+def _as_list(value: object) -> list[Any]:
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str | Mapping) else [value]
 
 
-def _create(out: Path, config: str) -> None:
+def _path(argument: str, value: object) -> Path:
+    if not isinstance(value, str | os.PathLike):
+        expected = "a path, a list of paths or one data frame" if argument == "files" else "a path"
+        raise MinbertError(f"{argument}: expected {expected}, but got a {type(value).__name__}.")
+    return Path(os.path.expanduser(value))  # noqa: PTH111 (Path.expanduser raises on a name like "~old.csv")
+
+
+def _columns(argument: str, value: object) -> list[Ref]:
+    refs = [] if value is None else _as_list(value)
+    if not all(isinstance(ref, str) or type(ref) is int for ref in refs):
+        raise MinbertError(f"{argument}: expected columns' names or positions from 1, but got {value!r:.60}.")
+    return refs
+
+
+def _write(out: Path, toml: str) -> None:
     try:
-        content = config.encode()
+        if not os.path.lexists(out):
+            write_text(out, toml)
+        elif not out.is_file() or out.read_bytes() != toml.encode():
+            raise MinbertError(f"{out} already exists. Delete it, or name another file with --out.")
     except UnicodeEncodeError as error:
-        line = config.split("\n")[config.count("\n", 0, error.start)]
-        raise MinbertError(
-            f"A config cannot hold a path that is not UTF-8 ({one_line(line)}). Rename it."
-        ) from None
-    created = False
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with out.open("xb") as file:  # the file may have appeared since the first look
-            created = True
-            file.write(content)
+        near = ascii(toml[max(0, error.start - 20) : error.end + 20])
+        raise MinbertError(f"A config cannot hold a path that is not UTF-8 ({near}). Rename it.") from None
     except OSError as error:
-        if created:
-            out.unlink()
-        raise MinbertError(
-            f"Could not write {out}: {error.strerror}. Name another file with --out."
-        ) from error
+        raise MinbertError(f"{out} cannot be read: {error.strerror}. Name another with --out.") from error

@@ -9,8 +9,8 @@ from minbert.errors import MinbertError
 from minbert.guess.groups import Group
 from minbert.guess.kinds import Target
 from minbert.guess.label_names import NameList, name_lists_in
-from minbert.guess.proposal import Proposal, listed
-from minbert.guess.splits import File, task_files
+from minbert.guess.remarks import Remarks, listed
+from minbert.guess.splits import TaskFile, task_files
 from minbert.guess.texts import have_roles
 from minbert.guess.vocabulary import ENTAILMENT, GENERIC_LABEL, PARTS, SYMMETRIC, word_set
 
@@ -22,32 +22,31 @@ class Task:
     name: str
     group: Group
     target: Target
-    files: dict[str, list[File]]
+    files: dict[str, list[TaskFile]]
     symmetric: bool | None = False  # None: only the user can tell
     label_names: Path | None = None
 
 
 def plan_tasks(
-    groups: Sequence[Group], given: NameList | None, offered: Sequence[NameList], proposal: Proposal
+    groups: Sequence[Group], given: NameList | None, offered: Sequence[NameList], remarks: Remarks
 ) -> list[Task]:
     """`given` must name some task's ids; the `offered` lists, and those beside the tables, may."""
-    found = [(group, target) for group in groups for target in group.layout.targets]
+    found = [(group, target) for group in groups for target in group.table.targets]
     names = iter(_names(found))
     tasks = []
     for group in groups:
-        proposal.extend(group.layout.said)
-        for target in group.layout.targets:
-            task = Task(next(names), group, target, {})
-            _explain_labels(task, proposal)
-            task.files = task_files(group, target, proposal)
-            _explain_files(task, proposal)
-            task.symmetric = _symmetry(task, proposal)
+        remarks.guesses += group.table.remarks.guesses
+        remarks.choices += group.table.remarks.choices
+        for target in group.table.targets:
+            task = Task(next(names), group, target, task_files(group, target, remarks))
+            _explain(task, remarks)
+            task.symmetric = _symmetry(task, remarks)
             tasks.append(task)
     if given:
         _apply_names(tasks, given)
     for task in tasks:
         if task.target.ids and not task.label_names:
-            _find_names(task, offered, proposal)
+            _find_names(task, offered, remarks)
     return tasks
 
 
@@ -58,7 +57,7 @@ def _names(found: Sequence[tuple[Group, Target]]) -> list[str]:
     names: list[str] = []
     for (group, target), label in zip(found, own, strict=True):
         parts = label if label and repeats[tuple(label)] == 1 else [*_data_set_words(group), *label]
-        if not label and len(group.layout.targets) > 1:
+        if not label and len(group.table.targets) > 1:
             parts += target.columns[0].words if len(target.columns) == 1 else ["labels"]
         base = "_".join(parts)[:40].strip("_") or "task"
         numbered = (base if n == 1 else f"{base}_{n}" for n in range(1, len(found) + 2))
@@ -75,44 +74,38 @@ def _label_words(target: Target) -> list[str]:
 
 def _data_set_words(group: Group) -> list[str]:
     first, *others = (sample.location for sample in group.train)
+    if first.frame is not None:
+        return []
     shared = [w for w in first.subject if w not in PARTS and all(w in other.subject for other in others)]
     if any(not word.isdigit() for word in shared):
         return shared
     return "".join(c if c.isalnum() else " " for c in first.folder.name.lower()).split()
 
 
-def _explain_labels(task: Task, proposal: Proposal) -> None:
+def _explain(task: Task, remarks: Remarks) -> None:
     target = task.target
-    columns = listed(map(str, target.columns))
-    proposal.guess(f'Task "{task.name}" predicts {columns} as {target.kind} ({target.why}).')
+    remarks.guess(f'Task "{task.name}" predicts {listed(target.columns)} as {target.kind} ({target.why}).')
     if target.doubt:
-        proposal.choice(f'Task "{task.name}": {target.doubt}')
+        remarks.choice(f'Task "{task.name}": {target.doubt}')
+    parts = [f"{split} is {listed(f.sample for f in files)}" for split, files in task.files.items() if files]
+    if not task.files["dev"]:
+        parts.append("with no dev file, it is scored on rows held out of train")
+    remarks.guess(f'Task "{task.name}": {"; ".join(parts)}.')
 
 
-def _explain_files(task: Task, proposal: Proposal) -> None:
-    names = {
-        split: listed(str(file.sample) for file in files) for split, files in task.files.items() if files
-    }
-    parts = "; ".join(f"{split} is {files}" for split, files in names.items())
-    why = "matched by name" if len(names) > 1 else ""
-    why = why or ("they have the same columns and labels" if len(task.files["train"]) > 1 else "")
-    rest = "" if "dev" in names else "; with no dev file, a seeded part of train is set aside"
-    proposal.guess(f'Task "{task.name}": {parts}{f" ({why})" if why else ""}{rest}.')
-
-
-def _symmetry(task: Task, proposal: Proposal) -> bool | None:
-    texts, target = task.group.layout.texts, task.target
+def _symmetry(task: Task, remarks: Remarks) -> bool | None:
+    texts, target = task.target.texts, task.target
     label = target.columns[0]
     entails = label.named(ENTAILMENT) or any("entail" in key or "contradict" in key for key in target.labels)
     if len(texts) < 2 or entails or have_roles(*texts) or have_roles(*reversed(texts)):
         return False
     if len(target.columns) == 1 and label.named(SYMMETRIC):
-        proposal.guess(
+        remarks.guess(
             f'Task "{task.name}" is symmetric, since {label} does not depend on the order of a pair.'
         )
         return True
-    proposal.choice(
-        f'Task "{task.name}": if swapping the two texts never changes the label, set symmetric = true.'
+    remarks.choice(
+        f'Task "{task.name}": if swapping its texts never changes the label, set symmetric = true.'
     )
     return None
 
@@ -132,18 +125,18 @@ def _apply_names(tasks: Sequence[Task], names: NameList) -> None:
             task.label_names = names.path
 
 
-def _find_names(task: Task, offered: Sequence[NameList], proposal: Proposal) -> None:
+def _find_names(task: Task, offered: Sequence[NameList], remarks: Remarks) -> None:
     ids = task.target.ids
-    nearby = name_lists_in(task.group.train[0].location.folder)
+    location = task.group.train[0].location
+    nearby = name_lists_in(location.folder) if location.frame is None else []
     fitting = [names for names in offered if names.matches(ids)] or [n for n in nearby if n.matches(ids)]
     if len(fitting) == 1:
         task.label_names = fitting[0].path
-        proposal.guess(
-            f'Task "{task.name}" takes the names of its ids from {fitting[0].path.name}, '
-            f"whose {fitting[0].count} lines fit them."
+        remarks.guess(
+            f'Task "{task.name}" takes the names of its ids from {task.label_names.name}, which fits.'
         )
     elif fitting or offered or len(ids) > 10 or task.target.kind == "multilabel":
-        proposal.choice(
+        remarks.choice(
             f'Task "{task.name}" will predict bare ids. For names, give --label-names a file with one name '
             "a line, for ids 0, 1, ..."
         )

@@ -2,44 +2,46 @@
 
 from itertools import permutations
 
-from minbert.guess.columns import Column, spread
+from minbert.guess.columns import SampledColumn, spread
 from minbert.guess.kinds import read_target
-from minbert.guess.proposal import Proposal, listed
+from minbert.guess.remarks import Remarks, listed
 from minbert.guess.sample import Sample
 from minbert.guess.vocabulary import ID, LABEL, METADATA, ROLES, SIDES, TEXT
 
 
-def guess_texts(sample: Sample, taken: list[Column], proposal: Proposal) -> list[Column]:
-    """One column, two for a pair, or none. `taken` are known to be labels."""
+def possible_texts(sample: Sample, taken: list[SampledColumn]) -> list[SampledColumn]:
+    """The likeliest comes first. `taken` are known to be labels."""
     free = [column for column in sample.columns if column not in taken and _could_be_text(column)]
     found = [column for column in free if _is_prose(column)] or [c for c in free if _is_terms(c)]
-    if not found:
-        return []
-    found.sort(key=_rank, reverse=True)
+    return sorted(found, key=_rank, reverse=True)
+
+
+def choose_texts(sample: Sample, found: list[SampledColumn], remarks: Remarks) -> list[SampledColumn]:
+    """One column, or two for a pair."""
     texts, why = _pair(found) or (found[:1], f"about {found[0].length:.0f} words a cell")
     what = "the pair of texts is" if len(texts) == 2 else "the text is"
-    proposal.guess(f"{sample}: {what} {listed(map(str, texts))} ({why}).")
+    remarks.guess(f"{sample}: {what} {listed(texts)} ({why}).")
     if others := [column for column in found if column not in texts and not column.named(METADATA)]:
-        proposal.choice(
-            f"{sample}: {listed(map(str, others))} could be the text too. "
+        remarks.choice(
+            f"{sample}: {listed(others)} could be the text too. "
             "Name the one to read with --text, or give --text twice for a pair."
         )
     return texts
 
 
-def have_roles(first: Column, second: Column) -> bool:
+def have_roles(first: SampledColumn, second: SampledColumn) -> bool:
     """Whether the names give the texts different jobs, as a question's and an answer's do."""
     return any(
         first.named(before) and second.named(after) and not second.named(before) for before, after in ROLES
     )
 
 
-def _could_be_text(column: Column) -> bool:
+def _could_be_text(column: SampledColumn) -> bool:
     is_id = bool(column.words) and column.words[-1] in ID
     return column.length >= 0.8 and not (is_id or column.lists or column.stamps)
 
 
-def _is_prose(column: Column) -> bool:
+def _is_prose(column: SampledColumn) -> bool:
     if column.named(TEXT) and not column.named(LABEL):
         return column.variety > 0.5 or column.length >= 3
     varied = column.variety > 0.5 and column.length >= 2
@@ -51,19 +53,19 @@ def _is_prose(column: Column) -> bool:
     return target is None or target.kind == "classification"
 
 
-def _is_terms(column: Column) -> bool:
+def _is_terms(column: SampledColumn) -> bool:
     """Single words, or a few texts over and over: the text only where there is nothing better."""
     cells = spread(column.filled)
     spelt = sum(not any(map(str.isdigit, cell)) for cell in cells) > 0.8 * len(cells)
     return not column.named(LABEL) and ((spelt and column.variety > 0.5) or column.length >= 3)
 
 
-def _rank(column: Column) -> tuple[bool, bool, bool, float]:
+def _rank(column: SampledColumn) -> tuple[bool, bool, bool, float]:
     filled = len(column.filled) / len(column.cells)
     return filled > 0.5, not column.named(METADATA), column.named(TEXT), column.length * filled
 
 
-def _pair(found: list[Column]) -> tuple[list[Column], str] | None:
+def _pair(found: list[SampledColumn]) -> tuple[list[SampledColumn], str] | None:
     # A pair with an empty side is no example, so an optional title is better left out.
     full = [column for column in found[:8] if len(column.filled) >= 0.95 * len(found[0].filled)]
     for first, second in permutations(full, 2):

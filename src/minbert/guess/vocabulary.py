@@ -44,7 +44,7 @@ ROLES = [
 SIDES = [("1", "2"), ("0", "1"), ("a", "b"), ("left", "right"), ("first", "second")]
 
 GENERIC_LABEL = word_set("label target class y gold")
-CLASS = word_set("class category categories intent topic tag emotion code klasse kategorie categoria")
+CLASS = word_set("class category categories intent topic tag emotion code section klasse kategorie categoria")
 QUANTITY = word_set("score rating star grade similarity relatedness price amount bewertung sterne note")
 SYMMETRIC = word_set("duplicate dup similarity similar relatedness paraphrase equivalent")
 ENTAILMENT = word_set("entailment entail entailed contradiction nli")
@@ -56,7 +56,8 @@ ID = word_set("id idx index uuid guid key hash qid pid uid nr unnamed row")
 METADATA = word_set(
     "author user username name email annotator rater worker agent reviewer customer source origin file "
     "filename url link date time timestamp created updated year month day lang language locale country "
-    "city region channel version fold batch length len count votes likes retweets confidence weight verified"
+    "city region channel version fold batch length len count votes likes retweets confidence weight verified "
+    "amount price cost total quantity"
 )
 
 YES = word_set("1 yes y true x ✓ ✔")

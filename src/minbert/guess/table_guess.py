@@ -1,15 +1,17 @@
 """The texts and labels of one table: as the user named them, or else as guessed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from minbert.errors import MinbertError
-from minbert.guess.columns import Column
+from minbert.guess.columns import SampledColumn
 from minbert.guess.kinds import Target, as_grades
-from minbert.guess.labels import guess_targets, named_targets
-from minbert.guess.proposal import Proposal, listed
+from minbert.guess.labels import choose_targets, named_targets, possible_targets
+from minbert.guess.remarks import Remarks, listed
 from minbert.guess.sample import Sample
-from minbert.guess.texts import guess_texts
+from minbert.guess.survey import survey_targets
+from minbert.guess.texts import choose_texts, possible_texts
+from minbert.runtime.console import counted
 
 Ref = str | int
 
@@ -23,7 +25,7 @@ class Hints:
     id_count: int = 0
     headerless_only: bool = False  # positions are meant for the tables that have no names
 
-    def columns(self, refs: Sequence[Ref], sample: Sample) -> list[Column]:
+    def columns(self, refs: Sequence[Ref], sample: Sample) -> list[SampledColumn]:
         found = (self._find(ref, sample) for ref in refs)
         return list(dict.fromkeys(column for column in found if column))
 
@@ -37,18 +39,18 @@ class Hints:
                         "Give a column's name, or its position counted from 1."
                     )
 
-    def _find(self, ref: Ref, sample: Sample) -> Column | None:
+    def _find(self, ref: Ref, sample: Sample) -> SampledColumn | None:
         if isinstance(ref, str) and ((column := sample.find(ref)) or not ref.isdecimal()):
             return column
         return None if sample.has_header and self.headerless_only else sample.find(int(ref))
 
 
 @dataclass
-class Layout:
+class TableGuess:
     sample: Sample
-    texts: list[Column]
+    texts: list[SampledColumn]  # of all its tasks
     targets: list[Target]
-    said: Proposal  # kept apart until the layout is known to be used
+    remarks: Remarks  # kept apart until the table is known to be used
 
     @property
     def problem(self) -> str:
@@ -59,30 +61,32 @@ class Layout:
         )
 
 
-def find_layout(sample: Sample, hints: Hints) -> Layout:
-    said = Proposal()
+def guess_table(sample: Sample, hints: Hints) -> TableGuess:
+    remarks = Remarks()
     labels, texts = hints.columns(hints.label, sample), hints.columns(hints.text, sample)
     if len(texts) > 2:
-        raise MinbertError(
-            f"{sample}: a task reads one text or a pair, but --text names {len(texts)} columns."
-        )
+        raise MinbertError(f"{sample}: a task reads one text or a pair, but --text names {len(texts)}.")
     if both := [column for column in texts if column in labels]:
         raise MinbertError(f"{sample}: {both[0]} is given as both --text and --label. Choose one.")
     if not sample.has_header:
-        said.guess(f"{sample}: the first row looks like data, not a header, so columns go by position.")
-    texts = texts or guess_texts(sample, labels, said)
+        remarks.guess(f"{sample}: the first row looks like data, not a header, so columns go by position.")
+    all_named = len(texts) == 2 or (texts and labels)
+    if not all_named and (survey := survey_targets(sample, texts + labels, remarks)):
+        return TableGuess(sample, [target.texts[0] for target in survey], survey, remarks)
+    if not texts and (candidates := possible_texts(sample, labels)):
+        texts = choose_texts(sample, candidates, remarks)
     if not texts:
-        return Layout(sample, [], [], said)
+        return TableGuess(sample, [], [], remarks)
     if labels:
         targets = named_targets(sample, labels, hints.id_count)
     else:
-        targets = guess_targets(sample, texts, hints.id_count, said)
+        targets = choose_targets(sample, possible_targets(sample, texts, hints.id_count, remarks), remarks)
     if len(texts) == 2 and not hints.id_count:
         targets = [as_grades(target) for target in targets]
-    return Layout(sample, texts, targets, said)
+    return TableGuess(sample, texts, [replace(target, texts=tuple(texts)) for target in targets], remarks)
 
 
 def _columns_of(sample: Sample) -> str:
     if sample.has_header:
-        return listed(map(str, sample.columns), 12)
-    return f"{len(sample.columns)} column{'s' * (len(sample.columns) > 1)} with no header"
+        return listed(sample.columns, 12)
+    return f"{counted(len(sample.columns), 'column')} with no header"
