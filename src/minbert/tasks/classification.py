@@ -14,6 +14,7 @@ from minbert.tasks.calibration import fit_temperature
 from minbert.tasks.classes import Classes, Label, label_key, spelling
 from minbert.tasks.detail import PLAIN, Answer, Detail
 from minbert.tasks.kind import Outputs, Scorer
+from minbert.tasks.label_sets import class_scores, top_class
 
 
 class Classification(Classes):
@@ -23,7 +24,13 @@ class Classification(Classes):
     @staticmethod
     def read_labels(cells: LabelCells, separator: str | None) -> list[Label | None]:
         (column,) = cells.columns.values()
-        return [None if is_blank(cell) else spelling(cell) for cell in column]
+        labels: list[Label | None] = []
+        for row, cell in enumerate(column):
+            if (scores := class_scores(cell)) is not None:
+                labels.append(top_class(cells, row, scores))
+            else:
+                labels.append(None if is_blank(cell) else spelling(cell))
+        return labels
 
     @staticmethod
     def names_in(label: Label) -> tuple[Label]:

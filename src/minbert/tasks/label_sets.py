@@ -1,19 +1,26 @@
-"""Several labels a row, as people write them: joined in a cell, as a list, or one column a label."""
+"""Several labels a row, as people write them: joined, as a list, as scores, or one column a label."""
 
 import ast
+import json
 import re
 import warnings
+from collections import Counter
+from contextlib import suppress
+from typing import Any
 
 from minbert.data.examples import LabelCells
 from minbert.data.tables import Cell, cell_text
-from minbert.data.tables.cells import excerpt, is_blank
-from minbert.errors import MinbertError
+from minbert.data.tables.cells import excerpt, is_blank, native
+from minbert.errors import MinbertError, quoted
 from minbert.tasks.classes import Label, label_key, spelling
 
 LabelSet = tuple[Label, ...]
 
 _TICKS = {"": None} | dict.fromkeys(("1", "yes", "y", "true", "x", "✓", "✔"), True)
 _TICKS |= dict.fromkeys(("0", "no", "n", "false"), False)
+_BITS = dict.fromkeys(("1", "1.", "true"), True) | dict.fromkeys(("0", "0.", "false"), False)
+_UNPARSED = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
+_CHOSEN_SCORE = 0.5
 
 
 def read_label_sets(cells: LabelCells, separator: str | None) -> list[LabelSet | None]:
@@ -23,10 +30,80 @@ def read_label_sets(cells: LabelCells, separator: str | None) -> list[LabelSet |
     split = re.compile(re.escape(separator) if separator else "[,;|]").split
     sets: list[LabelSet | None] = []
     for cell in column:
+        if (scores := class_scores(cell)) is not None:
+            sets.append(tuple(name for name, score in scores.items() if score >= _CHOSEN_SCORE))
+            continue
         items = _as_list(cell)
         parts = split(cell_text(cell)) if items is None else items
         sets.append(None if is_blank(cell) else tuple(spelling(p) for p in parts if not is_blank(p)))
-    return sets
+    width = _one_hot_width(sets)
+    return sets if width is None else [_positions(cells, row, bits, width) for row, bits in enumerate(sets)]
+
+
+def class_scores(cell: Cell) -> dict[str, float] | None:
+    """The scores of a cell such as {"billing": 1, "delivery": 0}, as spaCy has them, or that as text."""
+    if isinstance(cell, str) and cell.lstrip().startswith("{"):
+        cell = _as_mapping(cell.strip())
+    if not isinstance(cell, dict):
+        return None
+    scores: dict[Cell, Any] = {name: native(score) for name, score in cell.items() if not is_blank(score)}
+    if not all(isinstance(score, int | float) for score in scores.values()):
+        return None
+    return {cell_text(name).strip(): score for name, score in scores.items()}
+
+
+def top_class(cells: LabelCells, row: int, scores: dict[str, float]) -> str | None:
+    """The one class that a row's scores choose. None where all are 0."""
+    if len(scores) == 1:  # a yes or no
+        ((name, score),) = scores.items()
+        return name if score >= _CHOSEN_SCORE else f"not {name}"
+    best = max(scores.values(), default=0)
+    if best == 0:
+        return None
+    names = [name for name, score in scores.items() if score == best]
+    if len(names) > 1:
+        raise MinbertError(
+            f"{cells.where(row)}: the classes {quoted(names)} share the highest score, but a row can have "
+            'only one. Fix the cell, or set kind = "multilabel".'
+        )
+    return names[0]
+
+
+def _as_mapping(text: str) -> Cell:
+    with suppress(*_UNPARSED):
+        return json.loads(text)
+    with suppress(*_UNPARSED), warnings.catch_warnings(action="ignore"):
+        return ast.literal_eval(text)
+    return None
+
+
+def _one_hot_width(sets: list[LabelSet | None]) -> int | None:
+    """The length of the lists, if they have a 0 or 1 for each class and are not lists of class ids."""
+    filled = Counter(items for items in sets if items is not None)
+    widths: Counter[int] = Counter()
+    for items, rows in filled.items():
+        if all(label_key(item) in _BITS for item in items):
+            widths[len(items)] += rows
+    if not widths:
+        return None
+    ((width, rows),) = widths.most_common(1)
+    # Ids do not repeat, so three of them cannot all be 0 or 1. Two can, but not in every row.
+    if width > 2 and 2 * rows > filled.total():
+        return width
+    pairs = {tuple(map(label_key, items)) for items in filled}
+    return width if width == 2 and rows == filled.total() and pairs != {("0", "1")} else None
+
+
+def _positions(cells: LabelCells, row: int, bits: LabelSet | None, width: int) -> LabelSet | None:
+    if bits is None:
+        return None
+    if len(bits) != width or any(label_key(bit) not in _BITS for bit in bits):
+        ((name, column),) = cells.columns.items()
+        raise MinbertError(
+            f'{cells.where(row)}: "{excerpt(column[row])}" in column "{name}" is not a list of {width} '
+            "zeros and ones, as the other rows have. Fix the cell."
+        )
+    return tuple(str(position) for position, bit in enumerate(bits) if _BITS[label_key(bit)])
 
 
 def _as_list(cell: Cell) -> list[Cell] | None:
@@ -36,12 +113,12 @@ def _as_list(cell: Cell) -> list[Cell] | None:
     text = cell_text(cell).strip()
     if not (text.startswith("[") and text.endswith("]")):
         return None
-    if re.fullmatch(r"[\d\s]*", text[1:-1]):
+    if re.fullmatch(r"[\d\s.]*", text[1:-1]):
         return list(text[1:-1].split())
     try:
         with warnings.catch_warnings(action="ignore"):  # of odd escapes
             return list(ast.literal_eval(re.sub(r"'\s+'", "', '", text)))
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+    except _UNPARSED:
         return list(re.split("[,;|]", text[1:-1]))  # names without quotes
 
 

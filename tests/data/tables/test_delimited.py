@@ -111,3 +111,22 @@ def test_an_endless_line_is_refused(cells, monkeypatch):
     monkeypatch.setattr(limits, "LINE_CHARACTERS", 50)
     with pytest.raises(MinbertError, match="line 2: the line is over the limit"):
         cells("text\n" + "a" * 99)
+
+
+REVIEWS = "".join(f"lamp {i},{'good' if i < 300 else 'bad'}\n" for i in range(310))
+
+
+@pytest.mark.parametrize(
+    "text", ["It holds 1,5 litres.\nIt boils.", "red,green\nblue", "a,1\n\nb,2\nc", "好,很好\n好"]
+)
+def test_lines_of_a_text_may_have_commas(cells, text):
+    assert cells(f'text,label\n"{text}",good\n{REVIEWS}')[0] == [text, "good"]
+
+
+def test_a_text_in_the_last_column_may_have_commas_too(cells):
+    assert cells('id,text\n1,"Colours:\nred,green"\n2,b\n')[0] == ["1", "Colours:\nred,green"]
+
+
+def test_joined_rows_are_known_by_labels_from_anywhere_in_the_file(cells):
+    with pytest.raises(MinbertError, match="line 2: a stray quote joins lines 2 to 3"):
+        cells(f'text,label\n"Open,bad\na 5",good\n{REVIEWS}')

@@ -1,12 +1,13 @@
 import gzip
 import io
 import tempfile
+from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
 import pytest
 
-from minbert.data.tables import limits, open_table
+from minbert.data.tables import cell_text, limits, open_table
 from minbert.errors import MinbertError
 
 RECORDS = [{"text": "a", "tags": ["x"]}, {"text": None, "tags": []}]
@@ -122,3 +123,17 @@ def test_real_files_are_read_whole(real_data, file, has_header, width, rows):
     table = open_table(real_data / file)
     assert (table.has_header, len(table.columns), len(list(table.rows()))) == (has_header, width, rows)
     assert table.notes == []
+
+
+def test_every_kind_of_missing_value_is_blank():
+    pd = pytest.importorskip("pandas")
+    missing = [pd.NA, pd.NaT, float("nan"), np.float32("nan"), np.datetime64("NaT", "s"), Decimal("NaN")]
+    assert [cell_text(cell) for cell in missing] == [""] * 6
+    assert cell_text(["a", pd.NA]) == '["a", null]'
+    assert [row.cells for row in open_table([{"text": cell} for cell in missing]).rows()] == [[None]] * 6
+
+
+def test_a_polars_frame_gives_plain_values():
+    pl = pytest.importorskip("polars")
+    table = open_table(pl.DataFrame({"text": ["a", None], "n": [float("nan"), 2.0]}))
+    assert [row.cells for row in table.rows()] == [["a", None], [None, 2.0]]

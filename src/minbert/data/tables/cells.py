@@ -3,6 +3,7 @@
 import datetime
 import json
 import math
+from decimal import Decimal
 from typing import TypeAlias
 
 # A str from a text file, exactly as typed; a native value from any other source.
@@ -10,13 +11,13 @@ Cell: TypeAlias = object
 
 
 def cell_text(cell: Cell) -> str:
-    """The text of any cell. Only None and NaN are missing: "null" and "NA" are words."""
+    """The text of any cell. "null" and "NA" are words, not missing values."""
     if isinstance(cell, str):
         return cell
-    if cell is None:
+    if is_missing(cell):
         return ""
     if isinstance(cell, float):
-        return "" if math.isnan(cell) else str(cell).removesuffix(".0")
+        return str(cell).removesuffix(".0")
     if isinstance(cell, list | tuple | dict):
         return json.dumps(json_value(cell), ensure_ascii=False)
     if isinstance(cell, bytes):  # older Parquet writers store text so
@@ -24,6 +25,15 @@ def cell_text(cell: Cell) -> str:
     if isinstance(cell, datetime.date | datetime.time):
         return cell.isoformat()
     return str(cell)
+
+
+def is_missing(cell: Cell) -> bool:
+    """None, NaN, NaT or pandas' NA."""
+    if cell is None or type(cell).__name__ == "NAType":
+        return True
+    # The others differ from themselves. Arrays cannot be asked that.
+    scalar = isinstance(cell, float | Decimal | datetime.datetime) or getattr(cell, "shape", None) == ()
+    return scalar and bool(cell != cell)
 
 
 def is_blank(cell: Cell) -> bool:
@@ -34,8 +44,10 @@ def json_value(cell: Cell) -> object:
     """The nearest value that strict JSON can hold: it has no NaN, infinity or dates."""
     if cell is None or isinstance(cell, str | int):
         return cell
+    if is_missing(cell):
+        return None
     if isinstance(cell, float):
-        return cell if math.isfinite(cell) else cell_text(cell) or None
+        return cell if math.isfinite(cell) else cell_text(cell)
     if isinstance(cell, list | tuple):
         return [json_value(item) for item in cell]
     if isinstance(cell, dict):
@@ -44,7 +56,11 @@ def json_value(cell: Cell) -> object:
 
 
 def native(cell: Cell) -> Cell:
-    """NumPy's scalars and arrays as Python's own."""
+    """NumPy's scalars and arrays as Python's own, and every kind of missing value as None."""
+    if type(cell) is str:
+        return cell
+    if is_missing(cell):
+        return None
     return cell.tolist() if hasattr(cell, "tolist") else cell
 
 

@@ -11,9 +11,9 @@ from minbert.data.tables import limits
 from minbert.data.tables.dialect import ONE_COLUMN, Dialect, choose_dialect
 from minbert.data.tables.grid import RowError, grid_table
 from minbert.data.tables.header import Wanted
+from minbert.data.tables.stray_quotes import StrayQuotes
 from minbert.data.tables.table import Row, Table
 from minbert.data.tables.text import TextFile
-from minbert.errors import MinbertError
 
 _SAMPLE_LINES = 600
 _QUOTE_FIX = 'Remove the quote, or put the cell in double quotes and write each quote inside it as "".'
@@ -39,10 +39,7 @@ def _sample(file: TextFile) -> list[str]:
     # Exports leave the odd zero byte in a text, but only binary data has them from the start or all over.
     text = "".join(sample)
     if "\0" in text[:16] or text.count("\0") > max(size // 20, len(sample)):
-        raise MinbertError(
-            f"{file.name} has zero bytes, so it is not a text table in an encoding that can be told. "
-            'Save it as CSV in UTF-8, .xlsx, Parquet or JSON Lines, or try encoding = "utf-16-le".'
-        )
+        raise file.not_text()
     return sample
 
 
@@ -108,16 +105,20 @@ def _first_fault(table: Table) -> int | None:
 
 def _rows(file: TextFile, dialect: Dialect, line: int, width: int) -> Iterator[Row]:
     taken: list[str] = []  # the lines of the record being read
+    skipped = line - 1
+    stray = StrayQuotes(
+        dialect.separator, width, lambda: dialect.reader(islice(file.lines(), skipped, None), strict=False)
+    )
 
     def feed() -> Iterator[str]:
-        for text in islice(file.lines(), line - 1, None):
+        for text in islice(file.lines(), skipped, None):
             taken.append(text)
             yield text
 
     try:
         for cells in dialect.reader(feed(), strict=True):
             spans = len(taken)
-            if spans > 1 and _are_rows(taken, dialect.separator, width):
+            if spans > 1 and stray.join_rows(taken, cells):
                 raise RowError(
                     line,
                     f"{file.name}, line {line}: a stray quote joins lines {line} to {line + spans - 1}, "
@@ -134,16 +135,3 @@ def _rows(file: TextFile, dialect: Dialect, line: int, width: int) -> Iterator[R
             line,
             f"{file.name}, line {line}: a cell starts with a quote but does not end with one. {_QUOTE_FIX}",
         ) from error
-
-
-def _are_rows(lines: Sequence[str], separator: str, width: int) -> bool:
-    """Whether the lines of one record would each be a full row on their own."""
-    *swallowed, last = filled = [line for line in lines if line.strip("\r\n")]
-    if width == 1 or any(line.count(separator) < width - 1 for line in filled):
-        return False
-    if separator == "\t":
-        return True
-    # "Dear Ann," and "1,000" are prose, and a text of several lines is full of it.
-    prose = re.compile(rf"[{separator}]\s|(?<=\d),\d{{3}}\b")
-    full = sum(prose.sub("", line).count(separator) >= width - 1 for line in swallowed)
-    return 2 * full >= len(swallowed) and prose.sub("", last.rstrip()).count(separator) >= width - 1

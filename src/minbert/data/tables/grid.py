@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
 from minbert.data.tables.cells import Cell, cell_text, excerpt, is_blank
+from minbert.data.tables.further_headers import count_further_headers
 from minbert.data.tables.header import SAMPLE_ROWS, Wanted, find_start, looks_like_header
 from minbert.data.tables.table import Row, Table
 from minbert.errors import MinbertError, quoted
@@ -35,10 +36,19 @@ def grid_table(
     else:
         width = Counter(len(row.cells) for row in head[start:]).most_common(1)[0][0]
         columns = [str(position) for position in range(1, width + 1)]
-    table = Table(name, columns, lambda t: _body(t, raw_rows(first.line, len(columns))), has_header, unit)
+    further = head[start + 1 :][: count_further_headers(head[start:])] if has_header else []
+    headers = {row.line for row in further}
+
+    def read(table: Table) -> Iterator[Row]:
+        return _body(table, (row for row in raw_rows(first.line, len(columns)) if row.line not in headers))
+
+    table = Table(name, columns, read, has_header, unit)
     if start:
         titles = (excerpt(" ".join(map(cell_text, row.cells))) for row in head[:start])
         table.note(f"{table.place(first.line)}: the table starts here; skipped {quoted(titles, 3)} above it.")
+    for row in further:
+        cells = excerpt(" | ".join(cell_text(cell) for cell in row.cells if not is_blank(cell)), 60)
+        table.note(f"{table.place(row.line)}: skipped a further header row ({cells}).")
     if wanted.header is None and wanted.has_header is False and looks_like_header(head[start:]):
         table.note(
             f"{table.place(first.line)}: looks like a header, but was read as data since the columns were "

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from minbert.data.tables.cells import Cell, is_blank
+from minbert.data.tables.further_headers import count_further_headers
 from minbert.data.tables.numbers import parse_number
 from minbert.data.tables.table import Row, name_key
 
@@ -57,6 +58,8 @@ def find_start(head: Sequence[Row], wanted: Wanted) -> tuple[int, bool]:
         named = [i for i, row in enumerate(head[:_TITLE_ROWS]) if wanted.names_in(row) == most]
         # A title may be the very word that names a column.
         return next((i for i in named if _filled(head[i]) > 1), named[0]), True
+    if wanted.has_header is not False and _has_further_headers(head, start):
+        return 0, True
     if wanted.has_header is not False and _groups_columns(head[start:]):
         return start + 1, True
     if wanted.has_header or (wanted.has_header is None and looks_like_header(head[start:])):
@@ -82,6 +85,11 @@ def looks_like_header(head: Sequence[Row]) -> bool:
         if not is_blank(cell):
             votes += _vote(cell, under)
     return votes >= 1
+
+
+def _has_further_headers(head: Sequence[Row], start: int) -> bool:
+    """A survey's first row has gaps where a question spans columns, but it is no title."""
+    return start <= 1 < _filled(head[0]) and count_further_headers(head) > 0
 
 
 def _groups_columns(head: Sequence[Row]) -> bool:

@@ -1,35 +1,46 @@
-"""JSON Lines, and a JSON array of records."""
+"""JSON Lines, and whole JSON documents."""
 
 import json
 import re
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from minbert.data.tables import limits
+from minbert.data.tables.header import Wanted
+from minbert.data.tables.json_shapes import document_table
 from minbert.data.tables.records import keyed_table
 from minbert.data.tables.table import Table
 from minbert.data.tables.text import TextFile
 from minbert.errors import MinbertError
 
 # Stricter than a bracket, since a text may start with "[deleted]" or "{name}".
-_OPENING = re.compile(r'(?P<lines>\{\s*("|\}\s*$)|\["[^\n]*\]\s*\n\[")|\[\s*(\{\s*"|\]\s*\Z)', re.MULTILINE)
+_OBJECT = re.compile(r'\{\s*("|\}\s*$)', re.MULTILINE)
+_ARRAY = re.compile(r'\[\s*(\{\s*"|\]\s*\Z|\[\s*"|\n\s*["\[])|\["[^\n\t]*"\]\s*\Z')
+_ARRAY_A_LINE = re.compile(r'\["[^\n]*\]\s*\n\["')
+_START_CHARACTERS = 1 << 16
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
-def read_json(file: TextFile) -> Table | None:
+def read_json(file: TextFile, wanted: Wanted) -> Table | None:
     """None if the file is not JSON."""
-    filled = (line for line in file.lines() if line.strip())
-    opening = _OPENING.match("".join(next(filled, "") for _ in range(3)).lstrip())
-    if not opening:
-        return None
-    if opening["lines"]:
+    start = file.start(_START_CHARACTERS).lstrip()
+    if _ARRAY_A_LINE.match(start) or (_OBJECT.match(start) and _has_a_record_a_line(file)):
         return keyed_table(file.name, "line", lambda: _records(file))
+    if not _OBJECT.match(start) and not _ARRAY.match(start):
+        return None
     size = file.path.stat().st_size
-    limits.check_size(file.name, size, limits.JSON_ARRAY_BYTES, "a JSON array", "Save it as JSON Lines.")
-    records = _parse(file.whole(), file.name, 1)
-    assert isinstance(records, list)
-    return keyed_table(file.name, "row", lambda: enumerate(records, 1))
+    limits.check_size(file.name, size, limits.JSON_BYTES, "a JSON document", "Save it as JSON Lines.")
+    return document_table(file.name, _parse(file.whole(), file.name, 1), wanted)
+
+
+def _has_a_record_a_line(file: TextFile) -> bool:
+    """Otherwise it is one object: spread over many lines, or all on one."""
+    try:
+        filled = list(islice((line.rstrip() for line in file.lines() if not line.isspace()), 2))
+    except MinbertError:  # too long for a line, or bytes that reading it whole will report
+        return False
+    return len(filled) == 2 and not filled[0].endswith(("{", "[", "]", ",", ":"))
 
 
 def _records(file: TextFile) -> Iterator[tuple[int, object]]:

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from minbert.data.tables import limits
+from minbert.data.tables.class_folder import read_class_folder
 from minbert.data.tables.delimited import read_delimited
+from minbert.data.tables.fasttext import read_fasttext
 from minbert.data.tables.header import Wanted
 from minbert.data.tables.jsonl import read_json
 from minbert.data.tables.parquet import read_parquet
@@ -33,7 +35,7 @@ def open_table(
     header: bool | None = None,
     encoding: str | None = None,
 ) -> Table:
-    """Open a path, a binary stream, a data frame or an iterable of dicts.
+    """Open a file, a folder of classes, a binary stream, a data frame or an iterable of dicts.
 
     `columns` help to find the table: names locate the header, and positions alone mean that there is none,
     unless `header` says otherwise. With neither, the header is guessed. A column that is missing is
@@ -47,6 +49,8 @@ def open_table(
         return read_object(source)
     path = Path(source)
     try:
+        if path.is_dir():
+            return read_class_folder(path.absolute(), wanted)
         if path.is_file():
             return _read_file(path.absolute(), path.name, wanted)
         with path.open("rb") as pipe:
@@ -91,9 +95,9 @@ def _read_file(path: Path, name: str, wanted: Wanted) -> Table:
         table = read_parquet(path, name)
     else:
         file = TextFile(path, name, wanted.encoding)
-        table = read_json(file) or read_delimited(file, wanted)
+        table = read_json(file, wanted) or read_fasttext(file, wanted) or read_delimited(file, wanted)
         table.encoding = file.encoding
         table.notes[:0] = file.notes
-    if wanted.sheet is not None:
+    if wanted.sheet not in (None, table.sheet):
         table.note(f'{name}: not a workbook, so the sheet "{wanted.sheet}" does not apply.')
     return table

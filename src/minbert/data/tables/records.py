@@ -49,14 +49,7 @@ def keyed_table(name: str, unit: str, records: Callable[[], Iterable[tuple[int, 
 def _pandas_table(frame: Any) -> Table:
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)  # a named index is a column to its owner
-
-    def tuples() -> Iterator[Iterable[Cell]]:
-        # pandas has several kinds of missing value, and only it knows them all.
-        gaps = frame.isna().itertuples(index=False, name=None)
-        for cells, missing in zip(frame.itertuples(index=False, name=None), gaps, strict=True):
-            yield (None if gap else cell for cell, gap in zip(cells, missing, strict=True))
-
-    return _positional_table(frame.columns, tuples)
+    return _positional_table(frame.columns, lambda: frame.itertuples(index=False, name=None))
 
 
 def _positional_table(columns: Sequence[Cell], tuples: Callable[[], Iterable[Iterable[Cell]]]) -> Table:

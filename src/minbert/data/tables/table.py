@@ -28,6 +28,7 @@ class Table:
     read: Callable[["Table"], Iterator[Row]] = field(repr=False)
     has_header: bool = True
     unit: str = "row"
+    sheet: str | None = None  # the key of a JSON document that holds the rows
     encoding: str | None = None  # of a text file, as given or guessed
     notes: list[str] = field(default_factory=list)  # complete once rows() is exhausted
 

@@ -18,7 +18,7 @@ _CANDIDATES = (
     *(f"cp{page}" for page in range(1250, 1259)),
     *("cp874", "cp932", "cp949", "gb18030", "big5hkscs", "euc_jp", "koi8_r", "mac_roman"),
 )
-ENCODING_FIX = 'name the encoding, as in encoding = "cp1251" or --encoding cp1251'
+_FIX = 'name the encoding, as in encoding = "cp1251" or --encoding cp1251'
 
 
 class TextFile:
@@ -27,10 +27,12 @@ class TextFile:
         self.name = name
         self.notes: list[str] = []
         telling = _telling_block(path)
-        guessed = guess_encoding(telling)
-        self.encoding = guessed if encoding is None else known_encoding(encoding)
+        found = _guess(telling)
+        self._is_binary = found is None and b"\0" in telling
+        guessed = found or "utf-8"
+        self.encoding = guessed if encoding is None else _known(encoding)
         if encoding is None and not guessed.startswith("utf-8"):
-            self.notes.append(guess_note(name, guessed))
+            self.notes.append(f"{name}: not UTF-8, so read as {guessed}. If its texts look garbled, {_FIX}.")
         elif telling and guessed.startswith("utf-8") and not self.encoding.startswith("utf"):
             self.notes.append(f"{name}: read as {encoding}, as asked, but it looks like UTF-8.")
 
@@ -50,20 +52,39 @@ class TextFile:
                     number += 1
                     line = stream.readline(limit + 1)
             except UnicodeError as error:
-                raise undecodable(self.path, self.name, self.encoding) from error
+                raise self._undecodable() from error
+
+    def start(self, characters: int) -> str:
+        """With every line ending as LF."""
+        try:
+            with self.path.open(encoding=self.encoding) as stream:
+                return stream.read(characters).removeprefix("\ufeff")
+        except UnicodeError as error:
+            raise self._undecodable() from error
 
     def whole(self) -> str:
-        return whole_text(self.path, self.name, self.encoding)
+        return self.start(-1)
+
+    def not_text(self) -> MinbertError:
+        return MinbertError(
+            f"{self.name} has zero bytes, so it is not a text table in an encoding that can be told. "
+            'Save it as CSV in UTF-8, .xlsx, Parquet or JSON Lines, or try encoding = "utf-16-le".'
+        )
+
+    def _undecodable(self) -> MinbertError:
+        if self._is_binary:
+            return self.not_text()
+        number = 1
+        # UTF-16 with no byte-order mark fails whatever `errors` says.
+        with suppress(UnicodeError), self.path.open(encoding=self.encoding, errors="replace") as stream:
+            number = next((number for number, line in enumerate(stream, 1) if "\ufffd" in line), 1)
+        return MinbertError(
+            f"{self.name}, line {number}: these bytes are not {self.encoding} text. "
+            f"Save the whole file as UTF-8, or {_FIX}."
+        )
 
 
-def whole_text(path: Path, name: str, encoding: str) -> str:
-    try:
-        return path.read_text(encoding).removeprefix("\ufeff")
-    except UnicodeError as error:
-        raise undecodable(path, name, encoding) from error
-
-
-def known_encoding(encoding: str) -> str:
+def _known(encoding: str) -> str:
     """Python's own name for it."""
     try:
         io.TextIOWrapper(io.BytesIO(), encoding)  # refuses codecs that make no text, such as base64
@@ -75,25 +96,10 @@ def known_encoding(encoding: str) -> str:
         ) from None
 
 
-def guess_encoding(telling: bytes) -> str:
+def _guess(telling: bytes) -> str | None:
     import chardet
 
-    return chardet.detect(telling, include_encodings=_CANDIDATES, compat_names=False)["encoding"] or "utf-8"
-
-
-def guess_note(name: str, encoding: str) -> str:
-    return f"{name}: not UTF-8, so read as {encoding}. If its texts look garbled, {ENCODING_FIX}."
-
-
-def undecodable(path: Path, name: str, encoding: str) -> MinbertError:
-    number = 1
-    # UTF-16 with no byte-order mark fails whatever `errors` says.
-    with suppress(UnicodeError), path.open(encoding=encoding, errors="replace") as stream:
-        number = next((number for number, line in enumerate(stream, 1) if "\ufffd" in line), 1)
-    return MinbertError(
-        f"{name}, line {number}: these bytes are not {encoding} text. "
-        f"Save the whole file as UTF-8, or {ENCODING_FIX}."
-    )
+    return chardet.detect(telling, include_encodings=_CANDIDATES, compat_names=False)["encoding"]
 
 
 def _telling_block(path: Path) -> bytes:
