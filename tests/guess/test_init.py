@@ -385,7 +385,7 @@ def test_nothing_is_overwritten(table, run, tmp_path):
         ({"id": range(N), "label": BITS}, {}, "no column of texts.*--text"),
         ({"text": TEXTS, "label": cycle("a")}, {}, "one value"),
         ({"text": TEXTS, "label": cycle("a")}, {"label": ["label"]}, "one value"),
-        ({"text": TEXTS, "labels": cycle("[0, 1, 0]", "[1, 1, 0]")}, {}, "not sets of labels"),
+        ({"text": TEXTS, "labels": cycle("[[0, 4, 'A']]", "[]")}, {}, "not sets of labels"),
         ({"text": TEXTS, "label": BITS}, {"label": ["lable"]}, 'has "text" and "label"'),
         ({"text": TEXTS, "label": BITS}, {"label": [1], "text": [1]}, "both"),
         ({"text": TEXTS, "label": BITS}, {"sheet": "one"}, "workbook"),

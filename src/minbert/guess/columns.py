@@ -8,12 +8,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from minbert.data.examples import LabelCells
 from minbert.data.tables import parse_number
 from minbert.data.tables.cells import excerpt
 from minbert.guess.vocabulary import words
 from minbert.tasks.classes import label_key
-from minbert.tasks.label_sets import read_label_sets
 
 T = TypeVar("T")
 
@@ -24,6 +22,7 @@ _STAMP = re.compile(
     r"\d{4}[-/]\d\d?[-/]\d\d?([t ].*)?|\d\d?[-/.]\d\d?[-/.]\d{2}(\d\d)?( .*)?|\d\d?:\d\d(:\d\d)?"
     r"|[a-z]{3} [a-z]{3} \d\d \d\d:\d\d.*|https?://\S+|[^\s@]+@\S+"
 )
+_STRUCTURE = re.compile(r"""\[[^\[{]*\]$|\[\s*(\[|\{)|\{\s*["'}]""")
 _JOINED_IDS = re.compile(r"\d+( ?[,;|] ?\d+)+")
 _LOOKED_AT = 500
 _LONGEST = 5000  # characters; more than any encoder reads
@@ -36,14 +35,6 @@ def spread(items: Sequence[T], count: int = _LOOKED_AT) -> Sequence[T]:
 
 def count_words(text: str) -> int:
     return sum(1 for piece in text[:_LONGEST].split() for _ in _WORD.finditer(piece[:60]))
-
-
-def list_items(text: str) -> list[str] | None:
-    """The items of a cell such as `["a", "b"]` or `['a', 'b']`."""
-    if not re.fullmatch(r"\[[^\[{]*\]", text):  # nested values are no labels
-        return None
-    (items,) = read_label_sets(LabelCells({"": [text]}, str), None)
-    return [label_key(item) for item in items or ()]
 
 
 @dataclass(eq=False)
@@ -108,8 +99,9 @@ class SampledColumn:
         return strays
 
     @cached_property
-    def lists(self) -> bool:
-        return bool(self.filled) and all(list_items(cell) is not None for cell in spread(self.filled, 50))
+    def structured(self) -> bool:
+        """Lists or objects, as JSON or Python writes them."""
+        return bool(self.filled) and all(map(_STRUCTURE.match, spread(self.filled, 50)))
 
     @cached_property
     def stamps(self) -> bool:

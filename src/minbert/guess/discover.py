@@ -1,19 +1,19 @@
 """From the paths that a user gave to tables: folders opened, workbooks' sheets listed, splits named."""
 
 import re
-import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from minbert.data.tables.xlsx_survey import check_unpacked_size
+from minbert.data.tables import is_class_folder
+from minbert.data.tables.sheet_names import visible_sheets
 from minbert.errors import MinbertError
 from minbert.guess.label_names import is_name_list
 from minbert.guess.vocabulary import DOCUMENTS, FILLER, SPLITS, word_set, words
 
 _TABLES = word_set(".csv .tsv .tab .psv .jsonl .ndjson .parquet .xlsx .xlsm .xls .ods")
-_MAYBE_TABLES = word_set(".txt .json .dat .data")
+_MAYBE_TABLES = word_set(".txt .json .dat .data") | {f".{split}" for split in SPLITS}
 _SHARD = re.compile(r"\d+-of-\d+")
 
 
@@ -70,27 +70,27 @@ def discover(
     paths: dict[Path, bool] = {}
     for given in files:
         if given.is_dir():
-            found = list(_tables_in(given))
+            found = _tables_in(given.resolve())
             if not found:
-                raise MinbertError(f"{given} holds no tables. Give CSV, TSV, .xlsx, Parquet or JSON Lines.")
-            for path in found:
-                paths.setdefault(absolute(path), False)
+                raise MinbertError(f"{given} holds no tables to read. Give CSV, .xlsx, Parquet or JSON.")
+            paths |= {path: False for path in found if path not in paths}
         elif given.is_file():
             paths[absolute(given)] = True
         elif given.exists():
             raise MinbertError(f"{given} is not a file that a config can name. Save it to a file first.")
         else:
             raise MinbertError(f"{given}: no such file. Check the path.")
-    if label_names:
-        paths.pop(label_names, None)
-    name_lists = [path for path in paths if is_name_list(path)]
-    locations = [
-        replace(location, encoding=encoding)
-        for path, named in paths.items()
-        # A shell's `folder/*` brings these along.
-        if path not in name_lists and not (len(paths) > 1 and _is_document(path))
-        for location in _locations(path, sheet, named)
-    ]
+    name_lists = [path for path in paths if is_name_list(path) and path != label_names]
+    documents = [path for path in paths if _is_document(path) and len(paths) > 1]  # from a shell's `folder/*`
+    tables = [path for path in paths if path not in (label_names, *name_lists, *documents)]
+    if (
+        len(tables) > 1
+        and set(tables) == set(_entries(tables[0].parent))
+        and is_class_folder(tables[0].parent)
+    ):
+        tables = [tables[0].parent]  # a file a class, and all of them given
+    wholes = [Location(path, named=paths.get(path, True), encoding=encoding) for path in tables]
+    locations = [location for whole in wholes for location in _locations(whole, sheet)]
     if not locations:
         raise MinbertError("No table was given. Give files that have a column of texts and one of labels.")
     if sheet is not None and all(location.sheet is None for location in locations):
@@ -103,20 +103,19 @@ def absolute(path: Path) -> Path:
     return path.parent.resolve() / path.name
 
 
-def _tables_in(folder: Path) -> Iterator[Path]:
-    try:
-        entries = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$", "__")))
-    except OSError as error:
-        raise MinbertError(f"{folder} cannot be read: {error.strerror}.") from error
-    tables = [path for path in entries if path.is_file() and _is_table_name(path) and not _is_document(path)]
-    yield from tables
-    for path in entries:
-        if path.is_dir() and not path.is_symlink() and (not tables or path.name.lower() in SPLITS):
-            yield from _tables_in(path)
+def _tables_in(folder: Path) -> list[Path]:
+    if is_class_folder(folder):
+        return [folder]
+    entries = _entries(folder)
+    files = [path for path in entries if path.is_file() and path.suffix.lower() in _TABLES | _MAYBE_TABLES]
+    folders = [path for path in entries if path.is_dir() and not path.is_symlink()]
+    searched = [path for path in folders if path.name.lower() in SPLITS or not files]
+    return files + [table for path in searched for table in _tables_in(path)]
 
 
-def _is_table_name(path: Path) -> bool:
-    return path.suffix.lower() in _TABLES | _MAYBE_TABLES or path.suffix[1:].lower() in SPLITS
+def _entries(folder: Path) -> list[Path]:
+    shown = [path for path in sorted(folder.glob("*")) if not path.name.startswith((".", "~$", "__"))]
+    return [path for path in shown if path.is_dir() or not _is_document(path)]
 
 
 def _is_document(path: Path) -> bool:
@@ -125,27 +124,8 @@ def _is_document(path: Path) -> bool:
     return set(words(path.stem)) - {"sample"} <= DOCUMENTS and not DOCUMENTS.isdisjoint(words(path.stem))
 
 
-def _locations(path: Path, sheet: str | None, named: bool) -> list[Location]:
-    sheets = _visible_sheets(path)
-    if sheets and sheet is not None:
-        return [Location(path, sheet, named=named)]
-    if len(sheets) > 1:
-        return [Location(path, title, one_of_many=True, named=named) for title in sheets]
-    return [Location(path, named=named)]
-
-
-def _visible_sheets(path: Path) -> list[str]:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
-
-    try:
-        with path.open("rb") as stream:
-            if stream.read(4) not in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-                return []
-            check_unpacked_size(path, path.name)
-            stream.seek(0)
-            with CalamineWorkbook.from_filelike(stream) as book:
-                sheets = book.sheets_metadata
-    except (CalamineError, OSError, zipfile.BadZipFile):
-        return []  # opening it as a table says what is wrong
-    shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
-    return [sheet.name for sheet in sheets if (sheet.typ, sheet.visible) == shown]
+def _locations(whole: Location, sheet: str | None) -> list[Location]:
+    sheets = visible_sheets(whole.path)
+    if sheet is not None and (sheets or whole.path.suffix.lower() == ".json"):  # there, a sheet is a key
+        return [replace(whole, sheet=sheet)]
+    return [replace(whole, sheet=name, one_of_many=True) for name in sheets] if len(sheets) > 1 else [whole]

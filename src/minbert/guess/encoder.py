@@ -28,7 +28,7 @@ _FOREIGN = word_set(
 )
 _LETTERS = re.compile(r"[^\W\d_]+")
 _TOKEN = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]{{1,8}}|[^\w\s]")  # near what WordPiece makes
-_FOREIGN_SHARE = 0.1
+_FOREIGN_SHARE, _ENGLISH_SHARE = 0.1, 0.15
 _LENGTHS = (256, 512)  # the built-in encoders have 512 positions
 
 
@@ -37,15 +37,10 @@ def choose_encoder(tables: Sequence[TableGuess], remarks: Remarks) -> str | None
     unsure = None
     for table in tables:
         texts = [_LETTERS.findall(text[:1000].lower()) for c in table.texts for text in spread(c.filled)]
-        foreign = sum(map(_is_foreign, texts)) / max(len(texts), 1)
-        english = sum(not _ENGLISH.isdisjoint(text) for text in texts) / max(len(texts), 1)
-        if foreign >= _FOREIGN_SHARE:
-            remarks.guess(
-                f"The encoder is multilingual, since {foreign:.0%} of the texts sampled from {table.sample} "
-                "do not look like English."
-            )
+        if texts and sum(map(_is_foreign, texts)) >= _FOREIGN_SHARE * len(texts):
+            remarks.guess(f"The encoder is multilingual, since {table.sample} does not look all English.")
             return MULTILINGUAL
-        if english < 0.15:
+        if sum(not _ENGLISH.isdisjoint(text) for text in texts) <= _ENGLISH_SHARE * len(texts):
             unsure = table.sample
     if unsure:
         remarks.choice(
@@ -64,9 +59,7 @@ def choose_max_length(tables: Sequence[TableGuess], remarks: Remarks) -> int | N
     if needed <= MAX_LENGTH:
         return None
     length = next((length for length in _LENGTHS if needed <= length), _LENGTHS[-1])
-    remarks.guess(
-        f"max_length is {length}, since a tenth of {table.sample} has about {needed} tokens or more."
-    )
+    remarks.guess(f"max_length is {length}, as a tenth of {table.sample} has {needed} tokens or more.")
     return length
 
 

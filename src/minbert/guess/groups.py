@@ -34,11 +34,8 @@ def group_tables(samples: Sequence[Sample], hints: Hints, remarks: Remarks) -> l
         waiting = [sample for sample in orphans if sample.location.split == split]
         waiting = [sample for sample in waiting if split == "dev" or not _attach(sample, groups)]
         promoted, more_failed = _training_groups(waiting, hints)
-        for group in promoted:
-            remarks.choice(
-                f"{listed(group.train)}: named as {split} data, but used for training since no "
-                "training file matches. If you have one, give it too."
-            )
+        for files in (listed(group.train) for group in promoted):
+            remarks.choice(f"{files}: named as {split} data, but trained on, since no training file matches.")
         groups += promoted
         failed += more_failed
     if not groups:
@@ -66,8 +63,7 @@ def _name(sample: Sample) -> Hashable:
 
 
 def _form(table: TableGuess) -> Hashable:
-    targets = tuple(tuple(column.ref for column in target.columns) for target in table.targets)
-    return tuple(column.ref for column in table.texts), targets
+    return tuple(tuple(column.ref for column in (*task.texts, *task.columns)) for task in table.targets)
 
 
 def _without_copies(samples: Sequence[Sample], remarks: Remarks) -> list[Sample]:
@@ -84,10 +80,7 @@ def _without_copies(samples: Sequence[Sample], remarks: Remarks) -> list[Sample]
         if "train" in splits and splits & {"dev", "test"}:
             for whole in (sample for sample in alike if sample.location.split is None):
                 kept.remove(whole)
-                remarks.choice(
-                    f"Left out {whole}, which may be the table that the splits beside it were cut from. "
-                    "If it has other rows, add it to train."
-                )
+                remarks.choice(f"Left out {whole}. Add it to train unless the splits were cut from it.")
     return kept
 
 

@@ -6,9 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from minbert.guess.columns import SampledColumn, count_words, list_items
+from minbert.data.examples import LabelCells
+from minbert.errors import MinbertError
+from minbert.guess.columns import SampledColumn, count_words, spread
 from minbert.guess.vocabulary import CLASS, GENERIC_LABEL, LABEL, NO, QUANTITY, YES
 from minbert.tasks.classes import MAX_CLASSES, label_key
+from minbert.tasks.label_sets import class_scores, read_label_sets
 
 _FEW_NUMBERS = 20
 _AS_REGRESSION = 'set kind = "regression"'
@@ -38,8 +41,8 @@ def read_target(column: SampledColumn, *, sure: bool = False, id_count: int = 0)
     """`sure`: it is known to hold labels. `id_count`: how many label names the user gave."""
     if not column.counts:
         return None
-    if column.lists:
-        return _from_lists(column, sure)
+    if column.structured:
+        return _from_structures(column, sure)
     numeric = len(column.numbers) == len(column.counts)
     if numeric and _are_joined_ids(column):
         doubt = f"its commas were taken to join ids. If they are decimal commas, {_AS_REGRESSION}."
@@ -91,13 +94,22 @@ def _multilabel(column: SampledColumn, cells: Iterable[list[str]], form: str) ->
     return Target((column,), "multilabel", f"{len(labels):,} labels, as {form}", labels)
 
 
-def _from_lists(column: SampledColumn, sure: bool) -> Target | None:
-    cells = {key: list_items(key) or [] for key in column.counts}
-    target = _multilabel(column, cells.values(), "lists")
-    # Vectors and lists of tokens repeat items or have too many; a row of 0s and 1s would be read as ids.
-    repeating = sum(len(set(cell)) < len(cell) for cell in cells.values()) > 0.2 * len(cells)
-    mentions = sum(len(cell) * column.counts[key] for key, cell in cells.items())
-    recur = len(target.labels) <= mentions / 2 or sure or column.named(LABEL)
+def _from_structures(column: SampledColumn, sure: bool) -> Target | None:
+    scores = [class_scores(cell) for cell in spread(column.filled)]
+    are_scores = all(row is not None and all(0 <= score <= 1 for score in row.values()) for row in scores)
+    if not are_scores and any("{" in cell or "[" in cell[1:] for cell in spread(column.filled)):
+        return None  # nested values are no labels
+    try:
+        sets = read_label_sets(LabelCells({"": list(column.filled)}, str), None)
+    except MinbertError:
+        return None
+    cells = [[label_key(label) for label in labels or ()] for labels in sets]
+    target = _multilabel(column, cells, "a score a class" if are_scores else "lists")
+    if are_scores and max(map(len, cells)) <= 1:
+        return replace(target, kind="classification") if any(scores) else None
+    # Vectors and lists of tokens repeat items, or have too many.
+    repeating = sum(len(set(cell)) < len(cell) for cell in cells) > 0.2 * len(cells)
+    recur = len(target.labels) <= sum(map(len, cells)) / 2 or sure or column.named(LABEL)
     return target if recur and not repeating and 2 <= len(target.labels) <= MAX_CLASSES else None
 
 
@@ -135,9 +147,8 @@ def _from_joined(column: SampledColumn, sure: bool) -> Target | None:
     joined = [label for cell in cells if len(cell) > 1 for label in cell]
     alone = {cell[0] for cell in cells if len(cell) == 1}
     expected = sure or column.named(LABEL)
-    if not joined or len(seen) > MAX_CLASSES:
-        return None
-    if not expected and sum(map(count_words, joined)) > 3 * len(joined):
+    are_phrases = not expected and sum(map(count_words, joined)) > 3 * len(joined)
+    if not joined or len(seen) > MAX_CLASSES or are_phrases:
         return None
     recurring = sum(seen[label] > 1 for label in joined) / len(joined)
     # The levels of `billing|refund` recur too, but neither stand alone nor mix freely.

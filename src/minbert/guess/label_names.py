@@ -10,8 +10,6 @@ from minbert.errors import MinbertError
 from minbert.guess.vocabulary import NAME_LISTS, words
 from minbert.tasks.classes import MAX_CLASSES
 
-_MOST_LINES = MAX_CLASSES + 1
-
 
 @dataclass(frozen=True)
 class NameList:
@@ -27,13 +25,10 @@ class NameList:
 
 
 def read_name_list(path: Path) -> NameList:
-    try:
-        names = _lines(path)
-    except OSError as error:
-        raise MinbertError(f"{path} cannot be read: {error.strerror}. Check --label-names.") from error
-    if len(names) < 2:
+    count = len(_lines(path))
+    if count < 2:
         raise MinbertError(f"{path} is not a list of label names. Write one name a line, for ids 0, 1, ...")
-    return NameList(path, len(names))
+    return NameList(path, count)
 
 
 def is_name_list(path: Path) -> bool:
@@ -41,18 +36,19 @@ def is_name_list(path: Path) -> bool:
         return False
     try:
         names = _lines(path)
-    except (OSError, MinbertError):
+    except MinbertError:
         return False
     short = all(len(name) <= 80 and "\t" not in name for name in names)
     is_table = any(all(mark in name for name in names) for mark in ",;|")
-    return 2 <= len(set(names)) == len(names) < _MOST_LINES and short and not is_table
+    return 2 <= len(set(names)) == len(names) <= MAX_CLASSES and short and not is_table
 
 
 def name_lists_in(folder: Path) -> list[NameList]:
-    paths = sorted([*folder.glob("*.txt"), *folder.glob("*.names")])
-    return [read_name_list(path) for path in paths if is_name_list(path)]
+    return [read_name_list(path) for path in sorted(folder.glob("*.*")) if is_name_list(path)]
 
 
 def _lines(path: Path) -> list[str]:
-    lines = islice(TextFile(path, path.name).lines(), _MOST_LINES)
-    return [line.strip() for line in lines if line.strip()]
+    try:
+        return list(islice(filter(None, map(str.strip, TextFile(path, path.name).lines())), MAX_CLASSES + 1))
+    except OSError as error:
+        raise MinbertError(f"{path} cannot be read: {error.strerror}. Check --label-names.") from error

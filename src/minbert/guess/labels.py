@@ -16,11 +16,8 @@ _MOST_UNNAMED = 3  # more unexplained columns than this are a database's export,
 def named_targets(sample: Sample, columns: Sequence[SampledColumn], id_count: int) -> list[Target]:
     """The tasks of the columns that the user named."""
     flags = [column for column in columns if is_flag(column)]
-    targets = []
-    if len(flags) > 1:
-        targets.append(flags_target(flags))
-        columns = [column for column in columns if column not in flags]
-    for column in columns:
+    targets = [flags_target(flags)] if len(flags) > 1 else []
+    for column in (column for column in columns if column not in flags or len(flags) == 1):
         target = read_target(column, sure=True, id_count=id_count)
         if target is None:
             raise MinbertError(f"{sample}: {column} cannot be the label, since {_fault(column)}")
@@ -34,12 +31,8 @@ def possible_targets(
     rest = [column for column in sample.columns if column not in texts and column.counts]
     if ignored := [column for column in rest if _is_id(column) or column.stamps]:
         remarks.guess(f"{sample}: ignored {listed(ignored)} (ids, row numbers, dates or links).")
-    splits = [column for column in rest if column.counts.keys() <= SPLITS.keys()]
-    for column in splits:
-        remarks.choice(
-            f"{sample}: {column} names splits, but all rows of a file are used alike. "
-            "To keep those splits, save each as a file of its own."
-        )
+    if splits := [column for column in rest if column.counts.keys() <= SPLITS.keys()]:
+        remarks.choice(f"{sample}: {splits[0]} names splits. To keep them, save each as a file of its own.")
     rest = [column for column in rest if column not in ignored and column not in splits]
     flags = [c for c in rest if is_flag(c) and not c.named(METADATA) and not _is_the_label(c)]
     found = []
@@ -59,9 +52,7 @@ def choose_targets(sample: Sample, found: list[Target], remarks: Remarks) -> lis
     chosen = _likeliest(found)
     offer_the_rest(sample, found, chosen, remarks)
     if len(chosen) == len(found) > 1 and not all(map(_is_expected, chosen)):
-        remarks.choice(
-            f"{sample}: each column that could be a label is a task. Delete any that you do not want."
-        )
+        remarks.choice(f"{sample}: each possible label became a task. Delete any that you do not want.")
     return sorted(chosen, key=lambda target: target.columns[0].position)
 
 
@@ -97,8 +88,8 @@ def _fault(column: SampledColumn) -> str:
         return "it is empty. Fill it in, or name another column with --label."
     if len(column.counts) == 1:
         return "it has one value. Add rows with another; a blank cell means not labelled, so write 0 for no."
-    if column.lists:
-        return "its lists are not sets of labels. List each row's labels, or use one 0/1 column a label."
+    if column.structured:
+        return "its cells are not sets of labels. List each row's labels, or use one 0/1 column a label."
     if len(column.counts) > MAX_CLASSES:
         return f"it has over {MAX_CLASSES:,} distinct values. Name another column with --label."
     return "its values hardly repeat. If it is the label all the same, name it with --label."
@@ -108,18 +99,16 @@ def _without_repeats(sample: Sample, targets: list[Target], remarks: Remarks) ->
     """`label` and `label_text` are one task, and the names read better than the ids."""
     kept: list[Target] = []
     for target in sorted(targets, key=lambda t: (not _is_expected(t), bool(t.ids))):
-        twin = next((other for other in kept if _say_the_same(target, other)), None)
-        if twin is None:
-            kept.append(target)
+        if twins := [other.columns[0] for other in kept if _say_the_same(target, other)]:
+            remarks.guess(f"{sample}: ignored {target.columns[0]}, which says the same as {twins[0]}.")
         else:
-            remarks.guess(f"{sample}: ignored {target.columns[0]}, which says the same as {twin.columns[0]}.")
+            kept.append(target)
     return kept
 
 
 def _say_the_same(one: Target, other: Target) -> bool:
-    if not one.kind == other.kind == "classification" or len(one.labels) != len(other.labels):
-        return False
-    if not (one.ids or other.ids):
+    are_classes = one.kind == other.kind == "classification"
+    if not (are_classes and len(one.labels) == len(other.labels) and (one.ids or other.ids)):
         return False
     cells = zip(one.columns[0].cells, other.columns[0].cells, strict=True)
     return len({(label_key(a), label_key(b)) for a, b in set(cells) if a or b}) == len(one.labels)

@@ -40,9 +40,7 @@ def _task(task: Task, folder: Path | None) -> list[str]:
             shared.pop(name, None)
     for split, members in task.files.items():
         if members and members[0].sample.location.frame is not None:
-            lines.append(
-                "# " + _line(split, "rows.csv", "the rows are a frame; name the file that you save it to")
-            )
+            lines.append("# " + _line(split, "rows.csv", "save the frame, and name its file"))
         elif members:
             comment = "" if any(file.labelled for file in members) else "no labels: only guards against leaks"
             lines.append(_line(split, _single([_source(file, shared, folder) for file in members]), comment))

@@ -17,7 +17,6 @@ class TaskFile:
     text: list[Ref]
     label: list[Ref]
     labelled: bool = True
-    stray: str | None = None
 
 
 def task_files(group: Group, target: Target, remarks: Remarks) -> dict[str, list[TaskFile]]:
@@ -29,17 +28,14 @@ def task_files(group: Group, target: Target, remarks: Remarks) -> dict[str, list
             remarks.choice(f"Left out {sample}: {file}")
             continue
         for note in file.sample.table.notes:
-            remarks.guess(str(note))
-        if file.stray:
-            remarks.choice(f"{file.stray}. Unless such cells are labels, empty them or delete their rows.")
-        if file.labelled or split == "train":
-            files[split].append(file)
-        else:
-            files["test"].append(file)
-            remarks.guess(
-                f"{sample} has no labels in {listed(target.columns)}, so it is a test file that "
-                "guards against leaks and is not scored."
-            )
+            remarks.guess(note)
+        for column in filter(None, map(file.sample.find, file.label)):
+            if column.stray:
+                remarks.choice(f"{column.stray}. Unless such cells are labels, empty them or drop the rows.")
+        if not file.labelled and split != "train":
+            split = "test"
+            remarks.guess(f"{sample} lacks {listed(target.columns)}, so it only guards against leaks.")
+        files[split].append(file)
     return files
 
 
@@ -63,16 +59,12 @@ def _locate(sample: Sample, table: TableGuess, target: Target) -> TaskFile | str
     by_hand = 'Add it to the task as { path = "...", text = ..., label = ... }.'
     if len(texts) != len(target.texts):
         return f"its texts are not where those of {train} are. {by_hand}"
-    text = [column.ref for column in texts]
-    if not labels:
-        if any(sample.find(ref) for ref in refs):
-            return f"its labels are not where those of {train} are. {by_hand}"
-        return TaskFile(sample, text, refs, labelled=False)
+    if not labels and any(sample.find(ref) for ref in refs):
+        return f"its labels are not where those of {train} are. {by_hand}"
     values = {value for column in labels for value in column.counts}
     if len(values) == 1 and values <= {"-1", "?", "-"} and values.isdisjoint(target.labels):
         return f'its labels are all "{values.pop()}". Empty or delete that column, then add the file as test.'
-    stray = next((column.stray for column in labels if column.stray), None)
-    return TaskFile(sample, text, [column.ref for column in labels], bool(values), stray)
+    return TaskFile(sample, [c.ref for c in texts], [c.ref for c in labels] or refs, labelled=bool(values))
 
 
 def _read_like(sample: Sample, table: TableGuess) -> Sample:

@@ -14,17 +14,19 @@ from minbert.guess.splits import TaskFile, task_files
 from minbert.guess.texts import have_roles
 from minbert.guess.vocabulary import ENTAILMENT, GENERIC_LABEL, PARTS, SYMMETRIC, word_set
 
-_NOT_IN_NAMES = GENERIC_LABEL | word_set("labels is id ids name text judgment judgement")
+_NOT_IN_NAMES = GENERIC_LABEL | word_set("labels cats is id ids name text judgment judgement")
 
 
 @dataclass(eq=False)
 class Task:
     name: str
-    group: Group
     target: Target
     files: dict[str, list[TaskFile]]
     symmetric: bool | None = False  # None: only the user can tell
     label_names: Path | None = None
+
+    def __str__(self) -> str:
+        return f'Task "{self.name}"'
 
 
 def plan_tasks(
@@ -32,16 +34,14 @@ def plan_tasks(
 ) -> list[Task]:
     """`given` must name some task's ids; the `offered` lists, and those beside the tables, may."""
     found = [(group, target) for group in groups for target in group.table.targets]
-    names = iter(_names(found))
     tasks = []
-    for group in groups:
+    for name, (group, target) in zip(_names(found), found, strict=True):
         remarks.guesses += group.table.remarks.guesses
         remarks.choices += group.table.remarks.choices
-        for target in group.table.targets:
-            task = Task(next(names), group, target, task_files(group, target, remarks))
-            _explain(task, remarks)
-            task.symmetric = _symmetry(task, remarks)
-            tasks.append(task)
+        task = Task(name, target, task_files(group, target, remarks))
+        _explain(task, remarks)
+        task.symmetric = _symmetry(task, remarks)
+        tasks.append(task)
     if given:
         _apply_names(tasks, given)
     for task in tasks:
@@ -66,9 +66,8 @@ def _names(found: Sequence[tuple[Group, Target]]) -> list[str]:
 
 
 def _label_words(target: Target) -> list[str]:
-    if len(target.columns) > 1:
-        return []
-    kept = [word for word in target.columns[0].words if word not in _NOT_IN_NAMES]
+    words = target.columns[0].words if len(target.columns) == 1 else []
+    kept = [word for word in words if word not in _NOT_IN_NAMES]
     return [word for word in kept if word != "score"] or kept
 
 
@@ -84,13 +83,13 @@ def _data_set_words(group: Group) -> list[str]:
 
 def _explain(task: Task, remarks: Remarks) -> None:
     target = task.target
-    remarks.guess(f'Task "{task.name}" predicts {listed(target.columns)} as {target.kind} ({target.why}).')
+    remarks.guess(f"{task} predicts {listed(target.columns)} as {target.kind} ({target.why}).")
     if target.doubt:
-        remarks.choice(f'Task "{task.name}": {target.doubt}')
+        remarks.choice(f"{task}: {target.doubt}")
     parts = [f"{split} is {listed(f.sample for f in files)}" for split, files in task.files.items() if files]
     if not task.files["dev"]:
         parts.append("with no dev file, it is scored on rows held out of train")
-    remarks.guess(f'Task "{task.name}": {"; ".join(parts)}.')
+    remarks.guess(f"{task}: {'; '.join(parts)}.")
 
 
 def _symmetry(task: Task, remarks: Remarks) -> bool | None:
@@ -100,13 +99,9 @@ def _symmetry(task: Task, remarks: Remarks) -> bool | None:
     if len(texts) < 2 or entails or have_roles(*texts) or have_roles(*reversed(texts)):
         return False
     if len(target.columns) == 1 and label.named(SYMMETRIC):
-        remarks.guess(
-            f'Task "{task.name}" is symmetric, since {label} does not depend on the order of a pair.'
-        )
+        remarks.guess(f"{task} is symmetric, since {label} does not depend on the order of a pair.")
         return True
-    remarks.choice(
-        f'Task "{task.name}": if swapping its texts never changes the label, set symmetric = true.'
-    )
+    remarks.choice(f"{task}: if swapping the two texts never changes the label, set symmetric = true.")
     return None
 
 
@@ -126,17 +121,11 @@ def _apply_names(tasks: Sequence[Task], names: NameList) -> None:
 
 
 def _find_names(task: Task, offered: Sequence[NameList], remarks: Remarks) -> None:
-    ids = task.target.ids
-    location = task.group.train[0].location
+    ids, location = task.target.ids, task.files["train"][0].sample.location
     nearby = name_lists_in(location.folder) if location.frame is None else []
     fitting = [names for names in offered if names.matches(ids)] or [n for n in nearby if n.matches(ids)]
     if len(fitting) == 1:
         task.label_names = fitting[0].path
-        remarks.guess(
-            f'Task "{task.name}" takes the names of its ids from {task.label_names.name}, which fits.'
-        )
+        remarks.guess(f"{task} takes the names of its ids from {fitting[0].path.name}, whose lines fit them.")
     elif fitting or offered or len(ids) > 10 or task.target.kind == "multilabel":
-        remarks.choice(
-            f'Task "{task.name}" will predict bare ids. For names, give --label-names a file with one name '
-            "a line, for ids 0, 1, ..."
-        )
+        remarks.choice(f"{task} will predict bare ids. For names, give --label-names a file with one a line.")

@@ -38,7 +38,7 @@ def have_roles(first: SampledColumn, second: SampledColumn) -> bool:
 
 def _could_be_text(column: SampledColumn) -> bool:
     is_id = bool(column.words) and column.words[-1] in ID
-    return column.length >= 0.8 and not (is_id or column.lists or column.stamps)
+    return column.length >= 0.8 and not (is_id or column.structured or column.stamps)
 
 
 def _is_prose(column: SampledColumn) -> bool:

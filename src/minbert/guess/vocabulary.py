@@ -49,7 +49,9 @@ QUANTITY = word_set("score rating star grade similarity relatedness price amount
 SYMMETRIC = word_set("duplicate dup similarity similar relatedness paraphrase equivalent")
 ENTAILMENT = word_set("entailment entail entailed contradiction nli")
 LABEL = GENERIC_LABEL | CLASS | QUANTITY | SYMMETRIC | ENTAILMENT
-LABEL |= word_set("sentiment polarity stance spam toxic toxicity liked priority urgency judgment judgement")
+LABEL |= word_set(
+    "cats sentiment polarity stance spam toxic toxicity liked priority urgency judgment judgement"
+)
 
 ID = word_set("id idx index uuid guid key hash qid pid uid nr unnamed row")
 # About a row, and seldom what a model should tell from its text.
@@ -57,7 +59,7 @@ METADATA = word_set(
     "author user username name email annotator rater worker agent reviewer customer source origin file "
     "filename url link date time timestamp created updated year month day lang language locale country "
     "city region channel version fold batch length len count votes likes retweets confidence weight verified "
-    "amount price cost total quantity"
+    "meta amount price cost total quantity"
 )
 
 YES = word_set("1 yes y true x ✓ ✔")
