@@ -70,6 +70,15 @@ def test_findings_name_their_split(task):
     assert [f.as_json()["split"] for f in found] == ["dev", "test"]
 
 
+def test_what_the_reader_skipped_keeps_its_line_apart_from_its_message(tmp_path):
+    path = tmp_path / "may, line 9.csv"
+    path.write_text("Export of May\ntext,label\n\n" + "".join(f"{text},{label}\n" for text, label in CLEAN))
+    keys = {"kind": "classification", "train": path, "text": "text", "label": "label"}
+    title, gap = rows.skipped(read_corpus(read_draft({"tasks": {"t": keys}}).validate()).tasks["t"])
+    assert (title.where.lines, title.message[:21]) == ([2], "the table starts here")
+    assert (gap.where.lines, gap.message) == ([], "skipped 1 empty row, at line 3.")
+
+
 def test_a_pair_with_one_blank_text_is_not_an_empty_row(task):
     body = [("", "only a body", "good"), (" ", "", "bad"), *(("title", *row) for row in CLEAN)]
     empty, half = rows.empty_texts(task(("title", "body"), train=body))

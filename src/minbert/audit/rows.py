@@ -10,6 +10,7 @@ from minbert.audit.finding import Finding, Where, as_given, by_file
 from minbert.data.examples import File
 from minbert.data.repeats import repeat_keys
 from minbert.data.tables.cells import excerpt
+from minbert.data.tables.table import LineNote
 from minbert.runtime.console import counted
 from minbert.tasks.corpus import Leak, TaskData
 
@@ -24,10 +25,11 @@ def skipped(task: TaskData) -> Iterator[Finding]:
 
 def _skipped_in(split: str, file: File) -> Iterator[Finding]:
     for note in file.table.notes:
-        parts = re.fullmatch(r"(?:, \w+ (\d+))?:? ?(.*)", note.removeprefix(file.table.name), re.DOTALL)
-        assert parts is not None
-        where = Where.of(split, file.table, [int(parts[1])] if parts[1] else [])
-        yield Finding("note", "reading", where, 1, parts[2], "If that is wrong, edit the file.")
+        if isinstance(note, LineNote):
+            where, message = Where.of(split, file.table, [note.line]), note.text
+        else:
+            where, message = Where.of(split, file.table), note.removeprefix(f"{file.table.name}: ")
+        yield Finding("note", "reading", where, 1, message, "If that is wrong, edit the file.")
     if file.has_labels and (lines := file.unlabelled_lines):
         message = f"skipped {counted(len(lines), 'row')} without a label, of {file.rows:,}."
         fix = "Fill a label in to use its row."

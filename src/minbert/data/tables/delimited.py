@@ -63,7 +63,7 @@ def _tab_separated(file: TextFile, sample: Sequence[str], wanted: Wanted) -> Tab
     bare_fault = _first_fault(bare)
     if bare_fault is not None and bare_fault <= fault:
         return table
-    bare.note(f"{bare.place(fault)}: a quote does not enclose a cell, so all quotes were read as text.")
+    bare.note_at(fault, "a quote does not enclose a cell, so all quotes were read as text.")
     return bare
 
 
@@ -75,7 +75,7 @@ def _one_column(file: TextFile, sample: Sequence[str], wanted: Wanted) -> Table:
         fault = _quoted_line_break(file, table)
     if fault is not None:
         table = _table(file, sample, Dialect(ONE_COLUMN, quoting=False), wanted)
-        table.note(f"{table.place(fault)}: a quote does not enclose a cell, so all quotes were read as text.")
+        table.note_at(fault, "a quote does not enclose a cell, so all quotes were read as text.")
     if not table.has_header and any("," in line or ";" in line for line in sample):
         table.note(f"{file.name}: read as one column, with its commas and semicolons as part of the texts.")
     return table
@@ -91,7 +91,7 @@ def _quoted_line_break(file: TextFile, table: Table) -> int | None:
         if not inside and not line.startswith('"') and ('"' in line or "," in line):
             return spanning
         inside ^= line.count('"') % 2 == 1
-    table.note(f"{table.place(spanning)}: lines between a pair of quotes were read as one text.")
+    table.note_at(spanning, "lines between a pair of quotes were read as one text.")
     return None
 
 

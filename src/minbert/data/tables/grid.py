@@ -45,14 +45,15 @@ def grid_table(
     table = Table(name, columns, read, has_header, unit)
     if start:
         titles = (excerpt(" ".join(map(cell_text, row.cells))) for row in head[:start])
-        table.note(f"{table.place(first.line)}: the table starts here; skipped {quoted(titles, 3)} above it.")
+        table.note_at(first.line, f"the table starts here; skipped {quoted(titles, 3)} above it.")
     for row in further:
         cells = excerpt(" | ".join(cell_text(cell) for cell in row.cells if not is_blank(cell)), 60)
-        table.note(f"{table.place(row.line)}: skipped a further header row ({cells}).")
+        table.note_at(row.line, f"skipped a further header row ({cells}).")
     if wanted.header is None and wanted.has_header is False and looks_like_header(head[start:]):
-        table.note(
-            f"{table.place(first.line)}: looks like a header, but was read as data since the columns were "
-            "given by position. If it is a header, give their names."
+        table.note_at(
+            first.line,
+            "looks like a header, but was read as data since the columns were "
+            "given by position. If it is a header, give their names.",
         )
     return table
 

@@ -15,6 +15,19 @@ class Row(NamedTuple):
     cells: Sequence[Cell]
 
 
+class LineNote(str):
+    """A note about one line. It reads as a whole sentence, and keeps its parts for the audit."""
+
+    line: int
+    text: str
+
+    @classmethod
+    def at(cls, place: str, line: int, text: str) -> "LineNote":
+        note = cls(f"{place}: {text}")
+        note.line, note.text = line, text
+        return note
+
+
 def name_key(name: Cell) -> str:
     """A column's or sheet's name, without the differences that a person does not see or mean."""
     visible = cell_text(name).replace("\ufeff", "").replace("\u200b", "")
@@ -42,6 +55,9 @@ class Table:
     def note(self, text: str) -> None:
         if text not in self.notes:  # every pass over the rows finds the same things
             self.notes.append(text)
+
+    def note_at(self, line: int, text: str) -> None:
+        self.note(LineNote.at(self.place(line), line, text))
 
     def column(self, ref: str | int) -> int:
         """The 0-based index of a column's name or 1-based position."""

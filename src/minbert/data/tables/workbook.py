@@ -12,7 +12,7 @@ from minbert.data.tables import limits
 from minbert.data.tables.cells import Cell
 from minbert.data.tables.grid import grid_table, head_of
 from minbert.data.tables.header import Wanted
-from minbert.data.tables.table import Row, Table, name_key
+from minbert.data.tables.table import LineNote, Row, Table, name_key
 from minbert.data.tables.xlsx_survey import check_unpacked_size, survey_sheet
 from minbert.errors import MinbertError, quoted
 
@@ -86,9 +86,8 @@ def _load(book: Any, path: Path, name: str, title: str) -> _Sheet:
             if any(cell != "" for cell in cells):
                 cells[column] = grid[top][column]
     if merged:
-        notes.append(
-            f"{name}, row {min(merged)[0] + 1}: cells merged down a column count for each of their rows."
-        )
+        line, text = min(merged)[0] + 1, "cells merged down a column count for each of their rows."
+        notes.append(LineNote.at(f"{name}, row {line}", line, text))
     return _Sheet(title, grid, notes)
 
 
