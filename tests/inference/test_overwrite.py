@@ -6,7 +6,10 @@ import pytest
 from xlsxwriter import Workbook
 
 from minbert.data.tables import open_table, written
+from minbert.errors import MinbertError
+from minbert.inference.overwrite import check_overwrite
 from minbert.inference.predictor import Predictor
+from minbert.spec.stored import read_spec
 
 STORED = Path(__file__).parents[1] / "promises/stored/1.0"
 FORMATS = ["csv", "tsv", "xlsx", "parquet", "jsonl"]
@@ -97,6 +100,15 @@ def test_a_script_writes_over_its_own_output(predict, extension):
     Path("other.csv").write_text("id,text\n7,the next day\n")
     predict(out, "other.csv")
     assert open_table(out).columns[:2] == ["id", "text"]
+
+
+def test_another_commands_output_is_known_by_all_its_columns():
+    arguments = Path("out.csv"), open_table("new.csv"), ["group", "similarity"], read_spec(Path("export"))
+    Path("out.csv").write_text("text,group,similarity\na,1,0.9\n")
+    check_overwrite(*arguments)
+    Path("out.csv").write_text("text,group\na,billing\n")
+    with pytest.raises(MinbertError, match="did not write"):
+        check_overwrite(*arguments)
 
 
 def test_writing_works_without_a_cache(predict):

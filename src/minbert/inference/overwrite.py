@@ -90,8 +90,10 @@ def _loss_by_content(old: Table, table: Table, added: Sequence[str], spec: Model
     answers = {
         name
         for name in old_names
-        if name in added or any(re.fullmatch(f"{re.escape(task)}_{_ANSWER_FIELD}", name) for task in tasks)
+        if any(re.fullmatch(f"{re.escape(task)}_{_ANSWER_FIELD}", name) for task in tasks)
     }
+    if set(added) <= set(old_names):  # one of them alone may well be a person's own column
+        answers.update(added)
     if not answers:
         return "minbert did not write"
     if lost := [name for name in old_names if name not in answers and name not in new_names]:
