@@ -125,7 +125,9 @@ def _read_toml(path: Path) -> Tree:
     except UnicodeDecodeError:
         raise MinbertError(f"{path} is not a config: a config is a TOML file saved as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise MinbertError(f"{path} is not valid TOML: {error}.") from None
+        escape = any(words in str(error) for words in ("Unescaped", "hex value", "Escaped character"))
+        fix = ' A backslash is special between double quotes: write a path like "C:/data/train.csv".'
+        raise MinbertError(f"{path} is not valid TOML: {error}.{fix if escape else ''}") from None
     except OSError as error:
         raise MinbertError(f"Cannot read {path}: {error.strerror}.") from None
 

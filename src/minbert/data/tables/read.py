@@ -1,6 +1,8 @@
 """Opening a table: the source's content picks the reader, never its extension."""
 
+import json
 import os
+import re
 import tempfile
 import weakref
 from collections.abc import Sequence
@@ -13,7 +15,6 @@ from minbert.data.tables.delimited import read_delimited
 from minbert.data.tables.fasttext import read_fasttext
 from minbert.data.tables.header import Wanted
 from minbert.data.tables.jsonl import read_json
-from minbert.data.tables.parquet import read_parquet
 from minbert.data.tables.records import read_object
 from minbert.data.tables.table import Table
 from minbert.data.tables.text import TextFile
@@ -24,6 +25,7 @@ _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _PARQUET = b"PAR1\x15"
 _COMPRESSED = (b"\x1f\x8b", b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf")
 _OTHER_DOCUMENT = (b"%pdf-", b"<!doctype html", b"<html", b"<?xml", b"{\\rtf")
+_ESCAPED = re.compile(r"[\x00-\x1f]")  # what TOML and Python make of the \t in "data\train.csv"
 _GIT_LFS = b"version https://git-lfs"
 
 
@@ -56,9 +58,25 @@ def open_table(
         with path.open("rb") as pipe:
             return _read_stream(pipe, path.name, wanted)
     except FileNotFoundError as error:
-        raise MinbertError(f"{path}: no such file. Check the path.") from error
+        raise _not_found(path) from error
     except OSError as error:
+        if _ESCAPED.search(str(path)):  # to Windows, such a name is invalid and not just missing
+            raise _not_found(path) from error
         raise MinbertError(f"{path} cannot be read: {error.strerror}. Give a table's file.") from error
+
+
+def _not_found(path: Path) -> MinbertError:
+    shown = _ESCAPED.sub(lambda match: json.dumps(match[0])[1:-1], str(path))
+    if shown != str(path):
+        fix = (
+            "Between double quotes, a backslash and the next letter stand for another character. "
+            'Write the path with forward slashes, as in "data/train.csv".'
+        )
+    elif "\\" in shown and os.name != "nt":
+        fix = "Only Windows takes backslashes between folders. Write the path with forward slashes."
+    else:
+        fix = "Check the path."
+    return MinbertError(f"{shown}: no such file. {fix}")
 
 
 def _read_stream(stream: Any, name: str, wanted: Wanted) -> Table:
@@ -92,6 +110,10 @@ def _read_file(path: Path, name: str, wanted: Wanted) -> Table:
     if start.startswith(_GIT_LFS):
         raise MinbertError(f"{name} is a Git LFS pointer, not the data. Run: git lfs pull")
     if start.startswith(_PARQUET):
+        from minbert.data.tables.parquet import (
+            read_parquet,
+        )  # pyarrow is slow to import, and serving lacks it
+
         table = read_parquet(path, name)
     else:
         file = TextFile(path, name, wanted.encoding)

@@ -12,8 +12,9 @@ from minbert.data.tables import limits
 from minbert.data.tables.cells import Cell
 from minbert.data.tables.grid import grid_table, head_of
 from minbert.data.tables.header import Wanted
+from minbert.data.tables.ods_survey import check_ods
 from minbert.data.tables.table import LineNote, Row, Table, name_key
-from minbert.data.tables.xlsx_survey import check_unpacked_size, survey_sheet
+from minbert.data.tables.xlsx_survey import XlsxSurvey
 from minbert.errors import MinbertError, quoted
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, ElementTree.ParseError, KeyError, EOFError, OSError, RuntimeError)
@@ -34,14 +35,15 @@ def read_workbook(path: Path, name: str, wanted: Wanted) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook, PasswordError
 
     try:
-        check_unpacked_size(path, name)
+        _check_size(path, name)
         # From a stream, calamine goes by the content and not the extension.
         with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
-            sheets = [_load(book, path, name, title) for title in _candidates(book, name, wanted.sheet)]
+            survey = XlsxSurvey(path, name)
+            sheets = [_load(book, survey, title) for title in _candidates(book, name, wanted.sheet)]
             several = len(book.sheet_names) > 1
     except PasswordError as error:
         raise MinbertError(f"{name} is protected by a password. Save a copy without one.") from error
-    except (CalamineError, *_DAMAGE) as error:
+    except (CalamineError, ValueError, *_DAMAGE) as error:
         raise MinbertError(
             f"{name} is a damaged workbook, or an archive of another kind ({error}). "
             "Save it again as .xlsx or CSV, or unpack it."
@@ -52,6 +54,18 @@ def read_workbook(path: Path, name: str, wanted: Wanted) -> Table:
         table.note(f'{name}: read the sheet "{chosen.name}".')
     table.notes += chosen.notes
     return table
+
+
+def _check_size(path: Path, name: str) -> None:
+    what, fix = "a workbook once unpacked", "Save the sheet as CSV."
+    if not zipfile.is_zipfile(path):
+        limits.check_size(name, path.stat().st_size, limits.WORKBOOK_BYTES, what, fix)
+        return
+    with zipfile.ZipFile(path) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+        limits.check_size(name, size, limits.WORKBOOK_BYTES, what, fix)
+        if "content.xml" in archive.namelist():
+            check_ods(archive, name)
 
 
 def _candidates(book: Any, name: str, sheet: str | None) -> list[str]:
@@ -69,11 +83,18 @@ def _candidates(book: Any, name: str, sheet: str | None) -> list[str]:
     return found
 
 
-def _load(book: Any, path: Path, name: str, title: str) -> _Sheet:
-    notes = survey_sheet(path, name, title)
-    sheet = book.get_sheet_by_name(title)
+def _load(book: Any, survey: XlsxSurvey, title: str) -> _Sheet:
+    found = survey.sheet(title)
+    if found.has_strays:
+        with survey.without_strays(found) as copy, book.from_filelike(copy) as tidy:
+            sheet = tidy.get_sheet_by_name(title)
+    else:
+        sheet = book.get_sheet_by_name(title)
+    name, notes = survey.name, found.notes
     grid = sheet.to_python(skip_empty_area=False)
     for line, cells in enumerate(grid, 1):
+        if cells.count("") == len(cells):
+            cells.clear()  # there may be thousands, above a stray cell
         limits.check_cells(cells, name, "row", line)
     # A label merged down several rows is stored in the first alone, but is meant for them all.
     merged = [
