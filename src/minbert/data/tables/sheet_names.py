@@ -1,9 +1,8 @@
 """Which sheets of a workbook a person sees."""
 
-import zipfile
 from pathlib import Path
 
-from minbert.data.tables.xlsx_survey import check_unpacked_size
+from minbert.data.tables.workbook import DAMAGE, check_unpacked_size
 
 
 def visible_sheets(path: Path) -> list[str]:
@@ -18,7 +17,7 @@ def visible_sheets(path: Path) -> list[str]:
             stream.seek(0)
             with CalamineWorkbook.from_filelike(stream) as book:
                 sheets = book.sheets_metadata
-    except (CalamineError, OSError, zipfile.BadZipFile):
+    except (CalamineError, *DAMAGE):
         return []
     shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
     return [sheet.name for sheet in sheets if (sheet.typ, sheet.visible) == shown]

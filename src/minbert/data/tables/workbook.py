@@ -17,7 +17,16 @@ from minbert.data.tables.table import LineNote, Row, Table, name_key
 from minbert.data.tables.xlsx_survey import XlsxSurvey
 from minbert.errors import MinbertError, quoted
 
-_DAMAGE = (zipfile.BadZipFile, zlib.error, ElementTree.ParseError, KeyError, EOFError, OSError, RuntimeError)
+DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    ElementTree.ParseError,
+    KeyError,
+    EOFError,
+    OSError,
+    RuntimeError,
+    ValueError,
+)
 
 
 @dataclass
@@ -35,7 +44,7 @@ def read_workbook(path: Path, name: str, wanted: Wanted) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook, PasswordError
 
     try:
-        _check_size(path, name)
+        check_unpacked_size(path, name)
         # From a stream, calamine goes by the content and not the extension.
         with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
             survey = XlsxSurvey(path, name)
@@ -43,7 +52,7 @@ def read_workbook(path: Path, name: str, wanted: Wanted) -> Table:
             several = len(book.sheet_names) > 1
     except PasswordError as error:
         raise MinbertError(f"{name} is protected by a password. Save a copy without one.") from error
-    except (CalamineError, ValueError, *_DAMAGE) as error:
+    except (CalamineError, *DAMAGE) as error:
         raise MinbertError(
             f"{name} is a damaged workbook, or an archive of another kind ({error}). "
             "Save it again as .xlsx or CSV, or unpack it."
@@ -56,7 +65,7 @@ def read_workbook(path: Path, name: str, wanted: Wanted) -> Table:
     return table
 
 
-def _check_size(path: Path, name: str) -> None:
+def check_unpacked_size(path: Path, name: str) -> None:
     what, fix = "a workbook once unpacked", "Save the sheet as CSV."
     if not zipfile.is_zipfile(path):
         limits.check_size(name, path.stat().st_size, limits.WORKBOOK_BYTES, what, fix)
