@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -40,6 +41,22 @@ def test_the_next_write_removes_a_dead_draft_and_spares_a_live_one(tmp_path, how
         atomic.write_text(tmp_path / "other", "")
         live.communicate(b"\n")
     assert names(tmp_path) == {"live", "other"}
+
+
+def test_a_writer_killed_before_it_took_its_lock_leaves_nothing(tmp_path):
+    (tmp_path / f"state.minbert-{'a1' * 8}.partial").mkdir()
+    atomic.write_text(tmp_path / "state", "")
+    assert names(tmp_path) == {"state"}
+
+
+def test_writers_that_sweep_one_folder_at_once_lose_nothing(tmp_path):
+    def write(name):
+        for number in range(50):
+            atomic.write_text(tmp_path / name, str(number))
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(write, "abcd"))
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == dict.fromkeys("abcd", "49")
 
 
 def test_a_process_spares_its_own_draft(tmp_path):

@@ -14,14 +14,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock, Timeout
 from safetensors import SafetensorError
 
 from minbert.errors import MinbertError
 
 _SCRATCH = re.compile(r".*\.minbert-[0-9a-f]{16}\.partial", re.DOTALL)
-_LOCK, _BEGUN, _DRAFT = "lock", "begun", "draft"
-_MINUTE, _DAY = 60, 86_400
+_LOCK, _DRAFT = "lock", "draft"
+_DAY = 86_400
 # Release 1.0.0 took no locks, so only age shows that these drafts are dead.
 _OLD_FILE = re.compile(r"\.([0-9a-f]{16}|.+\.[ct]sv\.[0-9a-f]{32})\.part")
 _OLD_FOLDER = re.compile(r".+\.\w{8}\.partial")
@@ -117,10 +117,11 @@ def remove_litter(folder: Path) -> None:
 def _remove_if_dead(path: Path) -> None:
     age = time.time() - path.stat().st_mtime
     if _SCRATCH.fullmatch(path.name):
-        if (path / _BEGUN).exists() or age > _MINUTE:  # else its writer may be about to take the lock
-            with FileLock(path / _LOCK, timeout=0):
-                pass
-            shutil.rmtree(path)
+        with FileLock(path / _LOCK, timeout=0):
+            shutil.rmtree(path, ignore_errors=True)
+        if os.name == "nt":  # which removes no open file, whether the lock is ours or a new writer's
+            (path / _LOCK).unlink(missing_ok=True)
+            path.rmdir()
     elif age > _DAY and _OLD_FILE.fullmatch(path.name):
         path.unlink()
     elif age > _DAY and _OLD_FOLDER.fullmatch(path.name) and list(path.iterdir()) == [path / _DRAFT]:
@@ -129,17 +130,28 @@ def _remove_if_dead(path: Path) -> None:
 
 @contextmanager
 def _scratch_folder(path: Path) -> Iterator[Path]:
-    scratch = path.with_name(f"{path.name[:40]}.minbert-{secrets.token_hex(8)}.partial")
-    lock = FileLock(scratch / _LOCK, timeout=0)
-    scratch.mkdir()
+    while True:
+        scratch = path.with_name(f"{path.name[:40]}.minbert-{secrets.token_hex(8)}.partial")
+        scratch.mkdir()
+        lock = FileLock(scratch / _LOCK, timeout=0)
+        if _claim(lock):
+            break
     try:
-        with suppress(OSError, NotImplementedError):  # on a disk without locks, nobody can sweep either
-            lock.acquire()
-            (scratch / _BEGUN).touch()
         yield scratch
     finally:
         lock.release()
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _claim(lock: BaseFileLock) -> bool:
+    """False if another writer took the new folder for litter before it was locked."""
+    try:
+        lock.acquire()
+    except (Timeout, FileNotFoundError, FileExistsError):
+        return False
+    except (OSError, NotImplementedError):  # on a disk without locks, nobody can sweep either
+        return True
+    return Path(lock.lock_file).exists()
 
 
 def _settle(path: Path, mode: int) -> None:
