@@ -14,6 +14,7 @@ from toy import HEADS, TASKS, toy_rows
 import minbert
 from minbert.export import checked as export
 from minbert.inference.loading import open_predictor
+from minbert.spec.model import EMBEDDING
 from minbert.spec.stored import read_spec
 
 TEXTS = ["", "good dog", "a bad cat and the slow red bird in this house", "very " * 300]
@@ -26,6 +27,7 @@ def inputs_of(task):
 def assert_same_outputs(model, exported):
     ours, theirs = open_predictor(model), open_predictor(exported)
     inputs = {name: inputs_of(task) for name, task in ours.spec.tasks.items()}
+    inputs[EMBEDDING] = [(text,) for text in TEXTS]
     for asked in (inputs, *({name: rows[1:2]} for name, rows in inputs.items())):
         expected, found = ours.run(asked).outputs, theirs.run(asked).outputs
         for name in asked:
@@ -142,6 +144,9 @@ def test_refusals(trained, exported, toy, cli, tmp_path):
         ("distilbert", "pets", {}),
         ("roberta", "price", {}),
         ("xlm-roberta", "mood", {}),
+        ("bert", "mood", {"type": "vector", "pooling": "mean"}),
+        ("distilbert", "pets", {"type": "vector", "pooling": "mean"}),
+        ("roberta", "price", {"type": "vector", "pooling": "cls"}),
     ],
 )
 def test_one_task_loads_in_transformers(toy, cli, tmp_path, family, task, head):
@@ -166,6 +171,25 @@ def test_one_task_loads_in_transformers(toy, cli, tmp_path, family, task, head):
     for row, answer in zip(logits.sigmoid() if task == "pets" else logits.softmax(1), answers, strict=True):
         theirs = {model.config.id2label[i]: value for i, value in enumerate(row.tolist())}
         assert theirs == pytest.approx(answer["probabilities"], abs=1e-4)
+
+
+@pytest.mark.parametrize(("prefix", "fits"), [("this is: ", True), ("un", False)])
+def test_a_prefix_goes_into_the_tokenizer_for_transformers_or_is_refused(toy, cli, tmp_path, prefix, fits):
+    import transformers
+
+    head = {"tasks.mood.head": {"type": "vector", "pooling": "mean"}}
+    folder = minbert.train(toy(["mood"]), tmp_path / "model", set=head).folder
+    spec = json.loads((folder / "minbert.json").read_text())
+    (folder / "minbert.json").write_text(json.dumps(spec | {"vectors": {"prefix": prefix}}))
+    said = cli(
+        "export", folder, "--out", tmp_path / "one", "--transformers", "mood", code=0 if fits else 2
+    ).err
+    if fits:
+        theirs = transformers.AutoTokenizer.from_pretrained(tmp_path / "one")(TEXTS, truncation=True)
+        ours = open_predictor(folder).tokenizer.encode([(text,) for text in TEXTS])
+        assert theirs["input_ids"] == [tokens.ids for tokens in ours]
+    else:
+        assert 'puts "un" before its texts' in said
 
 
 def test_a_head_that_transformers_lacks_is_refused(toy, cli, tmp_path):

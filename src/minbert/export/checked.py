@@ -20,7 +20,7 @@ from minbert.inference.torch_backend import load_predictor
 from minbert.model.folder import load_network
 from minbert.runtime import atomic
 from minbert.runtime.console import counted, say
-from minbert.spec.model import Export, ModelSpec
+from minbert.spec.model import EMBEDDING, Export, ModelSpec
 from minbert.spec.stored import (
     CARD_FILE,
     GRAPH_FILE,
@@ -62,7 +62,8 @@ def export_onnx(
         network, graph = Padded(load_network(folder, spec)), draft / GRAPH_FILE
         write_graph(network, graph)
         texts = {name: _texts_to_compare(spec, name, rows.get(name)) for name in spec.tasks}
-        difference = _compare(original, OnnxBackend(graph, spec), texts)
+        embedded = {EMBEDDING: [row[:1] for row in next(iter(texts.values()))]}
+        difference = _compare(original, OnnxBackend(graph, spec), texts | embedded)
         details = Export(precision="fp32", checked_on_dev=bool(rows))
         if quantized:
             batches = make_batches(original.tokenizer, texts, apart=spec.apart, max_tokens=1024)

@@ -1,4 +1,4 @@
-"""The network as one ONNX graph: padded rows of tokens in, every head's outputs out."""
+"""The network as one ONNX graph: padded rows of tokens in, every head's outputs and the embedding out."""
 
 import logging
 import warnings
@@ -13,8 +13,9 @@ from torch import Tensor, nn
 from minbert.encoder.layout import Layout
 from minbert.encoder.linear import Linear
 from minbert.inference.onnx_backend import INPUTS, output_name
-from minbert.model.heads import Head
+from minbert.model.heads import Reader
 from minbert.model.network import Network
+from minbert.spec.model import EMBEDDING
 
 OPSET = 23  # the first with Attention
 
@@ -87,7 +88,8 @@ class Padded(nn.Module):
         """Takes the network over, and changes its layers."""
         super().__init__()
         self.encoder, self.heads, self.branches = network.encoder, network.heads, network.branches
-        self.head_of, self.routes = network.head_of, network.routes
+        self.embedding, self.routes = network.embedding, network.routes
+        self.readers = {name: network.reader(name) for name in (*network.head_of, EMBEDDING)}
         for parent in list(self.modules()):
             for name, child in parent.named_children():
                 if isinstance(child, Linear):
@@ -104,15 +106,15 @@ class Padded(nn.Module):
         layout = cast(Layout, _PaddedLayout(real))
         embedded = self.encoder.embeddings(input_ids.flatten(), token_type_ids.flatten(), layout.positions)
         run = partial(self.encoder.run_with, _attention)
-        for route in self.routes(self.head_of, embedded, lambda x, part: run(x, layout, part)):
+        for route in self.routes(self.readers, embedded, lambda x, part: run(x, layout, part)):
             x = run(route.states, layout, route.layers, route.cls_only, route.adapters)
             states = (
                 (x[:, None], real[:, :1]) if route.cls_only else (x.reshape(*real.shape, x.shape[1]), real)
             )
-            outputs |= {task: self._read(self.head_of[task], *states) for task in route.tasks}
-        return tuple(outputs[task] for task in self.head_of)
+            outputs |= {task: self._read(self.readers[task], *states) for task in route.tasks}
+        return tuple(outputs[task] for task in self.readers)
 
-    def _read(self, head: Head, states: Tensor, real: Tensor) -> Tensor:
+    def _read(self, head: Reader, states: Tensor, real: Tensor) -> Tensor:
         if head.config.pair == "apart":  # an odd last row is paired with itself
             rows = real.shape[0]
             paired = torch.arange(2 * ((rows + 1) // 2)).clamp(max=rows - 1)
@@ -129,7 +131,7 @@ def write_graph(padded: Padded, path: Path) -> None:
             padded,
             example,
             input_names=INPUTS,
-            output_names=list(map(output_name, padded.head_of)),
+            output_names=list(map(output_name, padded.readers)),
             dynamic_shapes=[{0: "rows", 1: "length"}] * len(INPUTS),
             opset_version=OPSET,
             verbose=False,

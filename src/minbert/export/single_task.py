@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
+import tokenizers
 import torch
 from torch import Tensor
 
@@ -21,6 +22,7 @@ from minbert.text.packing import Batch
 from minbert.text.tokenizer import Tokenizer
 
 SHRINK = 2.0**-14  # tanh is a straight line this close to 0
+LARGE = 2.0**24  # what is added to a number this many times its size is lost to rounding
 Affine = tuple[Tensor, Tensor]
 
 _EMBEDDINGS = {
@@ -53,10 +55,16 @@ def require_exportable(spec: ModelSpec, name: str) -> None:
         raise MinbertError(
             f"The head that transformers gives {spec.shape.family} cannot hold ours. Export to ONNX."
         )
-    if head.type != "linear" or head.pair != "joint" or head.pooling == "mean" or head.features:
+    poolings = ("cls", "mean") if head.traits.unit_vectors else ("cls", "pooler")
+    if (
+        head.traits.scorer != "one_layer"
+        or head.pooling not in poolings
+        or head.pair != "joint"
+        or head.features
+    ):
         raise MinbertError(
-            f'transformers has no head like that of "{name}". It takes a linear one on [CLS] or the pooler, '
-            "with pairs read jointly and no features. Export to ONNX."
+            f'transformers has no head like that of "{name}". It takes a vector head, or a linear one on '
+            "[CLS] or the pooler, with pairs read jointly and no features. Export to ONNX."
         )
 
 
@@ -76,11 +84,32 @@ def _head(network: Network, spec: ModelSpec, name: str) -> tuple[Affine, Affine]
     weight, bias = weight * scale, bias * scale + shift
     if encoder.pooler is not None and task.head.reads_pooler:
         return (encoder.pooler.get_parameter("weight"), encoder.pooler.get_parameter("bias")), (weight, bias)
+    if spec.shape.family == "distilbert" and task.head.traits.unit_vectors:  # lifted clear of ReLU
+        # The vector's numbers add up to 0. Weights that do so too are blind to the lift.
+        return (torch.eye(hidden), torch.ones(hidden)), (weight - weight.mean(1, keepdim=True), bias)
     if spec.shape.family == "distilbert":  # lifted clear of ReLU: LayerNorm's outputs have a bound
         gain, offset = encoder.layers[-1].get_submodule("output_norm").parameters()
         lift = gain.abs() * hidden**0.5 + offset.abs()
         return (torch.eye(hidden), lift), (weight, bias - weight @ lift)
     return (torch.eye(hidden) * SHRINK, torch.zeros(hidden)), (weight / SHRINK, bias)
+
+
+def _with_pooling_layer(state: dict[str, Tensor], shape: EncoderShape, pooling: str) -> dict[str, Tensor]:
+    """Their heads read the first token. One more layer puts there what a vector head reads.
+
+    Its weights are zero but for those set here, so it attends to all tokens alike and its feed-forward block
+    adds nothing. Its norms centre the pooled vector and scale it to unit length.
+    """
+    last, added, hidden = f"layers.{shape.layers - 1}.", f"layers.{shape.layers}.", shape.hidden
+    layer = {key.removeprefix(last): torch.zeros_like(t) for key, t in state.items() if key.startswith(last)}
+    if pooling == "mean":  # so large that each token's own state is lost beside it
+        layer["qkv.weight"][2 * hidden :] = torch.eye(hidden)
+        layer["attention_out.weight"] = torch.eye(hidden) * LARGE
+    else:  # so large that the norm's epsilon is lost beside it
+        state = state | {key: t * LARGE for key, t in state.items() if key.startswith(f"{last}output_norm.")}
+    layer["attention_norm.weight"].fill_(LARGE)
+    layer["output_norm.weight"].fill_(hidden**-0.5)
+    return state | {added + key: tensor for key, tensor in layer.items()}
 
 
 def _weights(network: Network, spec: ModelSpec, name: str) -> dict[str, Tensor]:
@@ -91,6 +120,9 @@ def _weights(network: Network, spec: ModelSpec, name: str) -> dict[str, Tensor]:
         for part, addition in adapter.items():
             key = f"layers.{layer}.{part}.weight"
             state[key] = state[key] + cast(LowRank, addition).as_weight()
+    head = spec.tasks[name].head
+    if head.traits.unit_vectors:
+        state = _with_pooling_layer(state, spec.shape, head.pooling)
     for key, tensor in state.items():
         if match := re.fullmatch(r"embeddings\.(\w+)\.(\w+)", key):
             weights[f"{prefix}.embeddings.{_EMBEDDINGS.get(match[1], 'LayerNorm')}.{match[2]}"] = tensor
@@ -133,19 +165,40 @@ def _labelling(task: TaskSpec, name: str) -> dict[str, Any]:
     return settings
 
 
+def _with_prefix(tokenizer: Tokenizer, task: TaskSpec) -> tokenizers.Tokenizer:
+    """The prefix becomes part of the template, which suits a tokenizer that ends a word there anyway."""
+    if not tokenizer.prefix:
+        return tokenizer.inner
+    alone, word, joined = tokenizer.pieces([tokenizer.prefix, "a", tokenizer.prefix + "a"])
+    if len(task.text) > 1 or not tokenizer.prefix[-1].isspace() or alone + word != joined:
+        raise MinbertError(
+            f'This model puts "{tokenizer.prefix}" before its texts, which a tokenizer of transformers '
+            "cannot do for this task. Export to ONNX."
+        )
+    *start, end = tokenizer.encode([("",)])[0].ids
+    inner = tokenizers.Tokenizer.from_str(tokenizer.inner.to_str())
+    stretches = [
+        {"id": name, "ids": ids, "tokens": list(map(inner.id_to_token, ids))}
+        for name, ids in (("start", start), ("end", [end]))
+    ]
+    inner.post_processor = tokenizers.processors.TemplateProcessing("start $A end", special_tokens=stretches)
+    return inner
+
+
 @torch.no_grad()
 def write_single_task(network: Network, spec: ModelSpec, tokenizer: Tokenizer, name: str, out: Path) -> None:
     transformers = import_extra("transformers", "transformers")
     transformers.logging.disable_progress_bar()
-    shape = spec.shape
-    config = transformers.AutoConfig.for_model(
-        shape.family, **_sizes(shape), **_labelling(spec.tasks[name], name)
-    )
+    shape, task = spec.shape, spec.tasks[name]
+    inner = _with_prefix(tokenizer, task)
+    if task.head.traits.unit_vectors:
+        shape = shape.model_copy(update={"layers": shape.layers + 1})
+    config = transformers.AutoConfig.for_model(shape.family, **_sizes(shape), **_labelling(task, name))
     model = transformers.AutoModelForSequenceClassification.from_config(config)
     model.load_state_dict(_weights(network, spec, name))
     model.save_pretrained(out)
     transformers.PreTrainedTokenizerFast(
-        tokenizer_object=tokenizer.inner,
+        tokenizer_object=inner,
         pad_token=tokenizer.inner.id_to_token(config.pad_token_id),
         model_max_length=spec.max_length,
         model_input_names=["input_ids", *["token_type_ids"] * (shape.token_types > 1), "attention_mask"],

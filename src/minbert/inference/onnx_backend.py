@@ -9,7 +9,7 @@ import numpy as np
 from minbert.errors import MinbertError, import_extra
 from minbert.inference.predictor import Predictor
 from minbert.runtime.cpus import cpu_quota
-from minbert.spec.model import ModelSpec
+from minbert.spec.model import EMBEDDING, ModelSpec
 from minbert.spec.stored import GRAPH_FILE, SPEC_FILE, read_spec, read_tokenizer
 from minbert.tasks.kind import Outputs
 from minbert.text.packing import Batch, Indices, Packed
@@ -19,7 +19,7 @@ PADDING_WORTH_A_RUN = 96  # tokens
 
 
 def output_name(task: str) -> str:
-    return f"{task}_output"
+    return "sentence_embedding" if task == EMBEDDING else f"{task}_output"
 
 
 class OnnxBackend:
@@ -35,7 +35,8 @@ class OnnxBackend:
         except Exception as error:  # the library's have no common base
             raise MinbertError(f"{graph} is missing or damaged ({error}). Copy the export again.") from error
         found = {output.name: output.shape[1:] for output in self.session.get_outputs()}
-        if found != {output_name(name): [task.labels.width] for name, task in spec.tasks.items()}:
+        names = [*spec.tasks, EMBEDDING] if spec.embeds else list(spec.tasks)
+        if found != {output_name(name): [spec.width(name)] for name in names}:
             raise MinbertError(f"{graph} does not match {SPEC_FILE}. Copy the export again.")
 
     def outputs(self, batch: Batch) -> dict[str, Outputs]:

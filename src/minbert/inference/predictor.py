@@ -8,7 +8,7 @@ import numpy as np
 
 from minbert.errors import MinbertError
 from minbert.runtime.console import counted, say
-from minbert.spec.model import ModelSpec
+from minbert.spec.model import EMBEDDING, ModelSpec
 from minbert.tasks.kind import Outputs
 from minbert.text.packing import Batch, make_batches
 from minbert.text.tokenizer import Texts, Tokenizer
@@ -45,6 +45,8 @@ class Predictor:
 
         Rows outside `share` (see `make_batches`) stay zero. `advance` hears of rows done.
         """
+        if EMBEDDING in inputs:
+            self.spec.require_embedding()
         widths = {task: self.spec.width(task) for task in inputs}
         outputs = {task: np.zeros((len(rows), widths[task]), np.float32) for task, rows in inputs.items()}
         cut, limit = 0, self.backend.batch_tokens

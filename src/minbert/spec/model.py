@@ -11,7 +11,7 @@ from minbert.spec.encoder import EncoderShape, Vectors
 from minbert.tasks import AnyKind
 
 FORMAT_VERSION = 1  # of the folder, grown or not
-EXPORT_VERSION = 1  # of the graph's inputs and outputs
+EXPORT_VERSION = 2  # of the graph's inputs and outputs; 2 added the embedding
 EMBEDDING = "<embedding>"  # asked for like a task, it gives unit vectors. No task can have this name.
 
 
@@ -72,6 +72,17 @@ class ModelSpec(Settings):
 
     def with_only(self, names: Iterable[str]) -> "ModelSpec":
         return self.model_copy(update={"tasks": {name: self.task(name) for name in names}})
+
+    @property
+    def embeds(self) -> bool:
+        return self.export is None or self.export.format_version >= 2
+
+    def require_embedding(self) -> None:
+        if not self.embeds:
+            raise MinbertError(
+                "This export was made by minbert 1.0, and its graph gives no vectors. To embed, use the "
+                "model that it came from, or export that model again."
+            )
 
     def width(self, name: str) -> int:
         """How many outputs a row has, for a task or for `EMBEDDING`."""
