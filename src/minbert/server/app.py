@@ -1,5 +1,7 @@
 """The routes."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from importlib.resources import files
 from secrets import compare_digest
@@ -9,19 +11,21 @@ from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, Respons
 from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException as AnyHTTPException
 from starlette.requests import ClientDisconnect
 
 from minbert.errors import MinbertError
 from minbert.inference.predictor import Predictor
+from minbert.server import embeddings
 from minbert.server.batcher import Batcher, Overloaded
 from minbert.server.docs import docs_page
 from minbert.server.metrics import Counted, Metrics
 from minbert.server.requests import Question, Reply, as_query, read_question
-from minbert.spec.model import TaskSpec
+from minbert.spec.model import EMBEDDING, TaskSpec
 from minbert.tasks.classes import Classes
 
 _PAGE_POLICY = "default-src 'none'; connect-src 'self'; style-src 'unsafe-inline'; script-src 'unsafe-inline'"
-_QUESTION = {"required": True, "content": {"application/json": {"schema": Question.model_json_schema()}}}
 _REFUSALS: dict[int | str, dict[str, Any]] = {
     413: {"description": "The body or the number of inputs is over its limit."},
     422: {"description": "A wrong task or shape. `detail` names the fix."},
@@ -35,23 +39,16 @@ def make_app(predictor: Predictor, capacity: int, api_key: str | None = None) ->
     batcher = Batcher(predictor, capacity, metrics.batches.observe)
     metrics.queue.set_function(lambda: batcher.load)
     app.add_middleware(Counted, metrics=metrics)
+    app.exception_handler(AnyHTTPException)(embeddings.refusal)
     guarded = APIRouter(dependencies=[_key_check(api_key)] if api_key else [])
     page = files("minbert.server").joinpath("page.html").read_text(encoding="utf-8")
 
-    @guarded.post(
-        "/predict", response_model=Reply, responses=_REFUSALS, openapi_extra={"requestBody": _QUESTION}
-    )
+    @guarded.post("/predict", response_model=Reply, responses=_REFUSALS, openapi_extra=_body(Question))
     async def predict(request: Request) -> Response:
         """Answer one task, or several, for each input. The reply is {"predictions": [...]}, one an input."""
-        try:
+        with _as_statuses():
             question = await read_question(request)
             answers = await batcher.ask(as_query(question, spec))
-        except Overloaded:
-            raise HTTPException(503, "The queue is full. Try again shortly.", {"Retry-After": "1"}) from None
-        except ClientDisconnect:
-            raise HTTPException(400, "The body ended early.") from None
-        except MinbertError as error:
-            raise HTTPException(500, str(error)) from error
         for task, own in answers.items():
             metrics.predictions.labels(task).inc(len(own))
         rows = zip(*answers.values(), strict=True)
@@ -59,6 +56,15 @@ def make_app(predictor: Predictor, capacity: int, api_key: str | None = None) ->
         return JSONResponse(
             {"predictions": [dict(zip(answers, r, strict=True)) if keyed else r[0] for r in rows]}
         )
+
+    @guarded.post(embeddings.PATH, responses=_REFUSALS, openapi_extra=_body(embeddings.EmbeddingRequest))
+    async def embed(request: Request) -> Response:
+        """One unit vector for each input. Requests and replies have the shape of OpenAI's."""
+        with _as_statuses():
+            asked = await embeddings.read_embedding_request(request, spec)
+            answers = (await batcher.ask(asked.query))[EMBEDDING]
+        metrics.predictions.labels(EMBEDDING).inc(len(answers))
+        return JSONResponse(asked.reply(answers))
 
     @guarded.get("/tasks")
     async def tasks() -> dict[str, Any]:
@@ -91,6 +97,23 @@ def make_app(predictor: Predictor, capacity: int, api_key: str | None = None) ->
 
     app.include_router(guarded)
     return app
+
+
+def _body(model: type[BaseModel]) -> dict[str, Any]:
+    content = {"application/json": {"schema": model.model_json_schema()}}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+@contextmanager
+def _as_statuses() -> Iterator[None]:
+    try:
+        yield
+    except Overloaded:
+        raise HTTPException(503, "The queue is full. Try again shortly.", {"Retry-After": "1"}) from None
+    except ClientDisconnect:
+        raise HTTPException(400, "The body ended early.") from None
+    except MinbertError as error:
+        raise HTTPException(500, str(error)) from error
 
 
 def _described(task: TaskSpec) -> dict[str, Any]:

@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from minbert.inference.predictor import Predictor
+from minbert.spec.model import EMBEDDING
 from minbert.tasks.detail import Answer, Detail
+from minbert.tasks.kind import Outputs
 from minbert.text.tokenizer import Texts
 
 BATCH_COST, QUIET_SECONDS = 256, 0.001
@@ -101,11 +103,16 @@ class Batcher:
                 rows = inputs.setdefault(task, [])
                 places[-1][task] = slice(len(rows), len(rows) + len(query.rows))
                 rows += query.rows
-        outputs, tasks = self.predictor.run(inputs).outputs, self.predictor.spec.tasks
+        outputs = self.predictor.run(inputs).outputs
         return [
-            {
-                task: tasks[task].labels.predictions(outputs[task][at], query.detail)
-                for task, at in own.items()
-            }
+            {task: self._read(task, outputs[task][at], query) for task, at in own.items()}
             for query, own in zip(queries, places, strict=True)
+        ]
+
+    def _read(self, task: str, outputs: Outputs, query: Query) -> list[Answer]:
+        if task != EMBEDDING:
+            return self.predictor.spec.tasks[task].labels.predictions(outputs, query.detail)
+        encoded = self.predictor.tokenizer.encode(query.rows)
+        return [
+            {"vector": own, "tokens": len(tokens.ids)} for own, tokens in zip(outputs, encoded, strict=True)
         ]
