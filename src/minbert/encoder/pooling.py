@@ -1,13 +1,14 @@
-"""The pooling and the prefix that an encoder was published with, from sentence-transformers' files."""
+"""The pooling, prefix and length that an encoder was published with, from sentence-transformers' files."""
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from minbert.errors import MinbertError
-from minbert.runtime.console import say
+from minbert.runtime.console import warn
 from minbert.spec.encoder import Vectors
 
 FindFile = Callable[[str], Path | None]
@@ -21,15 +22,27 @@ _E5 = re.compile(r"\be5-(small|base|large)(-v2|-unsupervised)?(/snapshots/\w+)?$
 def published_vectors(name: str, find: FindFile) -> Vectors:
     """`find` gives the path of one of the encoder's files, or None if it has no such file."""
     prefix = "query: " if _E5.search(Path(name).as_posix()) else ""
-    try:
+    with _explained(name):
         modules = {entry["type"].split(".")[-1]: entry["path"] for entry in _read(find, "modules.json")}
         if "Pooling" not in modules:
             return Vectors(prefix=prefix)
         pooling = _pooling(_read(find, f"{modules['Pooling']}/config.json"))
         if pooling is None or modules.keys() - _KNOWN_MODULES:
-            say(f"{name} was published with a pooling that minbert lacks, so its vectors here will differ.")
+            warn(f"{name} was published with a pooling that minbert lacks, so its vectors here will differ.")
         prompt = _prompt(_read(find, "config_sentence_transformers.json"))
         return Vectors.model_validate({"pooling": pooling or "mean", "prefix": prompt or prefix})
+
+
+def published_length(name: str, find: FindFile, most: int) -> int:
+    """How many tokens of a text count towards its vector."""
+    with _explained(name):
+        return min(int(_read(find, "sentence_bert_config.json").get("max_seq_length") or most), most)
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise MinbertError(
             f"The sentence-transformers files of {name} are damaged ({error!r}). Copy the encoder again."

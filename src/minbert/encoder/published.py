@@ -15,9 +15,9 @@ from torch import Tensor
 
 from minbert.encoder.families import FAMILIES, USUAL
 from minbert.encoder.hub import fetch_description, fetch_optional, fetch_weights
-from minbert.encoder.pooling import published_vectors
+from minbert.encoder.pooling import published_length, published_vectors
 from minbert.errors import MinbertError, quoted
-from minbert.runtime.console import say
+from minbert.runtime.console import warn
 from minbert.spec.encoder import EncoderShape, Vectors
 from minbert.spec.stored import SPEC_FILE, WEIGHTS_FILE, first_problem, read_spec
 
@@ -78,13 +78,18 @@ class Published:
             return read_spec(self.folder).vectors
         return published_vectors(self.name, self._optional_file)
 
+    @property
+    def max_length(self) -> int:
+        """The tokens that it was published to read, which may be fewer than it can."""
+        return published_length(self.name, self._optional_file, self.shape.max_length)
+
     def _optional_file(self, file: str) -> Path | None:
         if Path(self.name).is_dir():
             return self.folder / file if (self.folder / file).is_file() else None
         try:
             return fetch_optional(self.name, file, self.folder)
         except MinbertError:  # an encoder that is already downloaded must stay usable offline
-            say(f"Could not ask the Hub for {file} of {self.name}, so the usual values are assumed.")
+            warn(f"Could not ask the Hub for {file} of {self.name}, so the usual values are assumed.")
             return None
 
     def weights(self, wanted: dict[str, Tensor]) -> dict[str, Tensor]:

@@ -5,14 +5,17 @@ from pathlib import Path
 import torch
 
 from minbert.config.schema import Precision
+from minbert.encoder.published import Published
 from minbert.inference.predictor import Predictor
 from minbert.model.folder import load_network
 from minbert.model.network import Network
 from minbert.runtime.hardware import choose_hardware, memory_explained
 from minbert.runtime.process import tune_process
+from minbert.spec.model import ModelSpec
 from minbert.spec.stored import read_spec, read_tokenizer
 from minbert.tasks.kind import Outputs
 from minbert.text.packing import Batch
+from minbert.text.tokenizer import Tokenizer
 
 
 class TorchBackend:
@@ -38,3 +41,22 @@ def load_predictor(folder: Path, device: str = "auto", precision: Precision | No
     return Predictor(
         spec, tokenizer, TorchBackend(load_network(folder, spec, hardware.dtype).to(hardware.device))
     )
+
+
+def load_encoder(name: str, device: str = "auto") -> Predictor:
+    """A published encoder as a model with no tasks, which can only embed."""
+    tune_process()
+    hardware, published = choose_hardware(device, "fp32"), Published.find(name)
+    spec = ModelSpec.model_construct(  # unchecked, since a stored model must have a task
+        encoder=name,
+        encoder_revision=published.revision,
+        shape=published.shape.model_copy(update={"pooler": False}),
+        max_length=published.max_length,
+        precision="fp32",
+        vectors=published.vectors,
+        tasks={},
+    )
+    tokenizer = Tokenizer.from_folder(published.folder, spec.max_length, spec.vectors.prefix)
+    network = Network(spec, hardware.dtype)
+    network.encoder.load_state_dict(published.weights(network.encoder.state_dict()), assign=True)
+    return Predictor(spec, tokenizer, TorchBackend(network.requires_grad_(False).to(hardware.device)))

@@ -1,0 +1,56 @@
+"""`minbert embed`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from minbert.cli import options
+from minbert.cli.output import say_next
+from minbert.runtime.console import counted, say
+
+Embedder = Annotated[
+    str, typer.Argument(metavar="MODEL", help="A folder that train or export wrote, or a published encoder.")
+]
+File = Annotated[str, typer.Argument(metavar="FILE", help="A table, or - for standard input.")]
+Column = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="The text column, or its position. Default: as in training."),
+]
+
+
+def embed(
+    model: Embedder,
+    file: File,
+    out: Annotated[Path, typer.Option(metavar="FILE", help=".parquet, .jsonl, .csv, .tsv or .xlsx.")],
+    column: Column = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    device: options.Device = "auto",
+) -> None:
+    """Give back every row of a table with a vector of its text.
+
+    Example: minbert embed model reviews.csv --out vectors.parquet
+    """
+    from minbert.data.tables.write import check_target
+    from minbert.inference.embedder import open_embedder
+    from minbert.inference.overwrite import check_overwrite
+    from minbert.inference.vectors import embedding_columns, open_texts, write_embeddings
+
+    check_target(out)
+    predictor = open_embedder(model, device)
+    source = sys.stdin.buffer if file == "-" else Path(file)
+    named = options.columns([column])[0] if column else None
+    texts = open_texts(predictor.spec, source, named, sheet=sheet, encoding=encoding)
+    added = embedding_columns(predictor.spec, out)
+    texts.require_free(added)
+    check_overwrite(out, texts.table, added, predictor.spec, model=Path(model), source=source)
+    rows = write_embeddings(predictor, texts, out)
+    say(f"Wrote {counted(rows, 'row')} with vectors of {predictor.spec.shape.hidden} numbers to {out}.")
+    say_next("similar", model, file, *flags(column=column, sheet=sheet, encoding=encoding))
+
+
+def flags(**values: object) -> list[object]:
+    """The options that were given, to repeat them in the next command."""
+    return [word for name, value in options.given(values).items() for word in (f"--{name}", value)]
