@@ -68,6 +68,7 @@ def names(sources):
         ("Abschnitt", cycle("1.2", "3.10", "4.11"), "classification"),
         ("category", cycle("1.1", "1.2", "2.1"), "classification"),
         ("value", cycle("1.2.1", "1.2", "1.3", "1.2.2"), "classification"),
+        ("category", cycle("1.2.10", "1.3.11", "2.1.12"), "classification"),
         ("score", cycle("2.1", "2.10", "3.5", "4"), "regression"),
         ("value", cycle("2.10", "2.25", "3.50"), "regression"),
         ("value", cycle(0.5, 1.25, 3), "regression"),
@@ -136,8 +137,11 @@ def test_pairs_and_symmetry(table, run, tmp_path, first, second, label, values, 
     assert ("# symmetric = true" in (tmp_path / "minbert.toml").read_text()) == suggested
 
 
-def test_whole_grades_of_a_pair_are_a_regression(table, run):
-    path = table("a.tsv", {1: cycle(*range(6)), 2: TEXTS, 3: OTHERS}, header=False, delimiter="\t")
+@pytest.mark.parametrize("form", ["{}", "{:.0E}"])
+def test_whole_grades_of_a_pair_are_a_regression(table, run, form):
+    path = table(
+        "a.tsv", {1: cycle(*map(form.format, range(6))), 2: TEXTS, 3: OTHERS}, header=False, delimiter="\t"
+    )
     task = only(run(path)[0])
     assert (task.kind, task.text, task.label, task.header) == ("regression", [2, 3], [1], False)
 
@@ -166,6 +170,11 @@ def test_a_row_of_units_or_totals_is_named(table, run, row, cell):
     assert any(f'line {row + 2}: "{cell}"' in choice for choice in proposal.choices)
 
 
+def test_a_longer_code_among_codes_is_no_stray(table, run):
+    _, proposal = run(table("a.csv", {"text": TEXTS, "clause": cycle("1.1", "1.2", "1.2.3", "2.1")}))
+    assert any("classification (4 distinct values)" in guess for guess in proposal.guesses)
+
+
 def test_a_stray_in_a_dev_file_is_named(table, run):
     table("train.csv", {"text": TEXTS, "score": cycle(0.5, 1.5, 4)})
     table("dev.csv", {"text": OTHERS, "score": cycle(0.5, "n/a", 1.5, 4)})
@@ -187,12 +196,15 @@ def test_numbers_beside_class_words_are_only_offered(table, run, label, name, va
     assert any(f'"{name}" could be predicted too' in choice for choice in proposal.choices)
 
 
+BRIEF = ["good" if i % 4 else text for i, text in enumerate(TEXTS)]
 FOOD, STAFF = cycle(1, 2, 3, 4, 5), cycle(5, 5, 1, 2, 3, 4, 1)
 
 
 @pytest.mark.parametrize(
     ("columns", "tasks"),
     [
+        ({"a": FOOD, "b": BRIEF, "c": STAFF, "d": OTHERS}, {"a": "b", "c": "d"}),
+        ({"name": OTHERS, "a": TEXTS, "b": FOOD, "c": OTHERS, "d": STAFF}, {"b": "a", "d": "c"}),
         ({"a": FOOD, "b": TEXTS, "c": STAFF, "d": OTHERS}, {"a": "b", "c": "d"}),
         ({"sex": BITS, "Q1": TEXTS, "Q2": FOOD, "Q3": OTHERS, "Q4": STAFF}, {"Q2": "Q1", "Q4": "Q3"}),
         (
@@ -247,7 +259,7 @@ def test_splits_are_matched_by_name(table, run, dev, test):
     assert len(task.dev) == len(task.test) == 1
 
 
-@pytest.mark.parametrize("pattern", ["{0}-{1}.csv", "{0}/{1}.csv", "{1}/{0}.csv"])
+@pytest.mark.parametrize("pattern", ["{0}-{1}.csv", "{0}/{1}.csv", "{1}/{0}.csv", "{0}/{1}.txt"])
 def test_data_sets_with_the_same_columns_stay_apart(table, run, pattern):
     for name in ("spam", "praise"):
         for split in ("train", "dev"):

@@ -24,6 +24,7 @@ _STAMP = re.compile(
 )
 _STRUCTURE = re.compile(r"""\[[^\[{]*\]$|\[\s*(\[|\{)|\{\s*["'}]""")
 _JOINED_IDS = re.compile(r"\d+( ?[,;|] ?\d+)+")
+_DOTTED_CODE = re.compile(r"\d+(\.\d+)+")
 _LOOKED_AT = 500
 _LONGEST = 5000  # characters; more than any encoder reads
 
@@ -88,7 +89,8 @@ class SampledColumn:
         if 2 * numbers.count(None) >= len(numbers):
             return set()
         cells = list(zip(self.filled, numbers, strict=True))
-        strays = {cell for cell, number in cells if number is None and not _JOINED_IDS.fullmatch(cell)}
+        others = Counter(cell for cell, number in cells if number is None and not _JOINED_IDS.fullmatch(cell))
+        strays = {cell for cell, count in others.items() if count == 1 or not _DOTTED_CODE.fullmatch(cell)}
         middle = {number for number in numbers[1:-2] if number is not None}
         if len(cells) < 10 or len(middle) < 2:
             return strays

@@ -104,7 +104,9 @@ def absolute(path: Path) -> Path:
 
 
 def _tables_in(folder: Path) -> list[Path]:
-    if is_class_folder(folder):
+    # Data sets in a folder each look like classes, but their files are named for splits.
+    splits = [Location(path).split for path in folder.glob("*/*")]
+    if is_class_folder(folder) and 2 * splits.count(None) >= len(splits):
         return [folder]
     entries = _entries(folder)
     files = [path for path in entries if path.is_file() and path.suffix.lower() in _TABLES | _MAYBE_TABLES]

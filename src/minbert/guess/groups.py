@@ -122,17 +122,15 @@ def _training_groups(samples: Sequence[Sample], hints: Hints) -> tuple[list[Grou
 
 def _are_one_data_set(one: Group, other: Group) -> bool:
     """The same columns are not enough: `text` and a `label` of 0 or 1 may be spam here and praise there."""
-    if _form(one.table) != _form(other.table):
-        return False
-    pairs = list(zip(one.table.targets, other.table.targets, strict=True))
-    if not all(same_labels(a, b) for a, b in pairs):
+    mine, theirs = one.table, other.table
+    if _form(mine) != _form(theirs) or not all(map(same_labels, mine.targets, theirs.targets)):
         return False
     first, second = one.train[0].location, other.train[0].location
     stems = [[w for w in place.subject if not w.isdigit() and w not in PARTS] for place in (first, second)]
     if first.folder == second.folder and (stems[0] == stems[1] or first.split in ("dev", "test")):
         return True
     # Two files that are each called "train" are two data sets.
-    return not (first.split and second.split) and all(_explains_itself(a) for a, _ in pairs)
+    return not (first.split and second.split) and all(map(_explains_itself, mine.targets))
 
 
 def _explains_itself(target: Target) -> bool:

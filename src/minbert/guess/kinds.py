@@ -73,12 +73,15 @@ def is_flag(column: SampledColumn) -> bool:
 
 def as_grades(target: Target) -> Target:
     """For a pair: whole numbers on a scale of five or more say how alike its texts are."""
-    column, ids = target.columns[0], target.ids
-    is_scale = target.kind == "classification" and 5 <= len(ids) <= 11 and ids[-1] <= 10
-    if not is_scale or (column.words and not column.named(QUANTITY)):
+    column = target.columns[0]
+    grades = set(column.numbers.values())
+    is_scale = target.kind == "classification" and len(target.labels) == len(grades) >= 5
+    if not (is_scale and grades <= set(range(11))) or (column.words and not column.named(QUANTITY)):
         return target
     doubt = f"its whole numbers were taken as grades. If they have no order, {_AS_CLASSES}."
-    return Target(target.columns, "regression", f"grades from {ids[0]} to {ids[-1]}", doubt=doubt)
+    return Target(
+        target.columns, "regression", f"grades from {min(grades):g} to {max(grades):g}", doubt=doubt
+    )
 
 
 def flags_target(columns: Iterable[SampledColumn]) -> Target:

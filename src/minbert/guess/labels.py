@@ -29,7 +29,7 @@ def possible_targets(
     sample: Sample, texts: Sequence[SampledColumn], id_count: int, remarks: Remarks
 ) -> list[Target]:
     rest = [column for column in sample.columns if column not in texts and column.counts]
-    if ignored := [column for column in rest if _is_id(column) or column.stamps]:
+    if ignored := [c for c in rest if _is_id(c) or (c.stamps and not c.named(CLASS))]:  # 1.2.10 may be a code
         remarks.guess(f"{sample}: ignored {listed(ignored)} (ids, row numbers, dates or links).")
     if splits := [column for column in rest if column.counts.keys() <= SPLITS.keys()]:
         remarks.choice(f"{sample}: {splits[0]} names splits. To keep them, save each as a file of its own.")
@@ -51,8 +51,8 @@ def choose_targets(sample: Sample, found: list[Target], remarks: Remarks) -> lis
     found = _without_repeats(sample, found, remarks)
     chosen = _likeliest(found)
     offer_the_rest(sample, found, chosen, remarks)
-    if len(chosen) == len(found) > 1 and not all(map(_is_expected, chosen)):
-        remarks.choice(f"{sample}: each possible label became a task. Delete any that you do not want.")
+    if len(chosen) > 1 and not all(map(_is_expected, chosen)):
+        remarks.choice(f"{sample}: several columns became tasks. Delete any that you do not want.")
     return sorted(chosen, key=lambda target: target.columns[0].position)
 
 

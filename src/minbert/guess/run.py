@@ -44,7 +44,7 @@ def init(
     given = None if label_names is None else read_name_list(absolute(_path("label_names", label_names)))
     is_frame = hasattr(files, "columns")
     if is_frame and target:
-        raise MinbertError("A file cannot name a frame's rows. Drop out, and train on the result's .config.")
+        raise MinbertError("A file cannot name a frame's rows. Omit out, and train on the result's .config.")
     if is_frame:
         locations, name_lists = [Location(Path("the data"), frame=files)], list[Path]()
     else:

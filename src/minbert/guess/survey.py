@@ -9,12 +9,13 @@ from minbert.guess.labels import offer_the_rest, possible_targets
 from minbert.guess.remarks import Remarks, listed
 from minbert.guess.sample import Sample
 from minbert.guess.texts import possible_texts
-from minbert.guess.vocabulary import ENTAILMENT, GENERIC_LABEL, SYMMETRIC
+from minbert.guess.vocabulary import ENTAILMENT, GENERIC_LABEL, METADATA, SYMMETRIC, TEXT
 
 
 def survey_targets(sample: Sample, named: list[SampledColumn], remarks: Remarks) -> list[Target]:
     """Nothing for another kind of table. A user who `named` some texts or scores gets only those tasks."""
-    texts = sorted(possible_texts(sample, []), key=lambda text: text.position)
+    prose = possible_texts(sample, [])
+    texts = [c for c in sample.columns if c in prose and (c.named(TEXT) or not c.named(METADATA))]
     found = possible_targets(sample, texts, 0, Remarks()) if len(texts) > 1 else []
     targets = [t for t in _partnered(texts, found) if not named or {*t.texts, *t.columns} & set(named)]
     if not targets or len(targets) < len(named):

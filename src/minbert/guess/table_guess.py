@@ -10,7 +10,7 @@ from minbert.guess.labels import choose_targets, named_targets, possible_targets
 from minbert.guess.remarks import Remarks, listed
 from minbert.guess.sample import Sample
 from minbert.guess.survey import survey_targets
-from minbert.guess.texts import choose_texts, possible_texts
+from minbert.guess.texts import choose_texts
 from minbert.runtime.console import counted
 
 Ref = str | int
@@ -73,8 +73,7 @@ def guess_table(sample: Sample, hints: Hints) -> TableGuess:
     all_named = len(texts) == 2 or (texts and labels)
     if not all_named and (survey := survey_targets(sample, texts + labels, remarks)):
         return TableGuess(sample, [target.texts[0] for target in survey], survey, remarks)
-    if not texts and (candidates := possible_texts(sample, labels)):
-        texts = choose_texts(sample, candidates, remarks)
+    texts = texts or choose_texts(sample, labels, remarks)
     if not texts:
         return TableGuess(sample, [], [], remarks)
     if labels:

@@ -16,16 +16,15 @@ def possible_texts(sample: Sample, taken: list[SampledColumn]) -> list[SampledCo
     return sorted(found, key=_rank, reverse=True)
 
 
-def choose_texts(sample: Sample, found: list[SampledColumn], remarks: Remarks) -> list[SampledColumn]:
-    """One column, or two for a pair."""
+def choose_texts(sample: Sample, taken: list[SampledColumn], remarks: Remarks) -> list[SampledColumn]:
+    """One column, two for a pair, or none."""
+    if not (found := possible_texts(sample, taken)):
+        return []
     texts, why = _pair(found) or (found[:1], f"about {found[0].length:.0f} words a cell")
     what = "the pair of texts is" if len(texts) == 2 else "the text is"
     remarks.guess(f"{sample}: {what} {listed(texts)} ({why}).")
     if others := [column for column in found if column not in texts and not column.named(METADATA)]:
-        remarks.choice(
-            f"{sample}: {listed(others)} could be the text too. "
-            "Name the one to read with --text, or give --text twice for a pair."
-        )
+        remarks.choice(f"{sample}: {listed(others)} could be the text too. Name one, or a pair, with --text.")
     return texts
 
 
@@ -44,13 +43,11 @@ def _could_be_text(column: SampledColumn) -> bool:
 def _is_prose(column: SampledColumn) -> bool:
     if column.named(TEXT) and not column.named(LABEL):
         return column.variety > 0.5 or column.length >= 3
-    varied = column.variety > 0.5 and column.length >= 2
+    unrepeated = list(column.counts.values()).count(1)  # many comments may just say "good", but not all
+    varied = column.length >= 2 and (column.variety > 0.5 or unrepeated > max(10, 0.15 * len(column.filled)))
     # A question may come again with each of its answers.
     long = column.length >= 5 and len(column.counts) > 20 and not column.named(LABEL)
-    if not (varied or long):
-        return False
-    target = read_target(column)
-    return target is None or target.kind == "classification"
+    return (varied or long) and ((target := read_target(column)) is None or target.kind == "classification")
 
 
 def _is_terms(column: SampledColumn) -> bool:
