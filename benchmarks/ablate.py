@@ -21,7 +21,7 @@ from minbert.errors import MinbertError
 from minbert.spec.stored import read_summary
 from minbert.tasks.corpus import read_corpus
 from minbert.workflows.configs import load_config
-from minbert.workflows.train import train
+from minbert.workflows.train import Run, train
 
 STUDIES = Path(__file__).parent / "studies"
 
@@ -59,7 +59,7 @@ def run(job):
     with tempfile.TemporaryDirectory() as folder, Path(os.devnull).open("w") as quiet, redirect_stderr(quiet):
         try:
             own = study["variants"][variant] | {"train.seed": seed, "train.report": False}
-            train(load(study, changes | own), Path(folder))
+            train(Run(load(study, changes | own)), Path(folder))
         except MinbertError as error:
             return result | {"error": str(error)}
         records = list(map(json.loads, Path(folder, "metrics.jsonl").read_text().splitlines()))

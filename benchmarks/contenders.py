@@ -18,11 +18,9 @@ from minbert.data.tables import open_table, write_table
 from minbert.inference.predictor import Predictor
 from minbert.inference.tables import predict_file
 from minbert.inference.torch_backend import TorchBackend
-from minbert.runtime.hardware import choose_hardware
 from minbert.runtime.process import tune_process
 from minbert.training.learner import Learner, make_sampler
 from minbert.training.plan import make_plan
-from minbert.training.processes import Processes
 from minbert.training.schedule.clock import Moment
 from minbert.workflows.configs import load_config
 
@@ -46,7 +44,7 @@ class Work:
             files = {split: f"ids-cfimdb-{split}.csv" for split in ("train", "dev")}
             settings |= {"tasks": {"reviews": task | files}, "train.max_length": 512}
         config = load_config("cs224n", data_folder(), settings | (changes or {}))
-        return make_plan(config, choose_hardware(self.device, self.precision))
+        return make_plan(config.with_train(device=self.device, precision=self.precision, tune="encoder"))
 
     def wait(self):
         if self.device == "cuda":
@@ -59,7 +57,8 @@ def _midway(step):
 
 def minbert_training(work, changes=None):
     tune_process()
-    learner, steps = Learner(work.plan(changes).job(Processes())), count()
+    plan = work.plan(changes)
+    learner, steps = Learner(plan, plan.network()), count()
     return lambda: sum(learner.step(_midway(step)).tokens for step in islice(steps, work.size))
 
 
@@ -174,7 +173,7 @@ def minbert_prediction(work, tasks=("paraphrase",)):
     tune_process()
     sentiment = load_config("cs224n", data_folder()).tasks["sentiment"].model_dump()
     plan = work.plan({"tasks.second": sentiment, "tasks.third": sentiment})
-    network = plan.job(Processes()).network.requires_grad_(False)
+    network = plan.network().requires_grad_(False)
     predictor, (folder, tokens) = (
         Predictor(plan.spec, plan.tokenizer, TorchBackend(network)),
         dev_file(work, plan, tasks[0]),

@@ -30,17 +30,17 @@ RUNS = {"cs224n": {"train.epochs": 4}, "paper-m2": {"train.steps": 180}}
 # Where a kill can be aimed: the functions that are watched, by module.
 PHASES = {
     "step": ("training.learner", "Learner.step"),
-    "save": ("training.checkpoints", "Checkpoints.save"),
+    "save": ("training.state.checkpoints", "Checkpoints.save"),
     "evaluation": ("training.scoring", "Selection.evaluate"),
-    "save of the best model": ("training.checkpoints", "Checkpoints.save_best"),
+    "save of the best model": ("training.state.checkpoints", "Checkpoints.save_best"),
     "change of stage": ("training.loop", "Loop._change_stage"),
-    "final save": ("workflows.train", "save_model"),
+    "final save": ("model.folder", "save_weights"),
 }
 
 
 def watched_run(config, folder, pipe):
     """Train, and tell the parent of each start and end of a phase, as (phase or None, step, epoch, time)."""
-    from minbert.workflows.train import train
+    from minbert.workflows.train import Run, train
 
     where = [0, 0.0]
 
@@ -60,7 +60,7 @@ def watched_run(config, folder, pipe):
         owner = getattr(owner, classes[0]) if classes else owner
         setattr(owner, name, watch(phase, getattr(owner, name)))
     sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115 (until the process ends)
-    train(config, folder, resume=True)
+    train(Run(config), folder, resume=True)
 
 
 def attempt(config, folder, target=None, delay=0.0):

@@ -82,6 +82,7 @@ def write_toy(folder, encoder, tasks=("mood", "pets", "price"), rows=240, **trai
         "encoder": str(encoder),
         "tasks": {},
         "train": {
+            "tune": "encoder",
             "learning_rate": 2e-3,
             "precision": "fp32",
             "device": "cpu",
@@ -93,7 +94,7 @@ def write_toy(folder, encoder, tasks=("mood", "pets", "price"), rows=240, **trai
     for seed, name in enumerate(tasks):
         write_csv(folder / f"{name}.csv", toy_rows(rows + 7 * seed, seed))
         write_csv(folder / f"{name}-dev.csv", toy_rows(41, 100 + seed))
-        tree["tasks"][name] = TASKS[name] | {"train": f"{name}.csv", "dev": f"{name}-dev.csv"}
+        tree["tasks"][name] = TASKS[name] | {"head": {}} | {"train": f"{name}.csv", "dev": f"{name}-dev.csv"}
     (folder / "minbert.toml").write_text(tomli_w.dumps(tree))
     return folder / "minbert.toml"
 
@@ -116,17 +117,16 @@ def write_course(folder):
 
 
 def toy_plan(config, changes=None):
-    from minbert.runtime.hardware import choose_hardware
     from minbert.training.plan import make_plan
 
-    checked = read_draft(config).updated(changes or {}).validate()
-    return make_plan(checked, choose_hardware(checked.train.device, checked.train.precision))
+    return make_plan(read_draft(config).updated(changes or {}).validate())
 
 
-def toy_job(config, changes=None):
-    from minbert.training.processes import Processes
+def toy_learner(config, changes=None):
+    from minbert.training.learner import Learner
 
-    return toy_plan(config, changes).job(Processes())
+    plan = toy_plan(config, changes)
+    return Learner(plan, plan.network())
 
 
 def weights(folder):

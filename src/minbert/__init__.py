@@ -1,22 +1,24 @@
 """Labelled spreadsheets in, one small BERT-style model that does every task out."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from minbert.errors import MinbertError
 
 if TYPE_CHECKING:
-    from minbert.api.functions import load, train
-    from minbert.api.model import Model
+    from minbert.api.comparing import compare
+    from minbert.api.model import Model, load
+    from minbert.api.training import add_task, check, distill, train
+    from minbert.guess import init
 
-__all__ = ["MinbertError", "Model", "load", "train"]
+__all__ = ["MinbertError", "Model", "add_task", "check", "compare", "distill", "init", "load", "train"]
+_HOMES = {"Model": "api.model", "load": "api.model", "compare": "api.comparing", "init": "guess"}
 
 
 def __getattr__(name: str) -> Any:
     # On first use, so that `minbert --help` answers at once.
     if name in __all__:
-        from minbert.api import functions as api
-
-        return getattr(api, name)
+        return getattr(import_module(f"minbert.{_HOMES.get(name, 'api.training')}"), name)
     raise AttributeError(f"module 'minbert' has no attribute '{name}'")
 
 

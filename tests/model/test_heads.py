@@ -6,7 +6,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from torch.testing import assert_close
-from toy import HEADS, journal, toy_job, toy_plan, weights
+from toy import HEADS, journal, toy_learner, toy_plan, weights
 
 import minbert
 from minbert.config import HeadConfig
@@ -24,20 +24,22 @@ def test_every_head_trains(toy, tmp_path, task, head):
     model = minbert.train(config, tmp_path / "model", set=changes)
     losses = [record["loss"][task] for record in journal(model.folder)]
     assert np.mean(losses[-10:]) < 0.6 * np.mean(losses[:5])
-    before, after = toy_job(config, changes).network.state_dict(), weights(model.folder)
+    before, after = toy_learner(config, changes).network.state_dict(), weights(model.folder)
     assert all(key.startswith("encoder.embeddings") for key in before if torch.equal(before[key], after[key]))
 
 
 @EACH_HEAD
 @torch.no_grad()
 def test_a_rows_output_does_not_depend_on_its_batch_mates(toy, task, head):
-    job = toy_job(toy([task]), {f"tasks.{task}.head": head})
-    texts = job.tasks[task].dev.texts[:9]
+    learner = toy_learner(toy([task]), {f"tasks.{task}.head": head})
+    texts = learner.plan.tasks[task].dev.texts[:9]
     texts += [("",) * len(texts[0]), ("very " * 99,) * len(texts[0])]
 
     def outputs(rows):
-        (batch,) = make_batches(job.tokenizer, {task: rows}, apart=job.spec.apart, max_tokens=9999)
-        return job.network.eval()(batch)[task][np.argsort(batch.rows[task])]
+        (batch,) = make_batches(
+            learner.plan.tokenizer, {task: rows}, apart=learner.plan.spec.apart, max_tokens=9999
+        )
+        return learner.network.eval()(batch)[task][np.argsort(batch.rows[task])]
 
     assert_close(outputs(texts), torch.cat([outputs([row]) for row in texts]), atol=1e-4, rtol=0)
 
@@ -75,7 +77,7 @@ def test_one_logit_is_trained_by_binary_cross_entropy():
 def test_the_papers_heads_have_the_papers_sizes(toy):
     recipe = minbert.config.files.read_draft("paper-m2").validate().tasks
     changes = {"tasks.mood.head": recipe["sentiment"].head, "tasks.dear.head": recipe["paraphrase"].head}
-    heads = toy_job(toy(["mood", "dear"]), changes).network.heads
+    heads = toy_learner(toy(["mood", "dear"]), changes).network.heads
     shapes = [[tuple(p.shape) for p in head.parameters() if p.ndim == 2] for head in heads]
     assert shapes == [[(64, 32 + 4), (3, 64)], [(64, 2 * 32 + 3), (1, 64)]]
 

@@ -24,6 +24,10 @@ def pinned(request):
     def check(lines):
         path = Path(__file__).parent / "surface" / f"{request.node.name.removeprefix('test_')}.txt"
         promised, found = set(path.read_text(encoding="utf-8").splitlines()), set(lines)
+        # An argument that was required may have become optional.
+        found |= {
+            line.removesuffix("None") + "required" for line in found if line.endswith(", None")
+        } & promised
         assert not promised - found, "a promise is broken"
         assert not found - promised, f"add to {path.name}:\n" + "\n".join(sorted(found - promised))
 
@@ -42,6 +46,8 @@ def test_python(pinned, trained):
     for name in (name for name in dir(model) if not name.startswith("_")):
         own = getattr(model, name)
         lines += parameters(f"Model.{name}", own) if callable(own) else [f"Model.{name}"]
+    for name in ("init", "check", "add_task", "distill", "compare"):
+        lines += parameters(name, getattr(minbert, name))
     pinned(lines)
 
 

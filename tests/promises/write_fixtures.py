@@ -20,7 +20,6 @@ import minbert
 from minbert.errors import Interrupted
 from minbert.export.checked import export_onnx
 from minbert.training.loop import Loop
-from minbert.workflows.add_task import add_task
 
 ROWS = toy_rows(3, 99)
 INPUTS = {"mood": [row["text"] for row in ROWS], "price": [[row["text"], row["other"]] for row in ROWS]}
@@ -42,7 +41,7 @@ def write_all():
     config = write_toy(Path("data"), "../encoder", rows=40, steps=40, checkpoint_every=25, learning_rate=1e-2)
     minbert.train(config, "model")
     more = write_toy(Path("more"), "../model", ["dear"], rows=40, steps=20, learning_rate=1e-2)
-    add_task(Path("model"), more, Path("grown"), changes={"tasks.dear.branch": {"layers": 1, "rank": 2}})
+    minbert.add_task("model", more, "grown", set={"tasks.dear.branch": {"layers": 1, "rank": 2}})
     export_onnx(Path("grown"), Path("export"), {})
     with patch.object(Loop, "_save", stop_at_first_save), suppress(Interrupted):
         minbert.train(config, "checkpoint")

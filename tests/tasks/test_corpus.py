@@ -6,12 +6,14 @@ from toy import toy_rows, write_csv
 from minbert import MinbertError
 from minbert.config.files import read_draft
 from minbert.data.repeats import repeat_keys
-from minbert.tasks.corpus import read_corpus, read_dev
+from minbert.tasks.corpus import read_corpus
 
 
 def config(tasks, **train):
     usual = {"kind": "classification", "text": "text", "label": "label"}
-    return read_draft({"tasks": {n: usual | task for n, task in tasks.items()}, "train": train}).validate()
+    return read_draft(
+        {"tasks": {n: usual | task for n, task in tasks.items()}, "train": {"folds": 1} | train}
+    ).validate()
 
 
 def singles(*texts):
@@ -78,8 +80,8 @@ def test_our_own_split_is_seeded_and_keeps_repeats_on_one_side():
     task = corpus.tasks["t"]
     assert (len(task.train), len(task.dev), corpus.leaks) == (270, 30, [])
     assert not set(repeat_keys(task.train.texts)) & set(repeat_keys(task.dev.texts))
-    assert read_dev(settings, ["t"])["t"].texts == task.dev.texts
-    assert read_dev(settings.with_train(seed=1), ["t"])["t"].texts != task.dev.texts
+    assert read_corpus(settings.with_train(seed=1)).tasks["t"].dev.texts == task.dev.texts
+    assert read_corpus(settings.with_train(split_seed=1)).tasks["t"].dev.texts != task.dev.texts
 
 
 def test_a_table_is_split_once_and_a_blank_skips_one_task(tmp_path):

@@ -1,12 +1,11 @@
 import pytest
 import torch
 from torch.testing import assert_close
-from toy import journal, summary, toy_job, weights
+from toy import journal, summary, toy_learner, toy_plan, weights
 
 import minbert
 from minbert.training import scoring
-from minbert.training.gradients import Objective
-from minbert.training.learner import Learner
+from minbert.training.attachments import Attachments
 from minbert.training.loop import Loop
 from minbert.training.monitor.conflict import gradient_cosines
 
@@ -15,7 +14,7 @@ needs_mps = pytest.mark.skipif(not torch.backends.mps.is_available(), reason="ne
 
 
 def changed(config, folder, changes=None):
-    before = toy_job(config, changes).network.state_dict()
+    before = toy_learner(config, changes).network.state_dict()
     return {key for key, value in weights(folder).items() if not torch.equal(value, before[key])}
 
 
@@ -23,9 +22,9 @@ def script_scores(monkeypatch, *overalls):
     """Dev scores come from this list, and the weights at each evaluation are given back."""
     left, seen, real = list(overalls), [], scoring.Selection.evaluate
 
-    def evaluate(self, job, *arguments):
-        seen.append({key: value.clone() for key, value in job.network.state_dict().items()})
-        return real(self, job, *arguments)
+    def evaluate(self, learner, *arguments):
+        seen.append({key: value.clone() for key, value in learner.network.state_dict().items()})
+        return real(self, learner, *arguments)
 
     monkeypatch.setattr(scoring.Selection, "evaluate", evaluate)
     monkeypatch.setattr(scoring, "score", lambda *_: {"overall": left.pop(0), "tasks": {}})
@@ -57,7 +56,7 @@ def test_only_what_is_not_frozen_changes(toy, tmp_path, settings, parts):
 
 def test_the_best_model_is_kept_and_patience_stops_the_run(toy, tmp_path, monkeypatch):
     seen = script_scores(monkeypatch, 0.5, 0.7, 0.6, 0.65, 0.9)
-    minbert.train(toy(steps=20, evaluations=10, patience=2), tmp_path / "model")
+    minbert.train(toy(steps=20, evaluations=10, patience=2, keep="best"), tmp_path / "model")
     found = summary(tmp_path / "model")
     assert (found["steps"], found["best_step"], found["stopped_early"]) == (8, 4, True)
     assert_close(weights(tmp_path / "model"), seen[1], atol=0, rtol=0)
@@ -73,18 +72,18 @@ def test_a_later_stage_can_start_from_the_best_model(toy, tmp_path, monkeypatch)
 
 def test_a_step_split_into_passes_has_the_same_gradient(toy, monkeypatch):
     def gradients(pass_tokens):
-        learner = Learner(toy_job(toy(freeze_embeddings=False, pass_tokens=pass_tokens)))
+        learner = toy_learner(toy(freeze_embeddings=False, pass_tokens=pass_tokens))
         monkeypatch.setattr(learner.optimizer, "step", lambda rate: None)
         learner.step(learner.clock.now())
-        return {name: p.grad for name, p in learner.job.network.named_parameters()}
+        return {name: p.grad for name, p in learner.network.named_parameters()}
 
     assert_close(gradients(40), gradients(9999), atol=1e-5, rtol=1e-4)
 
 
 def test_an_update_equals_plain_adamw_with_clipping(toy):
     config = toy(clip=0.05, head_rate_factor=1, weight_decay=0, freeze_embeddings=False)
-    ours, plain = Learner(toy_job(config)), Learner(toy_job(config))
-    parameters = list(plain.job.network.parameters())
+    ours, plain = toy_learner(config), toy_learner(config)
+    parameters = list(plain.network.parameters())
     adamw = torch.optim.AdamW(parameters, betas=(0.9, 0.98), eps=1e-6, weight_decay=0)
 
     def step(rate_factor):
@@ -92,29 +91,29 @@ def test_an_update_equals_plain_adamw_with_clipping(toy):
         adamw.param_groups[0]["lr"] = 2e-3 * rate_factor
         adamw.step()
         adamw.zero_grad()
-        plain.job.network.weights_changed()
+        plain.network.weights_changed()
         return norm
 
     plain.optimizer.step = step
     for ours.clock.step in range(4):
         norms = [learner.step(ours.clock.now()).gradient_norm for learner in (ours, plain)]
         assert norms[0] > 0.05 and norms[0].item() == pytest.approx(norms[1].item(), rel=1e-4)
-    assert_close(ours.job.network.state_dict(), plain.job.network.state_dict(), atol=2e-5, rtol=0)
+    assert_close(ours.network.state_dict(), plain.network.state_dict(), atol=2e-5, rtol=0)
 
 
 def test_a_head_that_sits_a_step_out_is_left_alone(toy):
-    learner = Learner(toy_job(toy(sampler={"type": "sequential"}, steps=3)))
+    learner = toy_learner(toy(sampler={"type": "sequential"}, steps=3))
     history = []
     for learner.clock.step in range(3):
         learner.step(learner.clock.now())
-        history.append(learner.job.network.heads[0].scorer.weight.detach().clone())
+        history.append(learner.network.heads[0].scorer.weight.detach().clone())
     assert torch.equal(history[0], history[2])
 
 
 def test_only_a_symmetric_pair_is_swapped(toy):
     for symmetric in (False, True):
-        objective = Objective(toy_job(toy(["price"]), {"tasks.price.symmetric": symmetric}))
-        pairs = objective.job.tasks["price"].train.texts[:200]
+        objective = toy_learner(toy(["price"]), {"tasks.price.symmetric": symmetric}).objective
+        pairs = objective.tasks["price"].train.texts[:200]
         fed = objective.texts("price", torch.arange(200).numpy(), step=0)
         swapped = sum(a == b[::-1] for a, b in zip(fed, pairs, strict=True))
         assert swapped == pytest.approx(100 * symmetric, abs=25 * symmetric)
@@ -125,7 +124,7 @@ def test_a_pair_with_two_labels_is_encoded_once(toy, both_symmetric):
     config = toy(["price", "dear"])
     shared = {"tasks.dear.train": "price.csv"}
     swapping = shared | {"tasks.price.symmetric": True, "tasks.dear.symmetric": both_symmetric}
-    plain, other = (Learner(toy_job(config, changes)) for changes in (shared, swapping))
+    plain, other = (toy_learner(config, changes) for changes in (shared, swapping))
     assert other.objective.swapped == ({"price", "dear"} if both_symmetric else set())
     assert other.step(other.clock.now()).tokens == plain.step(plain.clock.now()).tokens
 
@@ -144,10 +143,10 @@ def test_gradient_cosines_are_logged_and_change_nothing(toy, tmp_path):
 def test_tasks_with_opposite_labels_have_opposite_gradients(toy):
     config = toy(["price"], rows=20)
     task = minbert.config.files.read_draft(config).tree["tasks"]["price"]
-    job = toy_job(config, {"tasks.same": task, "tasks.opposite": task})
+    learner = toy_learner(config, {"tasks.same": task, "tasks.opposite": task})
     for name, sign in {"price": 1, "same": 1, "opposite": -1}.items():
-        job.network.head_of[name].scorer.weight.data.copy_(sign * torch.linspace(-1e-5, 1e-5, 32))
-    found = gradient_cosines(Objective(job), 1)
+        learner.network.head_of[name].scorer.weight.data.copy_(sign * torch.linspace(-1e-5, 1e-5, 32))
+    found = gradient_cosines(learner.objective, 1)
     assert found == pytest.approx({"price/same": 1, "price/opposite": -1, "same/opposite": -1}, abs=1e-3)
 
 
@@ -169,10 +168,11 @@ def test_tensorboard_gets_every_figure(toy, tmp_path):
 
 
 def test_running_out_of_memory_names_the_setting(toy, tmp_path, monkeypatch):
-    job = toy_job(toy())
-    monkeypatch.setattr(job.network, "forward", lambda batch: torch.empty(1 << 60, dtype=torch.uint8))
+    plan = toy_plan(toy())
+    network = plan.network()
+    monkeypatch.setattr(network, "forward", lambda batch: torch.empty(1 << 60, dtype=torch.uint8))
     with pytest.raises(minbert.MinbertError, match=r"Out of memory\. Lower train\.pass_tokens"):
-        Loop(job, tmp_path).run()
+        Loop(plan, network, Attachments()).run()
 
 
 @pytest.mark.parametrize(
@@ -194,7 +194,7 @@ def test_each_device_learns_and_its_model_runs_on_a_cpu(toy, tmp_path, device, p
 @pytest.mark.parametrize("weighting", ["fixed", "inverse_recent"])
 def test_a_step_on_cuda_never_waits_for_the_device(toy, weighting):
     config = toy(device="cuda", precision="auto", dropout=0.1, weighting={"type": weighting})
-    learner = Learner(toy_job(config, {"tasks.price.head": {"type": "cosine", "pooling": "mean"}}))
+    learner = toy_learner(config, {"tasks.price.head": {"type": "cosine", "pooling": "mean"}})
     learner.step(learner.clock.now())
     torch.cuda.set_sync_debug_mode("error")
     try:

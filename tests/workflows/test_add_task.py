@@ -11,7 +11,6 @@ import minbert
 from minbert.encoder.bert import Layer
 from minbert.export.checked import export_onnx, export_task
 from minbert.inference.loading import open_predictor
-from minbert.workflows.add_task import add_task
 
 ROWS = toy_rows(300, 7)
 TEXTS, PAIRS = [(row["text"],) for row in ROWS], [(row["text"], row["other"]) for row in ROWS]
@@ -28,7 +27,7 @@ def grown(trained, tiny_encoder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("grown")
     # Ten times the toy rate is too much for a branch, which then learns or not by the CPU's rounding.
     config = write_toy(folder / "data", tiny_encoder, ["dear"], steps=150, head_rate_factor=2, report=True)
-    add_task(trained, config, folder / "model", changes={"tasks.dear.branch.layers": 1})
+    minbert.add_task(trained, config, folder / "model", set={"tasks.dear.branch.layers": 1})
     return folder / "model"
 
 
@@ -36,7 +35,7 @@ def grown(trained, tiny_encoder, tmp_path_factory):
 def grown_again(grown, tiny_encoder):
     config = renamed(write_toy(grown.parent / "more", tiny_encoder, ["price"], steps=20), "price", "cost")
     changes = {"tasks.cost.head": {"type": "mlp", "pair": "apart", "pooling": "mean"}}
-    add_task(grown, config, grown.parent / "again", changes=changes)
+    minbert.add_task(grown, config, grown.parent / "again", set=changes)
     return grown.parent / "again"
 
 
@@ -120,7 +119,7 @@ def test_it_needs_only_the_model_and_leaves_it_untouched(trained, toy, tmp_path,
 def test_modernbert_grows_with_its_last_norm_unchanged(tmp_path):
     encoder = write_encoder(tmp_path / "encoder", "modernbert")
     first = minbert.train(write_toy(tmp_path / "a", encoder, ["mood"]), tmp_path / "first").folder
-    add_task(first, write_toy(tmp_path / "b", encoder, ["dear"], steps=20), tmp_path / "second")
+    minbert.add_task(first, write_toy(tmp_path / "b", encoder, ["dear"], steps=20), tmp_path / "second")
     reloaded = minbert.load(tmp_path / "second").evaluate()
     assert reloaded["overall"] == pytest.approx(summary(tmp_path / "second")["dev"]["overall"], abs=1e-6)
 

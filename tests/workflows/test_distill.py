@@ -12,7 +12,6 @@ from minbert.inference.loading import open_predictor
 from minbert.training.loop import Loop
 from minbert.training.processes import Processes
 from minbert.training.targets import Taught
-from minbert.workflows.distill import distill
 
 QUICK = {"train.steps": 12, "train.learning_rate": 2e-3, "train.report": False, "train.precision": "fp32"}
 SET = [word for key, value in QUICK.items() for word in ("--set", f"{key}={value}")]
@@ -43,7 +42,7 @@ def test_a_target_is_half_label_and_half_teacher_or_the_teachers_alone(trained):
 
 def test_a_stopped_run_ends_the_same_and_the_teacher_reads_no_row_twice(trained, tmp_path, monkeypatch):
     changes, asked, ask = QUICK | {"train.steps": 80, "train.checkpoint_every": 30}, Counter(), Taught._ask
-    distill(trained, tmp_path / "whole", changes=changes)
+    minbert.distill(trained, tmp_path / "whole", set=changes)
 
     def counting(self, rows):
         asked.update((task, row) for task, own in rows.items() for row in own.tolist())
@@ -57,8 +56,8 @@ def test_a_stopped_run_ends_the_same_and_the_teacher_reads_no_row_twice(trained,
     monkeypatch.setattr(Taught, "_ask", counting)
     monkeypatch.setattr(Loop, "_save", stopping)
     with pytest.raises(Interrupted):
-        distill(trained, tmp_path / "parts", changes=changes)
-    distill(trained, tmp_path / "parts", changes=changes, resume=True)
+        minbert.distill(trained, tmp_path / "parts", set=changes)
+    minbert.distill(trained, tmp_path / "parts", set=changes, resume=True)
     whole, parts = weights(tmp_path / "whole"), weights(tmp_path / "parts")
     assert all(torch.equal(whole[key], parts[key]) for key in whole)
     assert journal(tmp_path / "whole") == journal(tmp_path / "parts")
@@ -82,7 +81,7 @@ def test_unlabelled_rows_teach_what_the_labels_alone_do_not(trained, tiny_encode
 
 
 def test_a_time_budget_leaves_out_the_teachers_time(trained, tmp_path):
-    distill(trained, tmp_path / "student", changes={"train.time": "0.3s", "train.report": False})
+    minbert.distill(trained, tmp_path / "student", set={"train.time": "0.3s", "train.report": False})
     assert summary(tmp_path / "student")["teacher_seconds"] > 0
     assert journal(tmp_path / "student")[-1]["progress"] == 1
 

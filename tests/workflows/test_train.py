@@ -102,7 +102,10 @@ def test_empty_and_huge_texts_work_and_cuts_are_counted(tmp_path, capsys, family
     extra = [NEW[0] | {"text": a, "other": b} for a, b in odd]
     write_csv(tmp_path / "price.csv", toy_rows(30) + extra)
     model = minbert.train(config, tmp_path / "model")
-    assert "price.csv, lines 33, 34: 2 texts (6.1%) will be cut to 160 tokens" in capsys.readouterr().err
+    assert (
+        "price.csv, lines 33, 34: 2 of 33 labelled texts (6.1%) will be cut to 160 tokens"
+        in capsys.readouterr().err
+    )
     assert np.isfinite(predictions(model, odd, "price")).all()
     assert "2 texts were cut" in capsys.readouterr().err
 

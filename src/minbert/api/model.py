@@ -1,89 +1,263 @@
-"""A trained model as users hold it."""
+"""A trained model as users hold it, in memory or from a folder."""
 
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
-from minbert.config.schema import Column
-from minbert.data.tables import cell_text
-from minbert.data.tables.cells import excerpt, native
+import numpy as np
+from numpy.typing import NDArray
+
+from minbert.api.arguments import (
+    Columns,
+    Device,
+    Flag,
+    Location,
+    Name,
+    OptionalLocation,
+    PrecisionName,
+    Tables,
+    as_columns,
+    as_path,
+    checks_arguments,
+)
+from minbert.api.inputs import as_rows
+from minbert.api.results import Exported, Scores, describe_training
+from minbert.config import Config
+from minbert.data.tables.cells import excerpt
 from minbert.errors import MinbertError, quoted
-from minbert.inference.evaluation import Scores, run_and_score
-from minbert.inference.labelled import dev_examples, file_examples
+from minbert.inference.labelled import file_examples
+from minbert.inference.loading import open_predictor
+from minbert.inference.model_rows import ModelRows
 from minbert.inference.predictor import Predictor, say_cut
-from minbert.runtime.console import counted, say
+from minbert.report.listing import Listing, Shown
+from minbert.runtime import atomic
+from minbert.runtime.console import counted, warn
+from minbert.spec.stored import model_files, read_summary
 from minbert.tasks.detail import Detail
-from minbert.text.tokenizer import Texts
+from minbert.workflows.saving import copy_files, staged, write_model
+
+if TYPE_CHECKING:
+    from minbert.report.rescore import Report
+    from minbert.training.fit import Trained
+
+Frame = TypeVar("Frame")
+TaskName = Annotated[str | None, "one task's name (predict_table takes several)"]
 
 
-class Model:
+class Model(Shown):
     """Made by `minbert.train` or `minbert.load`."""
 
-    def __init__(self, folder: Path, predictor: Predictor) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path | None, predictor: Predictor) -> None:
+        self.folder = folder  # None until it is saved
         self._predictor = predictor
+        self._trained: Trained | None = None
+
+    @classmethod
+    def _of(cls, trained: "Trained", folder: Path | None, configs: Sequence[Config], device: str) -> "Model":
+        from minbert.inference.torch_backend import TorchBackend
+        from minbert.model.folder import network_of
+        from minbert.runtime.hardware import choose_hardware
+
+        spec, hardware = trained.spec, choose_hardware(device, trained.spec.precision)
+        network = network_of(spec, trained.weights, hardware.dtype).to(hardware.device)
+        model = cls(folder, Predictor(spec, trained.tokenizer, TorchBackend(network)))
+        model._trained = replace(trained, weights=network.state_dict())  # so that one copy is kept
+        model._rows = ModelRows(spec, folder, trained.rows, trained.dev.rows, configs)
+        return model
 
     def __repr__(self) -> str:
-        return f"Model({os.fspath(self.folder)!r}, tasks={self.tasks})"
+        return f"Model({self.folder and os.fspath(self.folder)!r}, tasks={self.tasks})"
+
+    __str__ = __repr__
+
+    def _parts(self) -> Iterable[Listing | str]:
+        return describe_training(self._predictor.spec, self.summary)
 
     @property
     def tasks(self) -> list[str]:
         return list(self._predictor.spec.tasks)
 
+    @property
+    def summary(self) -> dict[str, Any]:
+        """What training did and scored, as in `summary.json`."""
+        if self._trained:
+            return self._trained.summary
+        try:
+            return read_summary(self._stored)
+        except (OSError, ValueError) as error:
+            raise MinbertError(
+                f"The summary.json of {self.folder} is missing or damaged ({error})."
+            ) from error
+
+    @checks_arguments
     def predict(
         self,
         inputs: Iterable[str | Sequence[str]],
-        task: str | None = None,
+        task: TaskName = None,
         *,
         top_k: int | None = None,
-        probabilities: bool = False,
+        probabilities: Flag = False,
     ) -> list[dict[str, Any]]:
         """A dict for each text or pair: `prediction`, with `confidence` or a regression's `low` and `high`.
 
-        `task` may be left out when the model has only one. For classes, `top_k` adds the likeliest as `top`,
-        and `probabilities` adds that of each.
+        `inputs` may also be a data frame that has the task's text columns. `task` may be left out when the
+        model has only one. For classes, `top_k` adds the likeliest as `top`, and `probabilities` adds all.
         """
-        task, detail = self._task(task), Detail(top_k, probabilities)
-        if isinstance(inputs, str):
-            raise MinbertError('predict takes a list of texts. For one text, write ["the text"].')
-        spec = self._predictor.spec.tasks[task]
-        rows = [_as_texts(item, task, len(spec.text), number) for number, item in enumerate(inputs)]
-        result = self._predictor.run({task: rows})
-        say_cut(result.cut, self._predictor.spec.max_length)
-        return spec.labels.predictions(result.outputs[task], detail)
+        task, detail = self._task(task), Detail(top_k, bool(probabilities))
+        spec = self._predictor.spec
+        result = self._predictor.run({task: as_rows(inputs, spec.tasks[task].text, f'The task "{task}"')})
+        say_cut(result.cut, spec.max_length)
+        return spec.kinds[task].predictions(result.outputs[task], detail)
 
+    @checks_arguments
+    def predict_table(
+        self,
+        frame: Frame,
+        tasks: Sequence[str] | str | None = None,
+        *,
+        columns: Columns = None,
+        top_k: int | None = None,
+        probabilities: Flag = False,
+    ) -> Frame:
+        """A new frame of the same kind, pandas or polars, with the columns that `minbert predict` adds."""
+        from minbert.inference.tables import predict_frame
+
+        detail, named = Detail(top_k, bool(probabilities)), as_columns(columns)
+        return predict_frame(
+            self._predictor, frame, tasks=() if tasks is None else tasks, columns=named, detail=detail
+        )
+
+    @checks_arguments
+    def embed(self, texts: Iterable[str]) -> NDArray[np.float32]:
+        """One unit vector a text."""
+        from minbert.inference.vectors import embed
+
+        return embed(self._predictor, [text for (text,) in as_rows(texts, [1], "embed")])
+
+    @checks_arguments
     def evaluate(
         self,
         data: object = None,
-        task: str | None = None,
+        task: TaskName = None,
         *,
-        text: Sequence[Column] | None = None,
-        label: Sequence[Column] | None = None,
-        sheet: str | None = None,
+        text: Columns = None,
+        label: Columns = None,
+        sheet: Name = None,
+        encoding: Name = None,
+        details: Flag = False,
     ) -> Scores:
-        """Score a labelled file, list of dicts or data frame; without one, the dev rows of training.
+        """Score a labelled file, list of dicts or data frame; without one, the rows that training scored.
 
-        `text` and `label` name the columns, where they differ from training's.
+        `text` and `label` name the columns, where they differ from training's. `details` adds each task's
+        95% `interval`, the scores of its `classes`, and its `confusion` matrix.
         """
-        spec = self._predictor.spec
+        spec, texts, labels = self._predictor.spec, as_columns(text), as_columns(label)
         if data is not None:
             task = self._task(task)
-            examples = {task: file_examples(spec.tasks[task], data, text, label, sheet)}
-        elif text or label or sheet:
-            raise MinbertError("Columns and a sheet can be named only together with a file to score.")
+            rows = {task: file_examples(spec.tasks[task], data, texts, labels, sheet, encoding)}
+        elif texts or labels or sheet or encoding:
+            raise MinbertError(
+                "Columns, a sheet and an encoding can be named only together with a file to score."
+            )
         else:
             fix = "To score another file, run: minbert evaluate MODEL FILE --task NAME"
-            examples = dev_examples(self.folder, self.tasks if task is None else [self._task(task)], fix)
-        result = run_and_score(self._predictor, examples)
-        say_cut(result.cut, spec.max_length)
-        for name, rows in examples.items():
-            if unseen := spec.tasks[name].labels.unseen(rows.labels):
-                say(
+            rows = self._rows.dev_or_given({}, fix, [] if task is None else [self._task(task)])
+            if not rows:
+                raise MinbertError(f"This model has no score, since it had no labelled rows. {fix}")
+        scored = self._rows.score(self._predictor, rows, given=[] if data is None else list(rows))
+        say_cut(scored.cut, spec.max_length)
+        for name, own in rows.items():
+            if unseen := spec.kinds[name].unseen(own.labels):
+                warn(
                     f"{name}: {counted(len(unseen), 'row')} with a label never seen in training, counted as "
-                    f'wrong. The first is "{excerpt(rows.labels[unseen[0]])}" in {rows.place(unseen[0])}.'
+                    f'wrong. The first is "{excerpt(own.labels[unseen[0]])}" in {own.place(unseen[0])}.'
                 )
-        return result.scores
+            if details:
+                from minbert.report import measures
+
+                scored.scores["tasks"][name] |= measures.details(spec.kinds[name], scored.outputs[name], own)
+        return Scores(scored.scores)
+
+    @checks_arguments
+    def save(self, out: Location, *, overwrite: Flag = False) -> Path:
+        """Write the model to a folder. Another model that is there is replaced only with `overwrite`."""
+        folder = as_path(out)
+        if self._trained:
+            with staged(folder, overwrite=bool(overwrite)) as draft:
+                write_model(self._trained, draft, with_report=self._trained.wants_report)
+        else:
+            copy_files(
+                list(filter(Path.is_file, model_files(self._stored))), folder, overwrite=bool(overwrite)
+            )
+        self.folder = self.folder or folder
+        return folder
+
+    @checks_arguments
+    def report(self, out: OptionalLocation = None, *, dev: Tables = None, encoding: Name = None) -> "Report":
+        """The page on how far to trust the model. `dev` gives tasks other labelled rows, and `out` a file."""
+        from minbert.report.page import read_history, require_page_name
+        from minbert.report.rescore import Report, rescored_page
+
+        path = None if out is None else require_page_name(as_path(out))
+        history = (
+            (self._trained.summary, self._trained.steps) if self._trained else read_history(self._stored)
+        )
+        name = self.folder.resolve().name if self.folder else "model"
+        page = rescored_page(name, self._predictor, self._rows, history, dev or {}, encoding)
+        if path:
+            atomic.write_text(path, page)
+        return Report(page, path)
+
+    @checks_arguments
+    def export(
+        self,
+        out: Location,
+        *,
+        int8: Flag = False,
+        transformers: Name = None,
+        dev: Tables = None,
+        encoding: Name = None,
+        unchecked: Flag = False,
+        overwrite: Flag = False,
+    ) -> Exported:
+        """Write the model as ONNX, or one task for transformers, checked against the original."""
+        if (int8 and transformers) or (dev and unchecked):
+            pair = "--int8 or --transformers" if int8 and transformers else "--dev or --unchecked"
+            raise MinbertError(f"Give {pair}, not both.")
+        from minbert.export.checked import export_onnx, export_task
+
+        folder = as_path(out)
+        shared: dict[str, Any] = {"unchecked": bool(unchecked), "known": self._rows, "encoding": encoding}
+        with staged(folder, overwrite=bool(overwrite)) as draft:
+            if transformers:
+                difference, about = export_task(self._stored, draft, dev or {}, transformers, **shared)
+            else:
+                difference, about = export_onnx(
+                    self._stored, draft, dev or {}, quantized=bool(int8), **shared
+                )
+            size = sum(file.stat().st_size for file in draft.iterdir())
+        return Exported(folder, size, difference, about)
+
+    @cached_property
+    def _rows(self) -> ModelRows:
+        return ModelRows.of(self._stored)
+
+    @property
+    def _stored(self) -> Path:
+        """A folder that holds the model. One that was never saved gets a temporary one."""
+        return self.folder or self._temporary_copy
+
+    @cached_property
+    def _temporary_copy(self) -> Path:
+        self._scratch = TemporaryDirectory(prefix="minbert-")  # it lasts as long as this model
+        folder = Path(self._scratch.name, "model")
+        if self._trained:
+            write_model(self._trained, folder, with_report=False)
+        return folder
 
     def _task(self, name: str | None) -> str:
         if name is None and len(self.tasks) > 1:
@@ -93,12 +267,19 @@ class Model:
         return name
 
 
-def _as_texts(item: object, task: str, parts: int, number: int) -> Texts:
-    item = native(item)
-    cells = item if isinstance(item, list | tuple) else [item]
-    if len(cells) != parts or any(isinstance(cell, dict | list | tuple) for cell in cells):
-        wanted = "one text" if parts == 1 else "a pair of texts"
-        raise MinbertError(
-            f'The task "{task}" takes {wanted} a row, but inputs[{number}] is "{excerpt(item)}".'
-        )
-    return tuple(map(cell_text, cells))
+ModelLike = Annotated[Model | str | os.PathLike[str], "a Model, or a model's folder"]
+
+
+@checks_arguments
+def load(path: Location, *, device: Device = "auto", precision: PrecisionName = None) -> Model:
+    """Open a model or an export. `precision` is "auto", "fp32" or "bf16"; by default, as in training."""
+    folder = as_path(path)
+    return Model(folder, open_predictor(folder, device, precision))
+
+
+def stored_folder(model: object) -> Path:
+    if isinstance(model, Model):
+        return model._stored
+    if isinstance(model, str | os.PathLike):
+        return as_path(model)
+    raise MinbertError(f"Expected a Model or a model's folder, but got {excerpt(repr(model))}.")

@@ -3,15 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
-from statistics import fmean
 from typing import Any
-
-import numpy as np
 
 from minbert.audit import rows, tokens
 from minbert.audit.classes import class_findings
 from minbert.audit.finding import Finding
 from minbert.data.tables.cells import excerpt
+from minbert.inference.evaluation import overall
 from minbert.tasks.corpus import TaskData
 from minbert.training.plan import Plan
 
@@ -19,7 +17,7 @@ from minbert.training.plan import Plan
 @dataclass(frozen=True)
 class Audit:
     tasks: dict[str, dict[str, Any]]
-    baseline: float  # overall
+    baseline: float | None  # overall
     findings: list[Finding]
 
     def as_json(self) -> dict[str, Any]:
@@ -29,21 +27,29 @@ class Audit:
     def lines(self) -> Iterator[str]:
         for name, task in self.tasks.items():
             sizes = ", ".join(f"{count:,} {split}" for split, count in task["rows"].items() if count)
+            if not task["rows"]["train"]:
+                yield f"{name}: {len(task['labels']['classes'])} described classes, and no rows."
+                continue
             own = " (dev is split from train)" if task["dev_is_split"] else ""
+            if task["folds"] > 1:
+                own = f" (scored out of fold, in {task['folds']} folds)"
             yield f"{name}: {task['kind']}. Rows: {sizes}{own}."
-            baseline = f"Ignoring the text scores {task['metric']} {task['baseline']:.3f} on dev."
+            baseline = f"Ignoring the text scores {task['metric']} {task['baseline']:.3f}."
             yield f"  {_labels_in_words(task['labels'], task['rows']['train'])}. {baseline}"
         yield from map(str, self.findings)
 
 
 def audit(plan: Plan) -> Audit:
     merged: dict[str, Finding] = {}  # tasks that share a table find the same things in it
-    for name in plan.corpus.tasks:
+    for name in plan.corpus.labelled:
         for finding in _findings(plan, name):
             tasks = merged.get(str(finding), finding).tasks
             merged[str(finding)] = replace(finding, tasks=tuple(dict.fromkeys([*tasks, name])))
-    tasks_seen = {name: _overview(task) for name, task in plan.corpus.tasks.items()}
-    baseline = fmean(t.kind.towards_overall(tasks_seen[n]["baseline"]) for n, t in plan.corpus.tasks.items())
+    tasks_seen = {
+        name: _overview(task, plan.settings.folds if name in plan.corpus.cross_validated else 1)
+        for name, task in plan.corpus.tasks.items()
+    }
+    baseline = overall(plan.spec, {n: {"score": tasks_seen[n]["baseline"]} for n in plan.corpus.labelled})
     return Audit(tasks_seen, baseline, sorted(merged.values(), key=lambda finding: finding.level))
 
 
@@ -61,8 +67,7 @@ def _findings(plan: Plan, name: str) -> Iterator[Finding]:
     )
 
 
-def _overview(task: TaskData) -> dict[str, Any]:
-    constant = np.tile(task.kind.constant_output(task.train.labels), (len(task.dev), 1))
+def _overview(task: TaskData, folds: int) -> dict[str, Any]:
     splits = {"train": task.train, "dev": task.dev, "test": task.test}
     return {
         "kind": task.kind.kind,
@@ -77,10 +82,13 @@ def _overview(task: TaskData) -> dict[str, Any]:
             for file in (examples.files if getattr(task.config, split) else ())
         ],
         "rows": {split: len(examples) for split, examples in (splits | {"tuning": task.tuning}).items()},
-        "dev_is_split": not task.config.dev,
+        "dev_is_split": bool(task.dev) and not task.config.dev,
+        "folds": folds,
         "labels": task.kind.describe(task.train.labels),
         "metric": task.kind.metric,
-        "baseline": task.kind.metrics(constant, task.dev.labels)[task.kind.metric],
+        "baseline": task.kind.baseline(task.train.labels, (task.dev or task.train).labels)
+        if task.train
+        else None,
     }
 
 

@@ -12,7 +12,8 @@ from minbert.data.repeats import repeat_keys
 from minbert.data.tables.cells import excerpt
 from minbert.data.tables.table import LineNote
 from minbert.runtime.console import counted
-from minbert.tasks.corpus import Leak, TaskData
+from minbert.tasks.corpus import TaskData
+from minbert.tasks.leaks import Leak
 
 _TOTAL = re.compile(r"\s*((grand |sub-?)?totals?|sum(me)?|gesamt):?\s*", re.IGNORECASE)
 

@@ -5,8 +5,14 @@ from typing import Annotated
 
 import typer
 
+import minbert
 from minbert.cli import options
-from minbert.cli.output import print_results, resumable, say_next
+from minbert.cli.output import (
+    print_training,
+    require_no_model,
+    resumable,
+    say_next,
+)
 
 
 def add_task(
@@ -25,10 +31,9 @@ def add_task(
 
     Example: minbert add-task model intents.toml --out grown
     """
-    from minbert.workflows import add_task as workflow
-
-    changes = options.changes(assignments, time) | options.given({"tasks.*.branch.layers": layers})
+    require_no_model(out, resume=resume)
+    changes = options.changes(assignments, time)
     with resumable(add_resume=not resume):
-        if workflow.add_task(model, config, out, data, changes, resume=resume):
-            print_results(out)
-            say_next("predict", out, "FILE", "--out", "predictions.csv")
+        grown = minbert.add_task(model, config, out, layers=layers, data=data, set=changes, resume=resume)
+    print_training(out, grown.summary)
+    say_next("predict", out, "FILE", "--out", "predictions.xlsx")

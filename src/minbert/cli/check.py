@@ -2,9 +2,13 @@
 
 import sys
 
+import minbert
 from minbert.cli import options
-from minbert.cli.output import print_json, say_next
-from minbert.runtime.console import duration
+from minbert.cli.output import (
+    print_json,
+    print_result,
+    say_next,
+)
 
 
 def check(
@@ -18,20 +22,9 @@ def check(
 
     Example: minbert check minbert.toml
     """
-    from minbert.workflows.configs import load_config
-
-    checked = load_config(config, data, options.changes(assignments, time))
-
-    from minbert.workflows import check as workflow
-
-    plan, audit, estimate = workflow.check(checked)
+    checked = minbert.check(config, data=data, set=options.changes(assignments, time))
     if as_json:
-        print_json(audit.as_json() | {"estimate": estimate._asdict() | {"hardware": str(plan.hardware)}})
+        print_json(checked.as_json())
     else:
-        print(*audit.lines(), sep="\n")
-        print(
-            f"\nTraining will take about {duration(estimate.train_seconds)} for {estimate.steps:,} steps "
-            f"({estimate.epochs:.1f} epochs), or {duration(estimate.total_seconds)} with scoring, "
-            f"on {plan.hardware}."
-        )
+        print_result(checked)
     say_next("train", *(word for word in sys.argv[2:] if word != "--json"), "--out", "model")

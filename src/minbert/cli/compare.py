@@ -1,17 +1,19 @@
 """`minbert compare`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+import minbert
 from minbert.cli import options
-from minbert.cli.output import print_json, print_table, resumable, say_next
-from minbert.errors import MinbertError
+from minbert.cli.output import (
+    print_json,
+    print_result,
+    resumable,
+    say_next,
+)
 from minbert.runtime.console import say
-
-if TYPE_CHECKING:
-    from minbert.report.comparison import Comparison
 
 COMPARISON_FILE = "comparison.html"
 
@@ -27,6 +29,7 @@ def compare(
         ),
     ] = None,
     dev: options.DevFiles = None,
+    encoding: options.Encoding = None,
     rows: Annotated[int | None, typer.Option(metavar="N", min=1, help="Score a sample of each task.")] = None,
     seeds: Annotated[
         int | None,
@@ -44,45 +47,26 @@ def compare(
 
     Example: minbert compare minbert.toml --out sharing --seeds 3
     """
-    from minbert.report.page import require_page_name
-
-    if len(what) > 1:
-        if seeds or data or time or assignments:
-            raise MinbertError(
-                "--seeds, --data, --time and --set are for a config. Models are compared as they are."
-            )
-        from minbert.workflows.compare import compare_models
-
-        page = require_page_name(out or Path(COMPARISON_FILE))
-        comparison = compare_models(list(map(Path, what)), options.by_task(dev), rows, device)
-    else:
-        if Path(what[0]).is_dir():
-            raise MinbertError(f"Give another model to compare {what[0]} with, or one config.")
-        if dev or not out:
-            raise MinbertError("A config is scored on its own dev rows, and needs --out DIR for its runs.")
-        from minbert.workflows.configs import load_config
-
-        changes = options.changes(assignments, time) | ({} if device == "auto" else {"train.device": device})
-        checked, page = load_config(what[0], data, changes), out / COMPARISON_FILE
-        with resumable():
-            from minbert.workflows.sharing import compare_sharing
-
-            comparison = compare_sharing(checked, out, seeds or 1, rows)
-    comparison.write(page)
+    of_models = len(what) > 1
+    with resumable():
+        comparison = minbert.compare(
+            *what,
+            out=out or (COMPARISON_FILE if of_models else None),
+            dev=options.by_task(dev),
+            rows=rows,
+            encoding=encoding,
+            seeds=seeds,
+            data=data,
+            set=options.changes(assignments, time),
+            device=device,
+        )
     if as_json:
         print_json(comparison.as_json())
     else:
-        print_comparison(comparison)
-    say(f"\nWrote {page}.")
-    best = max(comparison.entries, key=lambda entry: entry.overall).name
-    if len(what) > 1:
-        say_next("serve", best)
+        print_result(comparison)
+    if of_models:
+        say(f"\nWrote {out or COMPARISON_FILE}.")
+        say_next("serve", max(comparison.entries, key=lambda entry: entry.overall).name)
     else:
+        say(f"\nWrote {out}/{COMPARISON_FILE}.")
         say_next("train", what[0], "--out", "model", *(("--data", data) if data else ()))
-
-
-def print_comparison(comparison: "Comparison") -> None:
-    for table in comparison.tables():
-        print()
-        print_table(table.headings, table.rows)
-    print("", *comparison.sentences(), *comparison.caveats(), sep="\n")

@@ -5,7 +5,14 @@ from typing import Annotated
 
 import typer
 
-from minbert.cli.output import print_results, print_table, resumable, say_next
+import minbert
+from minbert.cli.output import (
+    print_lines,
+    print_table,
+    print_training,
+    resumable,
+    say_next,
+)
 from minbert.runtime.console import say
 
 
@@ -16,20 +23,19 @@ def demo(
 
     Example: minbert demo --out my-demo
     """
-    from minbert.api.functions import load
     from minbert.workflows.demo import NEW_MESSAGES, NEW_PAIRS, train_demo
 
     with resumable():
         train_demo(out)
-    print_results(out)
-    model = load(out)
+    model = minbert.load(out)
+    print_training(out, model.summary)
     topics, moods = (
         [f"{p['prediction']} ({p['confidence']:.0%})" for p in model.predict(NEW_MESSAGES, task)]
         for task in ("topic", "mood")
     )
-    print()
+    print_lines()
     print_table(("new message", "topic", "mood"), zip(NEW_MESSAGES, topics, moods, strict=True))
-    print()
+    print_lines()
     scores = [f"{p['prediction']:.1f}" for p in model.predict(NEW_PAIRS, "similarity")]
     print_table(
         ("new pair", "", "similarity"), [(*pair, s) for pair, s in zip(NEW_PAIRS, scores, strict=True)]

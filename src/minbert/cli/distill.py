@@ -5,9 +5,16 @@ from typing import Annotated
 
 import typer
 
+import minbert
 from minbert.cli import options
-from minbert.cli.compare import COMPARISON_FILE, print_comparison
-from minbert.cli.output import print_results, resumable, say_next
+from minbert.cli.output import (
+    print_result,
+    print_training,
+    require_no_model,
+    resumable,
+    say_next,
+)
+from minbert.runtime.console import is_first_process
 
 ROWS_OF_A_STUDENT = 2000  # a task: the teacher is slow, or there would be no student
 
@@ -26,6 +33,7 @@ def distill(
         list[str] | None, typer.Option(metavar="[TASK=]FILE", help="More texts for the teacher to answer.")
     ] = None,
     column: options.Columns = None,
+    encoding: options.Encoding = None,
     config: Annotated[
         str | None, typer.Option(metavar="FILE", help="The tasks' files, if they have moved since training.")
     ] = None,
@@ -38,18 +46,31 @@ def distill(
 
     Example: minbert distill model --out student --time 10m --unlabelled inbox.csv
     """
-    from minbert.workflows import distill as workflow
+    from minbert.api.comparing import COMPARISON_FILE
+    from minbert.inference.model_rows import ModelRows
     from minbert.workflows.compare import compare_models
 
-    changes = options.changes(assignments, time) | options.given(
-        {"encoder": encoder, "encoder_layers": layers}
-    )
-    files, columns = unlabelled or (), options.columns(column)
+    require_no_model(out, resume=resume)
     with resumable(add_resume=not resume):
-        if not workflow.distill(model, out, config, data, changes, files, columns, resume=resume):
-            return
-    print_results(out)
-    comparison = compare_models([model, out], {}, ROWS_OF_A_STUDENT, rows_of=out)
+        student = minbert.distill(
+            model,
+            out,
+            encoder=encoder,
+            layers=layers,
+            unlabelled=unlabelled,
+            column=options.columns(column),
+            encoding=encoding,
+            config=config,
+            data=data,
+            set=options.changes(assignments, time),
+            resume=resume,
+        )
+    if not is_first_process():
+        return
+    print_training(out, student.summary)
+    comparison = compare_models(
+        [(str(model), model), (str(out), out)], ModelRows.of(out), {}, ROWS_OF_A_STUDENT
+    )
     comparison.write(out / COMPARISON_FILE)
-    print_comparison(comparison)
+    print_result(comparison)
     say_next("export", out, "--out", "exported", "--int8")

@@ -5,8 +5,13 @@ from typing import Annotated, Any, cast
 
 import typer
 
+import minbert
 from minbert.cli import options
-from minbert.cli.output import print_json, print_scores, say_next
+from minbert.cli.output import (
+    print_json,
+    print_scores,
+    say_next,
+)
 
 
 def evaluate(
@@ -20,6 +25,7 @@ def evaluate(
     column: options.Columns = None,
     label: Annotated[list[str] | None, typer.Option(metavar="NAME", help="The label column.")] = None,
     sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
     device: options.Device = "auto",
     precision: options.Precision = None,
     as_json: options.Json = False,
@@ -28,15 +34,18 @@ def evaluate(
 
     Example: minbert evaluate model new-reviews.csv --task sentiment
     """
-    from minbert.api.functions import load
-
-    loaded = load(model, device=device, precision=cast(Any, precision))
+    loaded = minbert.load(model, device=device, precision=cast(Any, precision))
     source = sys.stdin.buffer if file == "-" else file
     scores = loaded.evaluate(
-        source, task, text=options.columns(column), label=options.columns(label), sheet=sheet
+        source,
+        task,
+        text=options.columns(column),
+        label=options.columns(label),
+        sheet=sheet,
+        encoding=encoding,
     )
     if as_json:
         print_json(scores)
     else:
         print_scores(scores, "dev" if file is None else "task")
-    say_next("predict", model, "FILE", "--out", "predictions.csv")
+    say_next("predict", model, "FILE", "--out", "predictions.xlsx")

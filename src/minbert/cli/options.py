@@ -54,7 +54,3 @@ def by_task(assignments: list[str] | None) -> dict[str, str]:
     if not all(task and file for task, _, file in parts):
         raise MinbertError("Write --dev as TASK=FILE, such as --dev sentiment=reviews.csv")
     return {task: file for task, _, file in parts}
-
-
-def given(keys: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in keys.items() if value is not None}

@@ -9,14 +9,18 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from minbert.runtime.console import counted, duration, printable, say
+from minbert.errors import MinbertError
+from minbert.runtime.console import counted, duration, is_first_process, printable, say
+
+if TYPE_CHECKING:
+    from minbert.report.listing import Shown
 
 
 def print_lines(*lines: object) -> None:
@@ -40,23 +44,6 @@ def print_json(value: Any) -> None:
     print_lines(json.dumps(value, indent=2, ensure_ascii=False))
 
 
-def print_scores(scores: dict[str, Any], title: str) -> None:
-    rows = []
-    for name, task in scores["tasks"].items():
-        others = [
-            f"{k} {v:.5g}" if abs(v) >= 10 else f"{k} {v:.3f}" for k, v in task.items() if _is_other(k, task)
-        ]
-        count = f"{task['n']:,} of {task['sampled_from']:,}" if "sampled_from" in task else f"{task['n']:,}"
-        rows.append((name, task["metric"], f"{task['score']:.3f}", count, ", ".join(others)))
-    print_table(
-        (title, "metric", "score", "rows", "also"), [*rows, ("overall", "", f"{scores['overall']:.3f}")]
-    )
-
-
-def _is_other(key: str, task: dict[str, Any]) -> bool:
-    return isinstance(task[key], float) and key not in ("score", task["metric"])
-
-
 def command(*words: object) -> str:
     """As the user can paste it into their shell."""
     line = ["minbert", *map(str, words)]
@@ -67,19 +54,45 @@ def say_next(*words: object) -> None:
     say(f"Next: {command(*words)}")
 
 
-def print_results(folder: Path) -> None:
-    from minbert.spec.stored import REPORT_FILE, read_summary
+def print_result(result: "Shown") -> None:
+    for part in result._parts():
+        if isinstance(part, str):
+            print_lines(part)
+        else:
+            print_lines()
+            print_table(part.headings, part.rows)
 
-    summary = read_summary(folder)
-    for split in (split for split in ("dev", "test") if split in summary):
-        print()
+
+def print_scores(scores: dict[str, Any], title: str) -> None:
+    from minbert.report.listing import score_listing
+
+    listing = score_listing(scores, title)
+    print_table(listing.headings, listing.rows)
+
+
+def print_training(folder: Path, summary: dict[str, Any]) -> None:
+    from minbert.spec.stored import REPORT_FILE
+
+    if not is_first_process():
+        return
+    for split in (split for split in ("dev", "test") if summary.get(split, {}).get("tasks")):
+        print_lines()
         print_scores(summary[split], split)
     took = duration(summary["train_seconds"])
     if summary["teacher_seconds"]:
         took += f", and the teacher took {duration(summary['teacher_seconds'])}"
-    say(f"\nTrained {counted(summary['steps'], 'step')} in {took}. The model is in {folder}.")
+    done = f"Trained {counted(summary['steps'], 'step')}" if summary["steps"] else "Fitted the heads"
+    say(f"\n{done} in {took}. The model is in {folder}.")
     if (folder / REPORT_FILE).is_file():
         say(f"For its mistakes and how far to trust it, open {folder / REPORT_FILE}.")
+
+
+def require_no_model(out: Path, *, resume: bool) -> None:
+    """From Python the same run may be asked for twice. A command says that its folder is taken."""
+    from minbert.spec.stored import SPEC_FILE
+
+    if not resume and (out / SPEC_FILE).exists():
+        raise MinbertError(f"{out} already holds a model. Choose another --out, or delete it.")
 
 
 @contextmanager
@@ -87,7 +100,7 @@ def resumable(*, add_resume: bool = False) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt as stop:
-        flags = ["--resume"] * add_resume
+        flags = ["--resume"] if add_resume else []
         how = "run the same torchrun with: -m" if "TORCHELASTIC_RUN_ID" in os.environ else "run:"
         say(f"{str(stop) or 'Stopped.'} To go on, {how} {command(*sys.argv[1:], *flags)}")
         raise typer.Exit(128 + getattr(stop, "signal", signal.SIGINT)) from None

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from minbert.cli import options
-from minbert.cli.output import say_next
+from minbert.cli.output import print_lines, say_next
 
 
 def submission(
@@ -27,5 +27,5 @@ def submission(
 
     folder = dataset_folder("cs224n", data)
     for path in write_submission(open_predictor(model, device), folder, out):
-        print(path)
+        print_lines(path)
     say_next("evaluate", model)

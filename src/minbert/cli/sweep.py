@@ -46,6 +46,8 @@ def sweep(
 def _sweep_cells(run: dict[str, Any]) -> list[str]:
     if "error" in run:
         return ["failed"]
+    if run["overall"] is None:
+        return ["no score"]
     scores = [run["overall"], *(task["score"] for task in run["tasks"].values())]
     return [*(f"{score:.3f}" for score in scores), duration(run["train_seconds"])]
 

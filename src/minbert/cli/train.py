@@ -5,8 +5,14 @@ from typing import Annotated
 
 import typer
 
+import minbert
 from minbert.cli import options
-from minbert.cli.output import print_results, resumable, say_next
+from minbert.cli.output import (
+    print_training,
+    require_no_model,
+    resumable,
+    say_next,
+)
 
 
 def train(
@@ -21,13 +27,8 @@ def train(
 
     Example: minbert train minbert.toml --out model --time 10m
     """
-    from minbert.workflows.configs import load_config
-
-    checked = load_config(config, data, options.changes(assignments, time))
+    require_no_model(out, resume=resume)
     with resumable(add_resume=not resume):
-        from minbert.workflows import train as workflow
-
-        if not workflow.train(checked, out, resume=resume):
-            return
-    print_results(out)
-    say_next("predict", out, "FILE", "--out", "predictions.csv")
+        model = minbert.train(config, out, data=data, set=options.changes(assignments, time), resume=resume)
+    print_training(out, model.summary)
+    say_next("predict", out, "FILE", "--out", "predictions.xlsx")

@@ -11,7 +11,7 @@ from typing import Any
 import tomli_w
 from pydantic import ValidationError
 
-from minbert.config import schema
+from minbert.config import release_1, schema
 from minbert.config.schema import BUDGET_KEYS, Config, Source, TaskConfig
 from minbert.errors import MinbertError, quoted
 
@@ -133,6 +133,8 @@ def _read_toml(path: Path) -> Tree:
 
 
 def _extended(tree: Tree, folder: Path, seen: tuple[Path, ...]) -> Tree:
+    if release_1.is_stored_config(tree):
+        tree = tree | {"train": release_1.TRAIN | tree["train"]}
     if "extends" not in tree:
         return tree
     path = _locate(str(tree.pop("extends")), folder).resolve()

@@ -1,6 +1,7 @@
 """Every setting and its default, defined once. docs/config.md is checked against this file."""
 
 import re
+from collections.abc import Mapping
 from os import PathLike, fspath
 from typing import Annotated, Any, Literal, Self
 
@@ -23,7 +24,9 @@ from minbert.config.settings import Settings as Settings
 from minbert.errors import quoted
 
 MAX_LENGTH = 128  # the default, where the encoder reads as many
+SEED = 11711
 BUDGET_KEYS = ("steps", "epochs", "time")
+LENGTH_KEYS = ("steps", "epochs", "stages")
 
 
 def parse_seconds(time: str) -> float:
@@ -82,6 +85,7 @@ Column = Annotated[str | int, BeforeValidator(_valid_column)]
 Columns = Annotated[list[Column], BeforeValidator(_listed), Field(min_length=1)]
 TextColumns = Annotated[Columns, Field(max_length=2)]
 Share = Annotated[float, Field(ge=0, lt=1)]
+Words = Annotated[str, Field(pattern=r"\S")]
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 Precision = Literal["auto", "fp32", "bf16"]
 
@@ -108,7 +112,7 @@ class Branch(Settings):
 
 class TaskConfig(Settings):
     kind: Literal["classification", "multilabel", "regression"]
-    train: Annotated[Sources, Field(min_length=1)]
+    train: Sources
     dev: Sources = []
     test: Sources = []
     text: TextColumns
@@ -119,11 +123,19 @@ class TaskConfig(Settings):
     symmetric: bool = False
     label_names: list[str] | str | None = None
     label_separator: Annotated[str, Field(min_length=1)] | None = None
+    descriptions: dict[Words, Annotated[list[Words], BeforeValidator(_listed), Field(min_length=1)]] = {}
     class_weights: Literal["balanced"] | dict[str, PositiveFloat] | None = None
     standardize: bool = True
     weight: PositiveFloat = 1.0
     head: HeadConfig = HeadConfig()
     branch: Branch | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _descriptions_need_no_file(cls, values: Any) -> Any:
+        if isinstance(values, dict) and values.get("descriptions") and "train" not in values:
+            return {"train": [], "label": "label", **values}
+        return values
 
     @model_validator(mode="after")
     def _can_work(self) -> Self:
@@ -131,6 +143,19 @@ class TaskConfig(Settings):
         features = PAIR_FEATURES if head.pair == "apart" else TEXT_FEATURES
         files = [*self.train, *self.dev, *self.test]
         problems = {
+            "give a train file, or descriptions of the classes": not (self.train or self.descriptions),
+            "descriptions are for the classes of single texts, not for pairs or a regression": (
+                self.descriptions and (is_pair or self.kind == "regression")
+            ),
+            'a task with no train file needs kind = "classification"': (
+                not self.train and self.kind != "classification"
+            ),
+            "with no train file, describe at least two classes. Add one for all other texts": (
+                not self.train and len(self.descriptions) < 2
+            ),
+            "a task with no train file takes no branch or class_weights": (
+                not self.train and (self.branch or self.class_weights)
+            ),
             f"a {head.type} head compares two texts: name two text columns, or choose another head": (
                 head.traits.compares_pair and not is_pair
             ),
@@ -185,11 +210,15 @@ class Stage(Settings):
 
 
 class TrainConfig(Settings):
+    tune: Literal["auto", "heads", "encoder"] = "auto"
     steps: PositiveInt | None = None
     epochs: PositiveFloat | None = None
     time: Annotated[str, AfterValidator(_valid_time)] | None = None
-    seed: Seed = 11711
+    seed: Seed = SEED
+    split: Literal["content", "position"] = "content"
     split_seed: Seed | None = None
+    dev_share: Annotated[float, Field(gt=0, le=0.5)] | None = None
+    folds: Annotated[int, Field(ge=1, le=20)] | None = None
     only: Annotated[list[str], BeforeValidator(_listed)] = []
     batch_size: PositiveInt = 32
     pass_tokens: PositiveInt | None = None
@@ -209,6 +238,7 @@ class TrainConfig(Settings):
     freeze_embeddings: bool = True
     keep_leaks: bool = False
     evaluations: PositiveInt = 4
+    keep: Literal["clear_best", "best"] = "clear_best"
     patience: PositiveInt | None = None
     checkpoint_every: PositiveInt | None = None
     conflict_every: PositiveInt | None = None
@@ -226,15 +256,33 @@ class TrainConfig(Settings):
             raise ValueError(f"give a number, not {str(value).lower()}")
         return checked
 
+    @model_validator(mode="before")
+    @classmethod
+    def _a_length_asks_for_fine_tuning(cls, values: Any) -> Any:
+        if isinstance(values, dict) and any(values.get(key) for key in LENGTH_KEYS):
+            return {"tune": "encoder", **values}
+        return values
+
+    @property
+    def has_length(self) -> bool:
+        return any(getattr(self, key) for key in LENGTH_KEYS)
+
     @property
     def seed_of_splits(self) -> int:
-        return self.seed if self.split_seed is None else self.split_seed
+        """It does not follow `seed`, so that runs of different seeds are scored on the same rows."""
+        if self.split_seed is not None:
+            return self.split_seed
+        return self.seed if self.split == "position" else SEED
 
     @model_validator(mode="after")
     def _one_budget(self) -> Self:
         given = [key for key in BUDGET_KEYS if getattr(self, key) is not None]
         if len(given) > 1:
             raise ValueError(f"give one budget, not {' and '.join(given)}")
+        if self.dev_share and (self.folds or 1) > 1:
+            raise ValueError("give dev_share or folds, not both")
+        if self.dev_share and self.split == "position":
+            raise ValueError('dev_share needs split = "content"')
         return self
 
 
@@ -247,8 +295,8 @@ class Config(Settings):
 
     @model_validator(mode="after")
     def _only_names_tasks(self) -> Self:
-        for name in (name for name in self.train.only if name not in self.tasks):
-            raise ValueError(f'train.only names "{name}", but the tasks are {quoted(self.tasks)}')
+        if unknown := [name for name in self.train.only if name not in self.tasks]:
+            raise ValueError(f"train.only names {quoted(unknown)}, but the tasks are {quoted(self.tasks)}")
         return self
 
     @property
@@ -257,3 +305,7 @@ class Config(Settings):
 
     def with_train(self, **changes: Any) -> "Config":
         return self.model_copy(update={"train": self.train.model_copy(update=changes)})
+
+    def with_tasks(self, changes: Mapping[str, Mapping[str, Any]]) -> "Config":
+        tasks = {name: task.model_copy(update=changes.get(name)) for name, task in self.tasks.items()}
+        return self.model_copy(update={"tasks": tasks})

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from minbert.config import Source
 from minbert.config.schema import Column
+from minbert.data.repeats import Keys, repeat_keys
 from minbert.data.tables import Cell, Table, cell_text, open_table
 from minbert.errors import MinbertError
 
@@ -47,6 +49,10 @@ class Examples:
 
     def __len__(self) -> int:
         return len(self.texts)
+
+    @cached_property
+    def keys(self) -> Keys:
+        return repeat_keys(self.texts)
 
     def place(self, row: int) -> str:
         file, line = self.origins[row].tolist()

@@ -1,10 +1,10 @@
 """`export`: write a model in another form, and keep it only if it answers as the original does."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,25 +13,28 @@ from minbert.errors import MinbertError, import_extra
 from minbert.export import int8, single_task
 from minbert.export.graph import Padded, write_graph
 from minbert.inference.evaluation import run_and_score
-from minbert.inference.labelled import dev_or_given
+from minbert.inference.model_rows import ModelRows
 from minbert.inference.onnx_backend import OnnxBackend, padded
 from minbert.inference.predictor import Backend, Predictor
 from minbert.inference.torch_backend import load_predictor
 from minbert.model.folder import load_network
 from minbert.runtime import atomic
-from minbert.runtime.console import counted, say
+from minbert.runtime.console import counted, say, warn
 from minbert.spec.model import EMBEDDING, Export, ModelSpec
+from minbert.spec.rows import RowRecord
 from minbert.spec.stored import (
     CARD_FILE,
     GRAPH_FILE,
     METRICS_FILE,
-    SPEC_FILE,
     SUMMARY_FILE,
     TOKENIZER_FILE,
     WEIGHTS_FILE,
     read_spec,
     stored_configs,
+    write_spec,
 )
+from minbert.tasks.kind import Outputs
+from minbert.tasks.resampling import Floats, Gain, resampled
 from minbert.text.packing import make_batches
 from minbert.text.tokenizer import Texts
 
@@ -42,18 +45,27 @@ _COPIED = (TOKENIZER_FILE, SUMMARY_FILE, METRICS_FILE, CARD_FILE)
 _NO_DEV = "Give each task a labelled file with --dev TASK=FILE, or go without the check with --unchecked."
 
 
-class Exported(NamedTuple):
+class Written(NamedTuple):
     difference: float  # the largest, between the original's outputs and the fp32 export's
     details: Export
 
 
 def export_onnx(
-    folder: Path, out: Path, dev: Mapping[str, str], *, quantized: bool = False, unchecked: bool = False
-) -> Exported:
-    spec = _exportable(folder, out)
+    folder: Path,
+    out: Path,
+    dev: Mapping[str, object],
+    *,
+    quantized: bool = False,
+    unchecked: bool = False,
+    known: ModelRows | None = None,
+    encoding: str | None = None,
+) -> Written:
+    """`known` is for a model whose dev rows are in memory."""
+    spec = _exportable(folder)
     for module in ("onnx", "onnxscript", "onnxruntime"):
         import_extra(module, "export")
-    rows = {} if unchecked else dev_or_given(folder, spec, dev, _NO_DEV)
+    known = known or ModelRows.of(folder)
+    rows = {} if unchecked else _rows_to_check(known, dev, list(spec.tasks), encoding)
     original = load_predictor(folder, "cpu", "fp32")
     if (folder / WEIGHTS_FILE).stat().st_size > MOST_BYTES:
         raise MinbertError(f"{folder} is over the 2 GB that an ONNX file can hold. Use a smaller encoder.")
@@ -64,39 +76,57 @@ def export_onnx(
         texts = {name: _texts_to_compare(spec, name, rows.get(name)) for name in spec.tasks}
         embedded = {EMBEDDING: [row[:1] for row in next(iter(texts.values()))]}
         difference = _compare(original, OnnxBackend(graph, spec), texts | embedded)
-        details = Export(precision="fp32", checked_on_dev=bool(rows))
+        details, record = Export(precision="fp32", checked_on_dev=bool(rows)), known.stored
         if quantized:
             batches = make_batches(original.tokenizer, texts, apart=spec.apart, max_tokens=1024)
             inputs = [padded(batch.tokens, np.arange(len(batch.tokens.lengths))) for batch in batches]
             ranked = int8.by_sensitivity(network, inputs[:: -(-len(inputs) // 3)])
-            details = _quantize(original, graph, ranked, rows)
+            details, moved = _quantize(original, graph, ranked, known, rows, given=dev)
+            record = record and _with_outputs(record, rows, moved)
+        if record:
+            record.write(draft)
         for path in filter(Path.is_file, [*(folder / name for name in _COPIED), *stored_configs(folder)]):
             shutil.copyfile(path, draft / path.name)
-        exported = spec.model_copy(update={"export": details})
-        atomic.write_text(draft / SPEC_FILE, exported.model_dump_json(indent=2) + "\n")
-    return Exported(difference, details)
+        write_spec(draft, spec.model_copy(update={"export": details}))
+    return Written(difference, details)
 
 
 def export_task(
-    folder: Path, out: Path, dev: Mapping[str, str], name: str, *, unchecked: bool = False
-) -> Exported:
-    spec = _exportable(folder, out)
+    folder: Path,
+    out: Path,
+    dev: Mapping[str, object],
+    name: str,
+    *,
+    unchecked: bool = False,
+    known: ModelRows | None = None,
+    encoding: str | None = None,
+) -> Written:
+    spec = _exportable(folder)
     single_task.require_exportable(spec, name)
-    rows = {} if unchecked else dev_or_given(folder, spec.with_only([name]), dev, _NO_DEV)
+    rows = {} if unchecked else _rows_to_check(known or ModelRows.of(folder), dev, [name], encoding)
     original = load_predictor(folder, "cpu", "fp32")
     with atomic.new_folder(out) as draft:
         single_task.write_single_task(load_network(folder, spec), spec, original.tokenizer, name, draft)
         texts = {name: _texts_to_compare(spec, name, rows.get(name))}
         difference = _compare(original, single_task.TransformersBackend(draft, spec), texts)
-    return Exported(difference, Export(precision="fp32", checked_on_dev=bool(rows)))
+    return Written(difference, Export(precision="fp32", checked_on_dev=bool(rows)))
 
 
-def _exportable(folder: Path, out: Path) -> ModelSpec:
+def _rows_to_check(
+    known: ModelRows, dev: Mapping[str, object], tasks: list[str], encoding: str | None
+) -> dict[str, Examples]:
+    rows = known.dev_or_given(dev, _NO_DEV, tasks, encoding)
+    out_of_fold = known.out_of_fold({name: own for name, own in rows.items() if name not in dev})
+    for name, own in rows.items():
+        if name not in out_of_fold and (count := known.record.trained_on(name, own.keys).sum()):
+            warn(f"{name}: the model trained on {count:,} of the {len(own):,} rows that check the export.")
+    return rows
+
+
+def _exportable(folder: Path) -> ModelSpec:
     spec = read_spec(folder)
     if spec.export:
         raise MinbertError(f"{folder} is already an export. Give the model that it was made from.")
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise MinbertError(f"{out} is not an empty folder. Choose another --out, or delete it.")
     return spec
 
 
@@ -124,26 +154,46 @@ def _compare(original: Predictor, backend: Backend, texts: Mapping[str, list[Tex
     return max(differences)
 
 
-def _quantize(original: Predictor, graph: Path, ranked: list[str], dev: Mapping[str, Examples]) -> Export:
-    """Keeps more and more weights in float until no task loses too much."""
-    source = graph.rename(graph.with_name("fp32.onnx"))
-    rows = {name: examples.sample(ROWS_SCORED) for name, examples in dev.items()}
-    before = _scores(original, rows)
+def _quantize(
+    original: Predictor,
+    graph: Path,
+    ranked: list[str],
+    known: ModelRows,
+    dev: Mapping[str, Examples],
+    given: Collection[str],
+) -> tuple[Export, dict[str, Outputs]]:
+    """Keeps more and more weights in float until no task clearly loses too much.
+
+    The model has trained on the rows of a cross-validated task, where int8 would flip nothing. So what int8
+    changes in a row's outputs is added to its out-of-fold outputs. Those are given back too.
+    """
+    source, kinds = graph.rename(graph.with_name("fp32.onnx")), original.spec.kinds
+    out_of_fold = known.out_of_fold({name: rows for name, rows in dev.items() if name not in given})
+    rows = {name: own if name in out_of_fold else own.sample(ROWS_SCORED) for name, own in dev.items()}
+    exact = run_and_score(original, rows).outputs
+
+    def scores(outputs: Mapping[str, Outputs]) -> dict[str, Floats]:
+        return {n: resampled(kinds[n].scorer(outputs[n], own.labels), len(own)) for n, own in rows.items()}
+
+    before = scores({**exact, **out_of_fold})
     for kept in dict.fromkeys(len(ranked) * sixteenths // 16 for sixteenths in (0, 1, 2, 4, 8)):
         say(f"Quantizing, with {kept} of {counted(len(ranked), 'weight')} kept in float.")
         int8.quantize(source, graph, ranked[kept:])
-        after = _scores(replace(original, backend=OnnxBackend(graph, original.spec)), rows)
+        rounded = run_and_score(replace(original, backend=OnnxBackend(graph, original.spec)), rows).outputs
+        moved = {name: own + rounded[name] - exact[name] for name, own in out_of_fold.items()}
+        after = scores({**rounded, **moved})
         losses = [
-            f'"{name}" from {before[name]:.3f} to {after[name]:.3f} on {len(rows[name]):,} rows'
-            for name in rows
-            if not before[name] - after[name] <= MOST_LOSS
+            f'"{name}" from {before[name][0]:.3f} to {after[name][0]:.3f} on {len(own):,} rows'
+            for name, own in rows.items()
+            if loses_too_much(Gain.between(before[name], after[name]), len(own))
         ]
         if not losses:
             source.unlink()
-            scores = {name: (before[name], after[name]) for name in rows}
+            pairs = {name: (float(before[name][0]), float(after[name][0])) for name in rows}
+            floats = tuple(ranked[:kept])
             return Export(
-                precision="int8", kept_in_float=tuple(ranked[:kept]), checked_on_dev=bool(rows), scores=scores
-            )
+                precision="int8", kept_in_float=floats, checked_on_dev=bool(rows), scores=pairs
+            ), moved
         say(f"That lowers {'; '.join(losses)}.")
     raise MinbertError(
         f"Even with half of the weights in float, int8 lowers {'; '.join(losses)}, so nothing was written. "
@@ -151,6 +201,11 @@ def _quantize(original: Predictor, graph: Path, ranked: list[str], dev: Mapping[
     )
 
 
-def _scores(predictor: Predictor, rows: Mapping[str, Examples]) -> dict[str, Any]:
-    tasks = run_and_score(predictor, rows).scores["tasks"] if rows else {}
-    return {name: task["score"] for name, task in tasks.items()}
+def loses_too_much(gain: Gain, rows: int) -> bool:
+    """A loss must pass the limit, and be more than the luck of so many rows."""
+    return -gain.value > MOST_LOSS and gain.is_clear_loss(rows)
+
+
+def _with_outputs(record: RowRecord, rows: Mapping[str, Examples], moved: Mapping[str, Outputs]) -> RowRecord:
+    changed = {n: replace(record.tasks[n], scored=rows[n].keys, out_of_fold=own) for n, own in moved.items()}
+    return replace(record, tasks=record.tasks | changed)

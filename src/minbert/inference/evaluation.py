@@ -4,11 +4,15 @@ from collections.abc import Mapping
 from statistics import fmean
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from minbert.data.examples import Examples
 from minbert.inference.predictor import Predictor
-from minbert.runtime.console import progress_bar
+from minbert.runtime.console import counted, progress_bar, warn
 from minbert.spec.model import ModelSpec
-from minbert.tasks.kind import Outputs
+from minbert.tasks.kind import Kind, Outputs
+from minbert.tasks.resampling import Floats, resampled
 
 Scores = dict[str, Any]
 
@@ -20,10 +24,34 @@ class Scored(NamedTuple):
     cut: int = 0  # texts that lost their end
 
 
-def run_and_score(predictor: Predictor, rows: Mapping[str, Examples], title: str = "Scoring") -> Scored:
-    with progress_bar(title, sum(map(len, rows.values()))) as advance:
-        result = predictor.run({name: examples.texts for name, examples in rows.items()}, advance=advance)
-    return Scored(rows, result.outputs, score(predictor.spec, result.outputs, rows), result.cut)
+def run_and_score(
+    predictor: Predictor, rows: Mapping[str, Examples], out_of_fold: Mapping[str, Outputs] = {}
+) -> Scored:
+    """A task in `out_of_fold` is scored on those outputs, since the model itself has trained on its rows."""
+    texts = {name: examples.texts for name, examples in rows.items() if name not in out_of_fold}
+    with progress_bar("Scoring", sum(map(len, texts.values()))) as advance:
+        result = predictor.run(texts, advance=advance)
+    outputs = {**result.outputs, **out_of_fold}
+    scores = score(predictor.spec, outputs, rows)
+    for name in out_of_fold:
+        scores["tasks"][name]["out_of_fold"] = True
+    return Scored(rows, outputs, scores, result.cut)
+
+
+def note_trained_rows(spec: ModelSpec, scored: Scored, name: str, is_trained: NDArray[np.bool_]) -> None:
+    """Add to a task's scores how many of its rows the model trained on, and warn of them."""
+    if not is_trained.any():
+        return
+    kind, own, new = spec.tasks[name].labels, scored.scores["tasks"][name], np.flatnonzero(~is_trained)
+    own["trained_on"] = int(is_trained.sum())
+    message = f"{name}: the model trained on {own['trained_on']:,} of these {counted(own['n'], 'row')}"
+    if len(new):
+        own["score_on_others"] = kind.scorer(scored.outputs[name], scored.rows[name].labels)(new)
+        warn(
+            f"{message}, which flatters it. On the other {len(new):,} it scores {own['score_on_others']:.3f}."
+        )
+    else:
+        warn(f"{message}, so this score says nothing about new rows.")
 
 
 def score(spec: ModelSpec, outputs: Mapping[str, Outputs], data: Mapping[str, Examples]) -> Scores:
@@ -37,5 +65,20 @@ def score(spec: ModelSpec, outputs: Mapping[str, Outputs], data: Mapping[str, Ex
     return {"overall": overall(spec, tasks), "tasks": tasks}
 
 
-def overall(spec: ModelSpec, tasks: Mapping[str, Mapping[str, Any]]) -> float:
+def overall(spec: ModelSpec, tasks: Mapping[str, Mapping[str, Any]]) -> float | None:
+    """None where no task has a score."""
+    if not tasks:
+        return None
     return fmean(spec.tasks[name].labels.towards_overall(task["score"]) for name, task in tasks.items())
+
+
+def resampled_overall(
+    kinds: Mapping[str, Kind], outputs: Mapping[str, Outputs], rows: Mapping[str, Examples]
+) -> Floats:
+    shares = [
+        np.vectorize(kinds[name].towards_overall)(
+            resampled(kinds[name].scorer(outputs[name], own.labels), len(own))
+        )
+        for name, own in rows.items()
+    ]
+    return np.mean(shares, 0)

@@ -4,11 +4,14 @@ from pathlib import Path
 
 from minbert.config.schema import Precision
 from minbert.inference.predictor import Predictor
-from minbert.spec.stored import read_spec
+from minbert.spec.stored import GRAPH_FILE, read_spec, require_whole
 
 
 def open_predictor(folder: Path, device: str = "auto", precision: Precision | None = None) -> Predictor:
-    if read_spec(folder).export:  # and a wrong path is refused before the wait for torch
+    spec = read_spec(folder)  # a wrong path is refused before the wait for torch
+    if spec.export:
+        require_whole(folder, spec, [GRAPH_FILE])
+
         from minbert.inference.onnx_backend import load_export
 
         return load_export(folder, device, precision)

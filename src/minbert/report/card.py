@@ -19,7 +19,7 @@ def write_card(folder: Path, spec: ModelSpec, summary: dict[str, Any]) -> None:
         cells.append(task.labels.metric)
         for split in ("dev", "test"):
             own = summary.get(split, {}).get("tasks", {}).get(name)
-            cells.append(f"{own['score']:.3f} on {own['n']:,} rows" if own else "")
+            cells.append(_score_in_words(own) if own else "")
             if own:
                 figure = own["metric"], round(own["score"], 4)
                 results.append(EvalResult("text-classification", name, name, *figure, dataset_split=split))
@@ -35,7 +35,16 @@ def write_card(folder: Path, spec: ModelSpec, summary: dict[str, Any]) -> None:
     )
     first, pair = next((name, len(task.text) == 2) for name, task in spec.tasks.items())
     example = '("A text.", "Another.")' if pair else '"A text."'
-    how = f"for {summary['steps']:,} steps on {summary['hardware']}"
+    start = "Fine-tuned from" if summary["steps"] else "Heads fitted on the vectors of"
+    how = f"on {summary['hardware']}"
+    if summary["steps"]:
+        how = f"for {summary['steps']:,} steps {how}"
+    overall = summary["dev"]["overall"]
+    score = (
+        "It has no score, since it had no labelled rows"
+        if overall is None
+        else f"Its overall score on dev is {overall:.3f}"
+    )
     if "added_to" in summary:
         how = f"and then grown by the last {len(spec.tasks) - len(summary['added_to'])} of its tasks, {how}"
     if "teacher" in summary:
@@ -43,12 +52,15 @@ def write_card(folder: Path, spec: ModelSpec, summary: dict[str, Any]) -> None:
     lines = [
         f"---\n{header.to_yaml()}\n---\n",
         "# A minbert model\n",
-        f"Fine-tuned from {base}, {how}. It reads up to "
-        f"{spec.max_length} tokens a row. Its overall score on dev is {summary['dev']['overall']:.3f}.\n",
+        f"{start} {base}, {how}. It reads up to {spec.max_length} tokens a row. {score}.\n",
         "| Task | Kind | Training rows | Metric | Dev | Test |\n|---|---|---|---|---|---|",
         *rows,
-        "\nDev rows calibrated the confidences, and chose among the saved models if there were several. The "
+        "\nThe scored rows calibrated the confidences, and chose among any saved models. The "
         "scores hold for texts like those, and the terms of the encoder and of the data apply.\n",
         f'```python\nimport minbert\n\nminbert.load("FOLDER").predict([{example}], task="{first}")\n```\n',
     ]
     atomic.write_text(folder / CARD_FILE, "\n".join(lines))
+
+
+def _score_in_words(task: dict[str, Any]) -> str:
+    return f"{task['score']:.3f} on {task['n']:,} rows" + (", out of fold" if task.get("out_of_fold") else "")

@@ -8,8 +8,9 @@ from typing import Any, Literal
 from minbert.errors import quoted
 from minbert.report import plots
 from minbert.report.differences import Difference
-from minbert.report.page import write_page
-from minbert.report.sections import Table
+from minbert.report.listing import Listing, Shown
+from minbert.report.page import render
+from minbert.runtime import atomic
 from minbert.runtime.console import counted
 
 # For a difference below 0, within noise, and above.
@@ -39,7 +40,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Shown):
     compared: Literal["models", "sharing"]
     seeds: int
     entries: list[Entry]  # the first is the baseline
@@ -65,7 +66,7 @@ class Comparison:
             "notes": self.notes,
         }
 
-    def tables(self) -> Iterator[Table]:
+    def tables(self) -> Iterator[Listing]:
         first = self.entries[0]
         rows = [
             (
@@ -77,10 +78,10 @@ class Comparison:
             )
             for entry in self.entries
         ]
-        yield Table("", ("model", "encoder", "overall", "size", "rows a second"), rows)
+        yield Listing("", ("model", "encoder", "overall", "size", "rows a second"), rows)
         for entry, found in self._against_baseline():
             headings = ("task", "metric", "rows", first.name, entry.name, "difference", "95% interval", "")
-            yield Table("", headings, list(map(self._cells, found)))
+            yield Listing("", headings, list(map(self._cells, found)))
 
     def _cells(self, own: Difference) -> tuple[str, ...]:
         scores = f"{own.baseline:.3f}", f"{own.candidate:.3f}", f"{own.difference:+.3f}"
@@ -111,6 +112,9 @@ class Comparison:
             yield "* This encoder has seen Quora's question pairs, which flatters a score on those."
         yield from self.notes
 
+    def _parts(self) -> list[Listing | str]:
+        return [*self.tables(), *self.sentences(), *self.caveats()]
+
     def write(self, out: Path) -> None:
         pictures = [
             plots.intervals(
@@ -120,4 +124,4 @@ class Comparison:
             for entry, found in self._against_baseline()
         ]
         title = "Did sharing help?" if self.compared == "sharing" else "Models compared"
-        write_page("comparison.html", out, title=title, comparison=self, plots=pictures)
+        atomic.write_text(out, render("comparison.html", title=title, comparison=self, plots=pictures))

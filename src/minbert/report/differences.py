@@ -9,6 +9,7 @@ from scipy import stats
 
 from minbert.report.measures import RESAMPLES, Floats
 from minbert.tasks.kind import Kind, Scorer
+from minbert.tasks.resampling import resampled
 
 
 class Paired(NamedTuple):
@@ -48,17 +49,10 @@ def differences(tasks: Mapping[str, Paired]) -> list[Difference]:
 
 
 def _resampled(task: Paired) -> Floats:
-    """[1 + resamples, 2 sides, seeds], the rows as they are first.
-
-    Tasks with as many rows get the same resamples, so those of one table stay together in the overall score.
-    """
-    chance = np.random.default_rng(0)
-    draws = (
-        chance.integers(task.rows, size=task.rows) if i else np.arange(task.rows)
-        for i in range(RESAMPLES + 1)
-    )
-    return np.array(
-        [[[score(rows) for score in side] for side in (task.baseline, task.candidate)] for rows in draws]
+    """[1 + resamples, 2 sides, seeds]. Tasks of one table get the same resamples."""
+    sides = (task.baseline, task.candidate)
+    return np.array([[resampled(own, task.rows, RESAMPLES) for own in side] for side in sides]).transpose(
+        2, 0, 1
     )
 
 

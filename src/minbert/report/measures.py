@@ -5,26 +5,34 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import binomtest
 
+from minbert.data.examples import Examples
+from minbert.tasks import Classification
+from minbert.tasks.classes import Classes
 from minbert.tasks.detail import Answer
-from minbert.tasks.kind import Kind, Outputs, Scorer
+from minbert.tasks.f1 import f1_by_class
+from minbert.tasks.kind import Kind, Outputs
+from minbert.tasks.resampling import resampled
 
 RESAMPLES, FOLDS, BINS = 1000, 5, 10
+UNSEEN = "(not in training)"
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
 
-def interval(scorer: Scorer, rows: int) -> tuple[float, float]:
+def interval(kind: Kind, outputs: Outputs, labels: Sequence[Any]) -> tuple[float, float]:
     """95%, by resampling the rows. It leaves out the luck of training, which another seed shows."""
-    chance = np.random.default_rng(0)
-    scores = [scorer(chance.integers(rows, size=rows)) for _ in range(RESAMPLES)]
-    low, high = np.quantile(scores, [0.025, 0.975]).tolist()
+    scorer = kind.scorer(outputs, labels)
+    if kind.metric == "accuracy":
+        return accuracy_interval(scorer(np.arange(len(labels))), len(labels))
+    low, high = np.quantile(resampled(scorer, len(labels), RESAMPLES)[1:], [0.025, 0.975]).tolist()
     return low, high
 
 
 def accuracy_interval(accuracy: float, rows: int) -> tuple[float, float]:
     """Wilson's, since resampling rows that are all right would claim certainty."""
+    from scipy.stats import binomtest  # slow to import
+
     low, high = binomtest(round(accuracy * rows), rows).proportion_ci(method="wilson")
     return float(low), float(high)
 
@@ -65,21 +73,48 @@ def kept_rows(confidences: Floats, right: Flags) -> tuple[Floats, Floats]:
 
 
 class ClassScore(NamedTuple):
-    f1: float
+    f1: float | None  # None: neither there nor predicted
     name: str
     precision: float | None  # None: never predicted
     recall: float | None  # None: no row has it
     rows: int
 
 
+def class_flags(kind: Classes, outputs: Outputs, rows: Examples) -> tuple[list[str], Flags, Flags]:
+    """With one column for all the classes that training never saw."""
+    truth, guesses = (
+        np.column_stack([flags[:, : kind.width], flags[:, kind.width :].any(1)])
+        for flags in kind.indicators(outputs, rows.labels)
+    )
+    return [*map(str, kind.classes), UNSEEN], truth, guesses
+
+
 def class_scores(names: Sequence[str], truth: Flags, guesses: Flags) -> list[ClassScore]:
-    """Worst first. A class that is neither there nor predicted is left out."""
-    counts = zip(names, *(flags.sum(0).tolist() for flags in (truth & guesses, truth, guesses)), strict=True)
+    """Worst first, and before them all a class that these rows say nothing about."""
+    counts = (flags.sum(0).tolist() for flags in (truth & guesses, truth, guesses))
     scores = [
         ClassScore(
-            2 * hit / (has + said), name, hit / said if said else None, hit / has if has else None, has
+            f1 if has + said else None, name, hit / said if said else None, hit / has if has else None, has
         )
-        for name, hit, has, said in counts
-        if has + said
+        for name, f1, hit, has, said in zip(names, f1_by_class(truth, guesses).tolist(), *counts, strict=True)
+        if has + said or name != UNSEEN
     ]
-    return sorted(scores, key=lambda score: score.f1)
+    return sorted(scores, key=lambda score: -1 if score.f1 is None else score.f1)
+
+
+def details(kind: Kind, outputs: Outputs, rows: Examples) -> dict[str, Any]:
+    """What `evaluate(details=True)` adds to a task's scores."""
+    found: dict[str, Any] = {"interval": list(interval(kind, outputs, rows.labels))}
+    if not isinstance(kind, Classes):
+        return found
+    names, truth, guesses = class_flags(kind, outputs, rows)
+    found["classes"] = {
+        own.name: {"f1": own.f1, "precision": own.precision, "recall": own.recall, "n": own.rows}
+        for own in class_scores(names, truth, guesses)
+    }
+    if isinstance(kind, Classification):
+        size = len(names) if truth[:, -1].any() else kind.width
+        counts = np.zeros((size, size), np.int64)
+        np.add.at(counts, (truth.argmax(1), guesses.argmax(1)), 1)
+        found["confusion"] = {"classes": names[:size], "counts": counts.tolist()}  # a row a label
+    return found

@@ -1,18 +1,17 @@
 """The report: one HTML file that needs nothing else."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from minbert.errors import MinbertError
 from minbert.inference.evaluation import Scored
 from minbert.report import measures, plots
-from minbert.report.sections import SECTIONS, Table
-from minbert.runtime import atomic
+from minbert.report.listing import Listing, verdicts
+from minbert.report.sections import SECTIONS
 from minbert.runtime.console import duration
 from minbert.spec.model import ModelSpec
 from minbert.spec.stored import METRICS_FILE, SUMMARY_FILE
@@ -37,58 +36,80 @@ def require_page_name(out: Path) -> Path:
     return out
 
 
-def write_page(template: str, out: Path, **values: Any) -> None:
+def render(template: str, **values: Any) -> str:
     templates = Environment(
         loader=PackageLoader("minbert.report", ""), autoescape=True, undefined=StrictUndefined
     )
     page = templates.get_template(template).render(**values)
-    atomic.write_text(out, page.encode(errors="replace").decode())  # JSON can carry half a surrogate pair
+    return page.encode(errors="replace").decode()  # JSON can carry half a surrogate pair
 
 
-def write_report(
-    folder: Path, spec: ModelSpec, scored: Scored, out: Path, given: Collection[str] = ()
-) -> None:
-    """`given` names the tasks whose rows are not the dev rows of training."""
-    summary, steps = read_history(folder)
+def report_page(
+    name: str,
+    spec: ModelSpec,
+    scored: Scored,
+    summary: Record,
+    steps: list[Record],
+    given: Collection[str] = (),
+    tfidf: Mapping[str, float] = {},
+) -> str:
+    """`given` names the tasks whose rows are not those that training scored. `tfidf` has scores on those."""
+    kinds, scores = spec.kinds, scored.scores["tasks"]
     sections = {
-        name: SECTIONS[task.labels.kind](task.labels, scored.outputs[name], scored.rows[name])
-        for name, task in spec.tasks.items()
+        n: SECTIONS[kinds[n].kind](kinds[n], scored.outputs[n], rows) for n, rows in scored.rows.items()
     }
-    had_a_choice = "added_to" in summary or any("dev" in record for record in steps)
-    write_page(
+    tfidf = {task: own for task, own in summary.get("tfidf", {}).items() if task not in given} | dict(tfidf)
+    baselines = {task: {"baseline": _baseline(spec, scored, summary, task, given)} for task in scores}
+    unscored = [task for task in spec.tasks if task not in summary["dev"]["tasks"] and task not in scores]
+    shown = summary | {"dev": scored.scores, "tfidf": tfidf, "audit": {"tasks": baselines}}
+    had_a_choice = "added_to" in summary or summary["best_step"] != summary["steps"]
+    return render(
         "page.html",
-        out,
-        name=folder.resolve().name,
+        name=name,
         spec=spec,
         summary=summary,
         took=duration(summary["train_seconds"]),
         overall=scored.scores["overall"],
-        scores=_scores(spec, scored, summary, given),
-        chose_on_these=had_a_choice and any(name not in given for name in spec.tasks),
+        scores=_scores(spec, scored, shown),
+        verdicts=[*verdicts([*scores, *unscored], shown), *_trained_on(scores)],
+        out_of_fold=any(task.get("out_of_fold") for task in scores.values()),
+        chose_on_these=had_a_choice and any(task not in given for task in scores),
         sections=sections,
         curves=list(_curves(steps, summary["best_step"])),
         findings=_findings(summary["audit"]["findings"]),
     )
 
 
-def _scores(spec: ModelSpec, scored: Scored, summary: Record, given: Collection[str]) -> Table:
+def _baseline(spec: ModelSpec, scored: Scored, summary: Record, name: str, given: Collection[str]) -> float:
+    recorded = summary["audit"]["tasks"].get(name, {}).get("baseline")
+    if name in given or recorded is None:
+        return spec.kinds[name].baseline(scored.rows[name].labels, scored.rows[name].labels)
+    return recorded
+
+
+def _trained_on(scores: Record) -> Iterator[str]:
+    for name, task in scores.items():
+        if "trained_on" in task:
+            others = (
+                f" On the others it scores {task['score_on_others']:.3f}."
+                if "score_on_others" in task
+                else ""
+            )
+            yield f"{name}: the model trained on {task['trained_on']:,} of these rows.{others}"
+
+
+def _scores(spec: ModelSpec, scored: Scored, summary: Record) -> Listing:
     rows, tests = [], summary.get("test", {}).get("tasks", {})
     for name, task in scored.scores["tasks"].items():
-        kind, labels = spec.tasks[name].labels, scored.rows[name].labels
-        if kind.metric == "accuracy":
-            low, high = measures.accuracy_interval(task["score"], len(labels))
-        else:
-            low, high = measures.interval(kind.scorer(scored.outputs[name], labels), len(labels))
-        if name not in given and name in summary["audit"]["tasks"]:
-            baseline = summary["audit"]["tasks"][name]["baseline"]
-        else:
-            constant = np.tile(kind.constant_output(labels)[: kind.width], (len(labels), 1))
-            baseline = kind.metrics(constant, labels)[kind.metric]
-        figures = [f"{task['score']:.3f}", f"{low:.3f} to {high:.3f}", f"{baseline:.3f}", f"{task['n']:,}"]
-        test = [f"{tests[name]['score']:.3f}" if name in tests else ""] if tests else []
-        rows.append([name, task["metric"], *figures, *test])
-    headings = ["Task", "Metric", "Score", "95% interval", "Ignoring the text", "Rows"]
-    return Table("", headings + ["On test"] * bool(tests), rows)
+        low, high = measures.interval(spec.kinds[name], scored.outputs[name], scored.rows[name].labels)
+        tfidf, constant = summary["tfidf"].get(name), summary["audit"]["tasks"][name]["baseline"]
+        row = [name, task["metric"], f"{task['score']:.3f}", f"{low:.3f} to {high:.3f}"]
+        row += ["" if tfidf is None else f"{tfidf:.3f}", f"{constant:.3f}", f"{task['n']:,}"]
+        if tests:
+            row.append(f"{tests[name]['score']:.3f}" if name in tests else "")
+        rows.append(row)
+    headings = ["Task", "Metric", "Score", "95% interval", "TF-IDF", "Ignoring the text", "Rows"]
+    return Listing("", [*headings, "On test"] if tests else headings, rows)
 
 
 def _lines(points: Iterator[tuple[int, dict[str, float]]]) -> dict[str, plots.Curve]:
@@ -119,7 +140,7 @@ def _curves(steps: list[Record], best_step: int) -> Iterator[plots.Picture]:
             yield plots.curves(caption, key.replace("_", " "), lines)
 
 
-def _findings(findings: list[Record]) -> Table:
+def _findings(findings: list[Record]) -> Listing:
     rows = [
         (
             found["level"].capitalize(),
@@ -129,4 +150,4 @@ def _findings(findings: list[Record]) -> Table:
         )
         for found in findings
     ]
-    return Table("", ("", "Tasks", "Where", "Finding"), rows)
+    return Listing("", ("", "Tasks", "Where", "Finding"), rows)

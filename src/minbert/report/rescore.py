@@ -1,21 +1,53 @@
-"""`report`: score a model again, and write its page."""
+"""`report`: score a model again, and make its page."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from html import escape
 from pathlib import Path
 
-from minbert.inference.evaluation import run_and_score
-from minbert.inference.labelled import dev_or_given
-from minbert.inference.loading import open_predictor
-from minbert.inference.predictor import say_cut
-from minbert.report.page import read_history, require_page_name, write_report
-from minbert.spec.stored import REPORT_FILE, read_spec
+from minbert.errors import MinbertError
+from minbert.inference.evaluation import Scored
+from minbert.inference.model_rows import ModelRows
+from minbert.inference.predictor import Predictor, say_cut
+from minbert.report.page import Record, report_page
+from minbert.report.tfidf import tfidf_score
 
 
-def report(folder: Path, out: Path | None, files: Mapping[str, str], device: str = "auto") -> Path:
-    spec, out = read_spec(folder), require_page_name(out or folder / REPORT_FILE)
-    read_history(folder)  # what is missing shows before the wait
-    rows = dev_or_given(folder, spec, files, "Give each task a labelled file with --dev TASK=FILE.")
-    scored = run_and_score(open_predictor(folder, device), rows)
-    say_cut(scored.cut, spec.max_length)
-    write_report(folder, spec, scored, out, given=files)
-    return out
+@dataclass(frozen=True)
+class Report:
+    html: str = field(repr=False)
+    path: Path | None = None  # where it was written
+
+    def _repr_html_(self) -> str:
+        """In a frame, so that the page's style stays out of the notebook."""
+        style = "width: 100%; height: 40rem; border: 0"
+        return f'<iframe sandbox srcdoc="{escape(self.html)}" style="{style}"></iframe>'
+
+
+def rescored_page(
+    name: str,
+    predictor: Predictor,
+    known: ModelRows,
+    history: tuple[Record, list[Record]],
+    files: Mapping[str, object],
+    encoding: str | None = None,
+) -> str:
+    rows = known.dev_or_given(
+        files, "Give each task a labelled file with --dev TASK=FILE.", encoding=encoding
+    )
+    scored = known.score(predictor, rows, given=list(files))
+    say_cut(scored.cut, predictor.spec.max_length)
+    recorded = [task for task in history[0].get("tfidf", {}) if task not in files]
+    tfidf = _tfidf(known, scored, [task for task in rows if task not in recorded])
+    return report_page(name, predictor.spec, scored, *history, given=files, tfidf=tfidf)
+
+
+def _tfidf(known: ModelRows, scored: Scored, names: list[str]) -> dict[str, float]:
+    """Wherever the training rows can still be read, and are not the very rows that are scored."""
+    scores = {}
+    for name in (name for name in names if not scored.scores["tasks"][name].get("out_of_fold")):
+        with suppress(MinbertError):
+            if train := known.training_rows(name):
+                scores[name] = tfidf_score(known.spec.kinds[name], train, scored.rows[name])
+    return scores

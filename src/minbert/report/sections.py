@@ -1,15 +1,16 @@
 """What a report says about one task, by its kind."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from minbert.data.examples import Examples
 from minbert.data.tables.cells import excerpt
 from minbert.report import measures, plots
+from minbert.report.listing import Listing
 from minbert.report.measures import Flags, Floats
 from minbert.tasks.calibration import COVERAGE
 from minbert.tasks.classes import Classes
@@ -18,21 +19,14 @@ from minbert.tasks.regression import Regression
 
 MOST_MISTAKES, MOST_CLASSES_DRAWN = 20, 20
 CONFIDENCES = (0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
-UNSEEN = "(not in training)"
 SECOND_LOOK = "Labels worth a second look"
-
-
-class Table(NamedTuple):
-    title: str
-    headings: Sequence[str]
-    rows: Sequence[Sequence[object]]
 
 
 @dataclass
 class Section:
     facts: list[str] = field(default_factory=list)
     pictures: list[plots.Picture] = field(default_factory=list)
-    tables: list[Table] = field(default_factory=list)
+    tables: list[Listing] = field(default_factory=list)
 
 
 def _text(rows: Examples, row: int) -> str:
@@ -59,21 +53,12 @@ def _regression(kind: Regression, outputs: Outputs, rows: Examples) -> Section:
             f"on other rows, it holds {covered:.1%} of these."
         ],
         [plots.scatter(truth, guesses)],
-        [Table(f"{SECOND_LOOK}: the largest errors", ("Where", "Text", "Labelled", "Predicted"), mistakes)],
+        [Listing(f"{SECOND_LOOK}: the largest errors", ("Where", "Text", "Labelled", "Predicted"), mistakes)],
     )
-
-
-def _indicators(kind: Classes, outputs: Outputs, rows: Examples) -> tuple[list[str], Flags, Flags]:
-    """With one column for all the classes that training never saw."""
-    truth, guesses = (
-        np.column_stack([flags[:, : kind.width], flags[:, kind.width :].any(1)])
-        for flags in kind.indicators(outputs, rows.labels)
-    )
-    return [*map(str, kind.classes), UNSEEN], truth, guesses
 
 
 def _classes(kind: Classes, outputs: Outputs, rows: Examples) -> Section:
-    names, truth, guesses = _indicators(kind, outputs, rows)
+    names, truth, guesses = measures.class_flags(kind, outputs, rows)
     right = np.all(truth == guesses, axis=1)
     raw = kind.uncalibrated().predictions(outputs)
     before, after = (
@@ -101,8 +86,8 @@ def _classes(kind: Classes, outputs: Outputs, rows: Examples) -> Section:
         [plots.calibration(lines), plots.kept(*measures.kept_rows(after, right))],
         [
             _by_confidence(after, right),
-            Table("Classes, worst first", ("Class", "F1", "Precision", "Recall", "Rows"), by_class),
-            Table(
+            Listing("Classes, worst first", ("Class", "F1", "Precision", "Recall", "Rows"), by_class),
+            Listing(
                 f"{SECOND_LOOK}: the most confident mistakes",
                 ("Where", "Text", "Labelled", "Predicted", "Confidence"),
                 mistakes,
@@ -111,18 +96,18 @@ def _classes(kind: Classes, outputs: Outputs, rows: Examples) -> Section:
     )
 
 
-def _by_confidence(confidences: Floats, right: Flags) -> Table:
+def _by_confidence(confidences: Floats, right: Flags) -> Listing:
     kept = {least: confidences >= least for least in CONFIDENCES}
     rows = [
         (f"{c:.0%}", f"{own.mean():.1%}", f"{right[own].mean():.1%}") for c, own in kept.items() if own.any()
     ]
-    return Table("Keeping only confident rows", ("Confidence from", "Rows kept", "Right"), rows)
+    return Listing("Keeping only confident rows", ("Confidence from", "Rows kept", "Right"), rows)
 
 
 def _multilabel(kind: Classes, outputs: Outputs, rows: Examples) -> Section:
     section = _classes(kind, outputs, rows)
     section.facts.append("A row is right only if its whole set of labels is.")
-    names, truth, guesses = _indicators(kind, outputs, rows)
+    names, truth, guesses = measures.class_flags(kind, outputs, rows)
     swaps = Counter(
         (int(missed), int(added))
         for has, said in zip(truth, guesses, strict=True)
@@ -134,7 +119,10 @@ def _multilabel(kind: Classes, outputs: Outputs, rows: Examples) -> Section:
 
 
 def _classification(kind: Classes, outputs: Outputs, rows: Examples) -> Section:
-    section, (names, truth, guesses) = _classes(kind, outputs, rows), _indicators(kind, outputs, rows)
+    section, (names, truth, guesses) = (
+        _classes(kind, outputs, rows),
+        measures.class_flags(kind, outputs, rows),
+    )
     pairs = Counter(zip(truth.argmax(1).tolist(), guesses.argmax(1).tolist(), strict=True))
     wrong = Counter({(has, said): count for (has, said), count in pairs.items() if has != said})
     drawn, caption = np.flatnonzero((truth | guesses).any(0)).tolist(), "Rows by label and prediction."
@@ -148,9 +136,9 @@ def _classification(kind: Classes, outputs: Outputs, rows: Examples) -> Section:
     return section
 
 
-def _mix_ups(names: list[str], pairs: Counter[tuple[int, int]]) -> Table:
+def _mix_ups(names: list[str], pairs: Counter[tuple[int, int]]) -> Listing:
     rows = [(names[has], names[said], f"{count:,}") for (has, said), count in pairs.most_common(10)]
-    return Table("The commonest mix-ups", ("Labelled", "Predicted", "Rows"), rows)
+    return Listing("The commonest mix-ups", ("Labelled", "Predicted", "Rows"), rows)
 
 
 SECTIONS: dict[str, Callable[[Any, Outputs, Examples], Section]] = {

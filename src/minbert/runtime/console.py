@@ -45,17 +45,17 @@ def warn(message: str) -> None:
 
 
 def _log(level: int, message: str) -> None:
-    if _is_first_process():
+    if is_first_process():
         _logger.log(level, printable(message))
 
 
-def _is_first_process() -> bool:
+def is_first_process() -> bool:
     """Under torchrun only the first process speaks."""
     return os.environ.get("RANK", "0") == "0"
 
 
 def is_quiet() -> bool:
-    return not (_is_first_process() and _logger.isEnabledFor(logging.INFO))
+    return not (is_first_process() and _logger.isEnabledFor(logging.INFO))
 
 
 def stderr() -> Console:

@@ -10,7 +10,7 @@ from minbert.errors import MinbertError, quoted
 from minbert.spec.encoder import EncoderShape, Vectors
 from minbert.tasks import AnyKind
 
-FORMAT_VERSION = 1  # of the folder, grown or not
+FORMAT_VERSION = 2  # of the folder, grown or not; 2 added checksums, vectors and the record of rows
 EXPORT_VERSION = 2  # of the graph's inputs and outputs; 2 added the embedding
 EMBEDDING = "<embedding>"  # asked for like a task, it gives unit vectors. No task can have this name.
 
@@ -44,6 +44,7 @@ class ModelSpec(Settings):
     vectors: Vectors = Vectors()
     tasks: Annotated[dict[str, TaskSpec], Field(min_length=1)]
     export: Export | None = None
+    checksums: dict[str, str] = Field(default_factory=dict)  # by file. Format 1 has none.
 
     @model_validator(mode="after")
     def _fits_its_encoder(self) -> Self:
@@ -60,6 +61,10 @@ class ModelSpec(Settings):
     @property
     def apart(self) -> set[str]:
         return {name for name, task in self.tasks.items() if task.head.pair == "apart"}
+
+    @property
+    def kinds(self) -> dict[str, AnyKind]:
+        return {name: task.labels for name, task in self.tasks.items()}
 
     @property
     def turns(self) -> dict[str, int]:

@@ -2,6 +2,8 @@
 
 import json
 import os
+import zlib
+from collections.abc import Iterable
 from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
@@ -9,6 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from minbert.errors import MinbertError
+from minbert.runtime import atomic
 from minbert.spec.model import EXPORT_VERSION, FORMAT_VERSION, ModelSpec
 from minbert.text.tokenizer import Tokenizer
 
@@ -21,7 +24,9 @@ SUMMARY_FILE = "summary.json"
 METRICS_FILE = "metrics.jsonl"
 REPORT_FILE = "report.html"
 CARD_FILE = "README.md"
+ROWS_FILE = "rows.safetensors"
 GRAPH_FILE = "model.onnx"  # an export has this in place of the weights
+_CHECKED = (WEIGHTS_FILE, GRAPH_FILE, ROWS_FILE)
 
 
 def read_spec(folder: Path) -> ModelSpec:
@@ -46,6 +51,41 @@ def read_spec(folder: Path) -> ModelSpec:
         raise MinbertError(f"{path} is damaged ({detail}). Copy the model folder again.") from error
 
 
+def write_spec(folder: Path, spec: ModelSpec) -> ModelSpec:
+    """Write this last: it vouches for the other files, and a folder that has it counts as finished."""
+    present = [name for name in _CHECKED if (folder / name).is_file()]
+    checksums = {name: checksum(folder / name) for name in present}
+    sealed = spec.model_copy(update={"format_version": FORMAT_VERSION, "checksums": checksums})
+    atomic.write_text(folder / SPEC_FILE, sealed.model_dump_json(indent=2) + "\n")
+    return sealed
+
+
+def checksum(path: Path) -> str:
+    """CRC-32, since it is there to find damage, and every start-up waits for it."""
+    crc = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            crc = zlib.crc32(block, crc)
+    return f"{crc:08x}"
+
+
+def require_whole(folder: Path, spec: ModelSpec, names: Iterable[str]) -> None:
+    for name in filter(spec.checksums.__contains__, names):
+        path = folder / name
+        try:
+            reason = None if checksum(path) == spec.checksums[name] else "its checksum is wrong"
+        except OSError as error:
+            reason = error.strerror
+        if reason:
+            raise MinbertError(f"{path} is missing or damaged ({reason}). Copy the model folder again.")
+
+
+def model_files(folder: Path) -> list[Path]:
+    """All that minbert may have written for the model or export in this folder."""
+    names = (SPEC_FILE, TOKENIZER_FILE, *_CHECKED, SUMMARY_FILE, METRICS_FILE, CARD_FILE, REPORT_FILE)
+    return [*(folder / name for name in names), *stored_configs(folder)]
+
+
 def first_problem(error: ValidationError) -> str:
     problem = error.errors()[0]
     place, message = ".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, ")
@@ -57,8 +97,7 @@ def _refuse_links(folder: Path) -> None:
     homes = [own := folder.resolve()]
     if own.parent.name == "snapshots":  # the Hub's cache links to its own blobs
         homes.append(own.parent.with_name("blobs"))
-    names = (SPEC_FILE, WEIGHTS_FILE, GRAPH_FILE, TOKENIZER_FILE, SUMMARY_FILE, METRICS_FILE, CARD_FILE)
-    for path in filter(Path.is_symlink, [*(folder / name for name in names), *stored_configs(folder)]):
+    for path in filter(Path.is_symlink, model_files(folder)):
         if not any(Path(os.path.realpath(path)).is_relative_to(home) for home in homes):
             raise MinbertError(
                 f"{path} is a link that leads out of the model's folder. Put a copy in its place."

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 COVERAGE = 0.9  # of a regression's interval
-_LOG_BOUNDS = math.log(0.1), math.log(20)
+_LOG_BOUNDS = math.log(0.1), math.log(1e9)  # a run that diverged has huge logits
 
 
 def fit_temperature(total_loss: Callable[[float], float]) -> float:

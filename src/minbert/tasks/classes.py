@@ -6,6 +6,7 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -41,6 +42,14 @@ def label_key(label: Label) -> str:
     return str(int(number[1])) if number else text
 
 
+def in_words(name: Label) -> str:
+    """A class's name as a text: `card_arrival` and `cardArrival` are "card arrival". Numbers say nothing."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name) if isinstance(name, str) else ""
+    words = [word for word in spaced.split() if not any(map(str.isdigit, word))]
+    has_a_word = any(len(word) > 2 or not word.isascii() for word in words)
+    return " ".join(spaced.lower().split()) if has_a_word else ""
+
+
 def spellings_by_class(labels: Iterable[Label]) -> dict[str, Counter[Label]]:
     classes: dict[str, Counter[Label]] = {}
     for label, count in Counter(labels).items():
@@ -72,6 +81,23 @@ class Classes(Kind):
     @abstractmethod
     def indicators(self, outputs: Outputs, labels: Sequence[Any]) -> tuple[NDArray[np.bool_], ...]:
         """Which classes each row has, and which are predicted. Unseen ones come after the model's own."""
+
+    @staticmethod
+    @abstractmethod
+    def label_of(name: Label) -> Any:
+        """The label of a row that has this one class."""
+
+    def examples_in_words(self, task: TaskConfig) -> list[tuple[str, Any]]:
+        if len(task.text) > 1:
+            return []
+        names = {name: in_words(name) for name in self.classes}
+        stems = Counter(re.sub(r"[\d ]", "", text) for text in names.values())
+        # "LABEL_0" and "LABEL_1" differ in no word.
+        named = [
+            (text, name) for name, text in names.items() if text and stems[re.sub(r"[\d ]", "", text)] == 1
+        ]
+        described = [(text, name) for name, texts in task.descriptions.items() for text in texts]
+        return [(text, self.label_of(name)) for text, name in [*named, *described]]
 
     def columns(self, detail: Detail) -> list[str]:
         return ["prediction", "confidence", *detail.columns(self.classes)]
@@ -106,8 +132,9 @@ class Classes(Kind):
     @classmethod
     def _find_classes(cls, task: TaskConfig, train: Examples, labels: Iterable[Label]) -> dict[str, Any]:
         """Sorted, so that a model does not depend on the order of its rows."""
-        found, name = spellings_by_class(labels), train.files[0].table.name
+        found = spellings_by_class(chain(labels, task.descriptions))
         if len(found) > MAX_CLASSES:
+            name = train.files[0].table.name if train.files else "descriptions"
             raise MinbertError(
                 f"{name}: column {quoted(task.label)} has {len(found):,} different labels, over the limit of "
                 f'{MAX_CLASSES:,} classes. Check that it is the label column, or set kind = "regression".'
@@ -118,8 +145,13 @@ class Classes(Kind):
             return {"classes": sorted(map(int, found))}
         return {"classes": [found[key].most_common(1)[0][0] for key in sorted(found)]}
 
-    def _check_known(self, train: Examples) -> None:
-        for row in self.unseen(train.labels)[:1]:
+    def _check_known(self, task: TaskConfig, train: Examples) -> None:
+        if unknown := [name for name in task.descriptions if label_key(name) not in self.index]:
+            raise MinbertError(
+                f"descriptions has {quoted(unknown)}, but label_names has {quoted(self.classes)}."
+            )
+        if unseen := self.unseen(train.labels):
+            row = unseen[0]
             raise MinbertError(
                 f'{train.place(row)}: the label "{excerpt(train.labels[row])}" is neither one of label_names '
                 f"nor a position in it (0 to {self.width - 1}). Fix the cell, or add the name."

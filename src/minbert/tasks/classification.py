@@ -13,6 +13,7 @@ from minbert.errors import MinbertError, quoted
 from minbert.tasks.calibration import fit_temperature
 from minbert.tasks.classes import Classes, Label, label_key, spelling
 from minbert.tasks.detail import PLAIN, Answer, Detail
+from minbert.tasks.f1 import macro_f1
 from minbert.tasks.kind import Outputs, Scorer
 from minbert.tasks.label_sets import class_scores, top_class
 
@@ -36,11 +37,20 @@ class Classification(Classes):
     def names_in(label: Label) -> tuple[Label]:
         return (label,)
 
+    @staticmethod
+    def label_of(name: Label) -> Label:
+        return name
+
     @classmethod
     def learn(cls, task: TaskConfig, train: Examples) -> Self:
-        kind, name = cls(**cls._find_classes(task, train, train.labels)), train.files[0].table.name
-        kind._check_known(train)
-        if not kind.disagree(train.labels):
+        kind = cls(**cls._find_classes(task, train, train.labels))
+        kind._check_known(task, train)
+        name = train.files[0].table.name if train.files else "descriptions"
+        if not kind.disagree([*train.labels, *task.descriptions]):
+            if not train:
+                raise MinbertError(
+                    f"descriptions has only the class {quoted(kind.classes)}. Describe another."
+                )
             raise MinbertError(
                 f'{name}: every training row has the label "{train.labels[0]}" in {quoted(task.label)}, and '
                 "a single class leaves nothing to learn. Add rows of another class, or name another column."
@@ -82,6 +92,9 @@ class Classification(Classes):
         temperature = fit_temperature(lambda t: -_log_softmax(outputs, t)[seen, truth[seen]].sum())
         return self.model_copy(update={"temperature": temperature})
 
+    def restated(self, outputs: Outputs, fitted: Self) -> Outputs:
+        return outputs * np.float32(self.temperature / fitted.temperature)
+
     def indicators(self, outputs: Outputs, labels: Sequence[Label]) -> tuple[NDArray[np.bool_], ...]:
         truth = self.targets(labels)
         classes = np.arange(max(self.width, truth.max() + 1))
@@ -92,12 +105,10 @@ class Classification(Classes):
         return lambda rows: float(right[rows].mean())
 
     def metrics(self, outputs: Outputs, labels: Sequence[Label]) -> dict[str, float]:
-        from sklearn.metrics import f1_score  # slow to import, and predicting does without
-
         truth, guesses = self.targets(labels), outputs.argmax(1)
         return {
             "accuracy": float((truth == guesses).mean()),
-            "macro_f1": float(f1_score(truth, guesses, average="macro", zero_division=0)),
+            "macro_f1": macro_f1(*self.indicators(outputs, labels)),
         }
 
     def constant_output(self, labels: Sequence[Label]) -> Outputs:

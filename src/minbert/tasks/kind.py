@@ -85,6 +85,22 @@ class Kind(Settings):
     def disagree(self, labels: Sequence[Any]) -> bool:
         """Whether these labels, all given to one text, contradict each other."""
 
+    def examples_in_words(self, task: TaskConfig) -> list[tuple[str, Any]]:
+        """Texts with their labels, that the task gives besides its rows: class names and descriptions."""
+        return []
+
+    def has_words(self, task: TaskConfig) -> bool:
+        return bool(self.examples_in_words(task))
+
+    def restated(self, outputs: Outputs, fitted: Self) -> Outputs:
+        """Outputs from which this answers as `fitted`, the same kind tuned on other rows, does from these."""
+        return outputs
+
+    def baseline(self, learned_from: Sequence[Any], labels: Sequence[Any]) -> float:
+        """The score of a model that ignores the text."""
+        constant = np.tile(self.constant_output(learned_from)[: self.width], (len(labels), 1))
+        return self.scorer(constant, labels)(np.arange(len(labels)))
+
     def shown(self, label: Any) -> str:
         """A training label as a message gives it."""
         return cell_text(label)

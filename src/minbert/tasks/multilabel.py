@@ -11,8 +11,9 @@ from minbert.config.schema import TaskConfig
 from minbert.data.examples import Examples, LabelCells
 from minbert.errors import MinbertError, quoted
 from minbert.tasks.calibration import fit_scaling, fit_temperature
-from minbert.tasks.classes import Classes, label_key
+from minbert.tasks.classes import Classes, Label, label_key
 from minbert.tasks.detail import PLAIN, Answer, Detail
+from minbert.tasks.f1 import f1_by_class, macro_f1, micro_f1
 from minbert.tasks.kind import Outputs, Scorer
 from minbert.tasks.label_sets import LabelSet, read_label_sets
 
@@ -39,11 +40,15 @@ class Multilabel(Classes):
     def names_in(label: LabelSet) -> LabelSet:
         return label
 
+    @staticmethod
+    def label_of(name: Label) -> LabelSet:
+        return (name,)
+
     @classmethod
     def learn(cls, task: TaskConfig, train: Examples) -> Self:
         found = cls._find_classes(task, train, chain.from_iterable(train.labels))
         kind = cls(**found, thresholds=[0.5] * len(found["classes"]), at_least_one=all(train.labels))
-        kind._check_known(train)
+        kind._check_known(task, train)
         if not kind.disagree(train.labels):
             raise MinbertError(
                 f"{train.files[0].table.name}: all training rows have the same {quoted(task.label)}, "
@@ -95,6 +100,10 @@ class Multilabel(Classes):
         scaling = fit_scaling(odds, (truth == chosen).all(1))
         return self.model_copy(update={"temperature": temperature, "set_scaling": scaling})
 
+    def restated(self, outputs: Outputs, fitted: Self) -> Outputs:
+        own, theirs = np.array(self.thresholds), np.array(fitted.thresholds)
+        return (outputs + np.log(own / (1 - own)) - np.log(theirs / (1 - theirs))).astype(np.float32)
+
     def uncalibrated(self) -> Self:
         return super().uncalibrated().model_copy(update={"set_scaling": (1.0, 0.0)})
 
@@ -104,11 +113,11 @@ class Multilabel(Classes):
 
     def scorer(self, outputs: Outputs, labels: Sequence[LabelSet]) -> Scorer:
         truth, guesses = self.indicators(outputs, labels)
-        return lambda rows: _macro_f1(truth[rows], guesses[rows])
+        return lambda rows: macro_f1(truth[rows], guesses[rows])
 
     def metrics(self, outputs: Outputs, labels: Sequence[LabelSet]) -> dict[str, float]:
         truth, guesses = self.indicators(outputs, labels)
-        return {"macro_f1": _macro_f1(truth, guesses), "micro_f1": float(_f1(truth.ravel(), guesses.ravel()))}
+        return {"macro_f1": macro_f1(truth, guesses), "micro_f1": micro_f1(truth, guesses)}
 
     def constant_output(self, labels: Sequence[LabelSet]) -> Outputs:
         shares = (self.targets(labels).sum(0) + 0.5) / (len(labels) + 1)
@@ -116,7 +125,7 @@ class Multilabel(Classes):
 
     def tuned(self, outputs: Outputs, labels: Sequence[LabelSet]) -> Self:
         truth, probabilities = self.targets(labels)[:, : self.width], _sigmoid(outputs)
-        scores = np.array([_f1(truth, probabilities >= threshold) for threshold in _THRESHOLDS])
+        scores = np.array([f1_by_class(truth, probabilities >= threshold) for threshold in _THRESHOLDS])
         # The middle of the thresholds that come close to the best is steadier than the best itself.
         own, shared = (
             np.average(
@@ -138,13 +147,3 @@ def _log_odds(chosen: NDArray[np.bool_], probabilities: NDArray[np.float64]) -> 
     """That every choice of a row is right, if classes were independent."""
     chances = np.where(chosen, probabilities, 1 - probabilities).prod(1).clip(1e-12, 1 - 1e-12)
     return np.log(chances / (1 - chances))
-
-
-def _f1(truth: NDArray[np.bool_], guesses: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """Of each column. scikit-learn's takes a single column for two classes, and is slow in a search."""
-    return 2 * (truth & guesses).sum(0) / np.maximum(truth.sum(0) + guesses.sum(0), 1)
-
-
-def _macro_f1(truth: NDArray[np.bool_], guesses: NDArray[np.bool_]) -> float:
-    occurs = (truth | guesses).any(0)  # a class that is neither there nor predicted has no F1
-    return float(_f1(truth, guesses)[occurs].mean()) if occurs.any() else 0.0

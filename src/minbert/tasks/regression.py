@@ -15,6 +15,8 @@ from minbert.tasks.calibration import fit_margin
 from minbert.tasks.detail import PLAIN, Answer, Detail
 from minbert.tasks.kind import Kind, Outputs, Scorer
 
+LARGEST_LABEL = 1e100  # sums of squares must stay finite
+
 
 class Regression(Kind):
     kind: Literal["regression"] = "regression"
@@ -39,6 +41,11 @@ class Regression(Kind):
             ) from None
         labels: list[float | None] = [None] * len(column)
         for row, number in zip(rows, numbers, strict=True):
+            if abs(number) > LARGEST_LABEL:
+                raise MinbertError(
+                    f'{cells.where(row)}: the label {number:g} in column "{name}" is past the limit of '
+                    f"±{LARGEST_LABEL:g}. Fix the cell, or give the labels in a larger unit."
+                )
             labels[row] = number
         return labels
 

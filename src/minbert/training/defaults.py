@@ -1,24 +1,74 @@
 """The defaults that depend on the encoder, the data or the device. docs/speed.md has their evidence."""
 
 import math
-from collections.abc import Mapping
 from typing import Any
 
+from minbert.config import Config, HeadConfig, TaskConfig
 from minbert.config.schema import MAX_LENGTH, TrainConfig
 from minbert.runtime.hardware import Hardware
-from minbert.spec.encoder import EncoderShape
-from minbert.tasks.corpus import TaskData
-from minbert.training.learner import make_sampler
+from minbert.spec.encoder import EncoderShape, Vectors
+from minbert.tasks.corpus import Corpus
+from minbert.training.schedule.samplers import make_sampler
 
 EPOCHS, FEWEST_STEPS, MOST_STEPS = 8, 200, 4000
+EPOCHS_FROM_HEADS, FEWEST_STEPS_FROM_HEADS = 3, 40  # heads that are fitted already need less
 RATE_TIMES_WIDTH = 0.07  # wider encoders want lower rates
 TRAINED_SHARE, FEWEST_TRAINED = 0.4, 4  # the top 5 of 12 layers, or 4 of 6
 PASS_TOKENS = {"cuda": 32768, "mps": 8192, "cpu": 2048}  # in bf16; fp32 states take twice the room
 
 
-def with_defaults(
-    config: TrainConfig, shape: EncoderShape, tasks: Mapping[str, TaskData], hardware: Hardware
-) -> TrainConfig:
+class Settled(TrainConfig):
+    """`[train]` with nothing left to choose. With both `steps` and `time`, the first to end counts."""
+
+    learning_rate: float
+    freeze_layers: int
+    max_length: int
+    pass_tokens: int
+    folds: int
+
+    def changed(self, **changes: Any) -> "Settled":
+        return self.model_copy(update=changes)
+
+    def as_stored(self) -> TrainConfig:
+        """What repeats the run. A config has one budget, so the steps under a time are worked out again."""
+        return TrainConfig.model_construct(**dict(self) | ({"steps": None} if self.time else {}))
+
+
+def with_heads(config: Config, corpus: Corpus, vectors: Vectors) -> Config:
+    """Give each task that names no head one that can be fitted on kept vectors, if all of them can have it.
+
+    With many labelled pairs, reading each as one sequence wins by far, and only fine-tuning can learn that.
+    """
+    tasks, tune = [task.config for task in corpus.labelled.values()], config.train.tune
+    pairs_apart = tune == "heads" or (tune == "auto" and corpus.is_small)
+
+    def suits(task: TaskConfig) -> bool:
+        if "head" in task.model_fields_set:
+            return can_be_fitted(task, vectors)
+        return not task.branch and (len(task.text) == 1 or pairs_apart)
+
+    def head(task: TaskConfig) -> HeadConfig:
+        if task.train and ("head" in task.model_fields_set or not all(map(suits, tasks))):
+            return task.head
+        return HeadConfig(
+            type="vector", pooling=vectors.pooling, pair="apart" if len(task.text) == 2 else "joint"
+        )
+
+    return config.with_tasks({name: {"head": head(task)} for name, task in config.trained_tasks.items()})
+
+
+def can_be_fitted(task: TaskConfig, vectors: Vectors) -> bool:
+    head = task.head
+    return (
+        head.traits.unit_vectors
+        and head.pooling == vectors.pooling
+        and not (task.branch or head.single_logit)
+    )
+
+
+def settle(
+    config: TrainConfig, shape: EncoderShape, corpus: Corpus, hardware: Hardware, *, from_heads: bool
+) -> Settled:
     trained = max(math.ceil(shape.layers * TRAINED_SHARE), FEWEST_TRAINED)
     defaults: dict[str, Any] = {
         "learning_rate": float(f"{RATE_TIMES_WIDTH / shape.hidden:.2g}"),
@@ -26,10 +76,15 @@ def with_defaults(
         "freeze_layers": max(shape.layers - trained, 0) if config.freeze_embeddings else 0,
         "max_length": min(MAX_LENGTH, shape.max_length),
         "pass_tokens": PASS_TOKENS[hardware.device.type] * 2 // hardware.dtype.itemsize,
+        "folds": max((int(folds.max()) + 1 for folds in corpus.folds.values()), default=1),
     }
-    if not (config.epochs or config.time or config.stages):
-        steps = round(EPOCHS * make_sampler(config, tasks).steps_per_epoch)
-        defaults["steps"] = min(max(steps, FEWEST_STEPS), MOST_STEPS)
-    return config.model_copy(
-        update={key: value for key, value in defaults.items() if getattr(config, key) is None}
-    )
+    time_is_the_length = config.time and config.tune == "encoder"
+    if corpus.labelled and not (config.has_length or time_is_the_length):
+        is_short = from_heads and (config.tune == "auto" or bool(corpus.folds))
+        epochs, fewest = (EPOCHS_FROM_HEADS, FEWEST_STEPS_FROM_HEADS) if is_short else (EPOCHS, FEWEST_STEPS)
+        steps = round(epochs * make_sampler(config, corpus.labelled).steps_per_epoch)
+        defaults["steps"] = min(max(steps, fewest), MOST_STEPS)
+    chosen = {key: value for key, value in defaults.items() if getattr(config, key) is None}
+    if config.tune == "heads":
+        chosen |= {"freeze_layers": shape.layers, "freeze_embeddings": True}
+    return Settled.model_construct(**dict(config) | chosen)

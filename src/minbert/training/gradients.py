@@ -9,10 +9,13 @@ from torch import Tensor
 
 from minbert.encoder.layout import to_device
 from minbert.model.losses import LOSSES
+from minbert.model.network import Network
+from minbert.runtime.seeding import seed_generators
 from minbert.tasks.corpus import TaskData
 from minbert.text.packing import Indices, make_batches
 from minbert.text.tokenizer import Texts
-from minbert.training.job import Job
+from minbert.training.plan import Plan
+from minbert.training.targets import Targets
 
 
 class Pass(NamedTuple):
@@ -31,35 +34,35 @@ def _worth_swapping(task: TaskData, tasks: Iterable[TaskData]) -> bool:
 
 
 class Objective:
-    def __init__(self, job: Job) -> None:
-        self.job = job
-        self.class_weights = {
-            name: to_device(w, job.network.device) for name, w in job.targets.class_weights.items()
+    def __init__(self, plan: Plan, network: Network, targets: Targets) -> None:
+        self.plan, self.tasks, self.network, self.targets = plan, plan.tasks, network, targets
+        self.class_weights = {name: to_device(w, network.device) for name, w in targets.class_weights.items()}
+        self.swapped = {
+            name for name, task in self.tasks.items() if _worth_swapping(task, self.tasks.values())
         }
-        self.swapped = {name for name, task in job.tasks.items() if _worth_swapping(task, job.tasks.values())}
 
     def passes(self, rows: Mapping[str, Indices], step: int, share: tuple[int, int]) -> Iterator[Pass]:
         """Run forward over this process's share of the rows. The caller runs backward on each pass."""
-        job, limit = self.job, self.job.config.pass_tokens
-        assert limit is not None
+        plan, wanted = self.plan, self.targets.of(rows)
         inputs = {task: self.texts(task, picked, step) for task, picked in rows.items()}
-        wanted = job.targets.of(rows)
-        for batch in make_batches(job.tokenizer, inputs, apart=job.spec.apart, max_tokens=limit, share=share):
+        for batch in make_batches(
+            plan.tokenizer, inputs, apart=plan.spec.apart, max_tokens=plan.settings.pass_tokens, share=share
+        ):
             losses = {}
-            for task, outputs in job.network(batch).items():
+            for task, outputs in self.network(batch).items():
                 targets = to_device(wanted[task][batch.rows[task]], outputs.device)
-                loss = LOSSES[job.tasks[task].kind.kind](outputs, targets, self.class_weights.get(task))
+                loss = LOSSES[self.tasks[task].kind.kind](outputs, targets, self.class_weights.get(task))
                 losses[task] = loss / len(rows[task])
             yield Pass(losses, len(batch.tokens.ids))
 
     def texts(self, task: str, rows: Indices, step: int) -> list[Texts]:
-        texts = [self.job.tasks[task].train.texts[row] for row in rows.tolist()]
+        texts = [self.tasks[task].train.texts[row] for row in rows.tolist()]
         if task not in self.swapped:
             return texts
-        swaps = np.random.default_rng([self.job.config.seed, step]).random(len(texts)) < 0.5
+        swaps = np.random.default_rng([self.plan.settings.seed, step]).random(len(texts)) < 0.5
         return [pair[::-1] if swap else pair for pair, swap in zip(texts, swaps, strict=True)]
 
 
-def seed_step(seed: int, step: int, rank: int) -> None:
+def seed_step(seed: int, step: int, rank: int, device: torch.device) -> None:
     """Dropout depends on these three alone, so a checkpoint needs no generator's state."""
-    torch.manual_seed(int(np.random.SeedSequence([seed, step, rank]).generate_state(1)[0]))
+    seed_generators(int(np.random.SeedSequence([seed, step, rank]).generate_state(1)[0]), device)

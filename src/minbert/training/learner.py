@@ -1,20 +1,20 @@
 """One training step, and the state that the next one depends on."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from minbert.config import TrainConfig
+from minbert.model.network import Network
 from minbert.runtime.hardware import memory_explained
-from minbert.tasks.corpus import TaskData
 from minbert.training.gradients import Objective, seed_step
-from minbert.training.job import Job
+from minbert.training.plan import Plan
+from minbert.training.processes import ALONE, Processes
 from minbert.training.schedule.clock import Clock, Moment
 from minbert.training.schedule.optimizer import Optimizer
-from minbert.training.schedule.samplers import SAMPLERS, Sampler
+from minbert.training.schedule.samplers import make_sampler
 from minbert.training.schedule.weighting import WEIGHTINGS
+from minbert.training.targets import make_targets
 
 
 class StepResult(NamedTuple):
@@ -28,42 +28,35 @@ class StepResult(NamedTuple):
     tokens: int  # in this process
 
 
-def make_sampler(config: TrainConfig, tasks: Mapping[str, TaskData]) -> Sampler:
-    tables: dict[object, int] = {}
-    return SAMPLERS[config.sampler.type](
-        config, {name: task.train.row_ids(tables) for name, task in tasks.items()}
-    )
-
-
 class Learner:
-    def __init__(self, job: Job) -> None:
-        self.job, self.objective = job, Objective(job)
-        self.sampler = make_sampler(job.config, job.tasks)
-        self.clock = Clock(job.config, self.sampler.steps_per_epoch)
-        self.weightings = {
-            task: WEIGHTINGS[job.config.weighting.type](job.config.weighting) for task in job.tasks
-        }
+    def __init__(self, plan: Plan, network: Network, processes: Processes = ALONE) -> None:
+        self.plan, self.settings, self.network, self.processes = plan, plan.settings, network, processes
+        self.targets = make_targets(plan, processes)
+        self.objective = Objective(plan, network, self.targets)
+        self.sampler = make_sampler(self.settings, plan.tasks)
+        self.clock = Clock(self.settings, self.sampler.steps_per_epoch)
+        weighting = self.settings.weighting
+        self.weightings = {task: WEIGHTINGS[weighting.type](weighting) for task in plan.tasks}
         self.start_stage(self.clock.now().stage)
 
     def start_stage(self, index: int) -> None:
         self.stage = index
-        self.optimizer = Optimizer(self.job.network, self.job.config, self.clock.stages[index])
+        self.optimizer = Optimizer(self.network, self.settings, self.clock.stages[index])
 
     def step(self, moment: Moment) -> StepResult:
-        job = self.job
         draw = self.sampler.draw(moment)
         weights = {
             name: task.config.weight * self.weightings[name].weight(moment)
-            for name, task in job.tasks.items()
+            for name, task in self.objective.tasks.items()
         }
-        seed_step(job.config.seed, moment.step, job.processes.rank)
-        if not job.network.training:
-            job.network.train()
-        totals, tokens = dict.fromkeys(draw, torch.zeros((), device=job.network.device)), 0
-        fix = f"Lower train.pass_tokens from {job.config.pass_tokens}, or raise train.freeze_layers."
+        seed_step(self.settings.seed, moment.step, self.processes.rank, self.network.device)
+        if not self.network.training:
+            self.network.train()
+        totals, tokens = dict.fromkeys(draw, torch.zeros((), device=self.network.device)), 0
+        fix = f"Lower train.pass_tokens from {self.settings.pass_tokens}, or raise train.freeze_layers."
         with memory_explained(fix):
             rows = {task: pick.rows for task, pick in draw.items()}
-            for part in self.objective.passes(rows, moment.step, job.processes.share):
+            for part in self.objective.passes(rows, moment.step, self.processes.share):
                 loss = torch.stack(
                     [weights[t] * draw[t].share * value for t, value in part.losses.items()]
                 ).sum()
@@ -71,15 +64,13 @@ class Learner:
                     loss.backward()
                 totals |= {task: totals[task] + value.detach() for task, value in part.losses.items()}
                 tokens += part.tokens
-            job.processes.add_gradients(list(self.optimizer.parameters.values()))
+            self.processes.add_gradients(list(self.optimizer.parameters.values()))
             norm = self.optimizer.step(moment.rate_factor)
-        losses = dict(zip(draw, job.processes.add_up(torch.stack(list(totals.values()))), strict=True))
+        losses = dict(zip(draw, self.processes.add_up(torch.stack(list(totals.values()))), strict=True))
         for task, loss in losses.items():
             self.weightings[task].observe(loss)
-        rate, examples = (
-            self.optimizer.rate * moment.rate_factor,
-            {task: len(own) for task, own in rows.items()},
-        )
+        rate = self.optimizer.rate * moment.rate_factor
+        examples = {task: len(own) for task, own in rows.items()}
         return StepResult(losses, {task: weights[task] for task in draw}, norm, rate, examples, tokens)
 
     def state(self) -> dict[str, Any]:
@@ -96,4 +87,4 @@ class Learner:
         self.start_stage(state["stage"])
         self.sampler.restore(state["sampler"])
         for task, weighting in self.weightings.items():
-            weighting.restore(state["weightings"][task], self.job.network.device)
+            weighting.restore(state["weightings"][task], self.network.device)

@@ -1,23 +1,21 @@
 """The one training loop. Samplers, weightings, heads and stages differ; this does not."""
 
 import time
-from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 
 import numpy as np
 
 from minbert.errors import Interrupted
+from minbert.model.network import Network
 from minbert.runtime.console import say
-from minbert.training.job import Job
+from minbert.training.attachments import Attachments
 from minbert.training.learner import Learner
 from minbert.training.monitor.conflict import gradient_cosines
 from minbert.training.monitor.display import Display
-from minbert.training.monitor.journal import Journal, Record, settle
+from minbert.training.monitor.journal import Record, settle
+from minbert.training.plan import Plan
 from minbert.training.schedule.clock import Moment
 from minbert.training.scoring import Selection
-from minbert.training.state.checkpoints import Checkpoints
-from minbert.training.state.signals import HeldSignals
 
 SECONDS_BETWEEN_FLUSHES = 0.5  # a flush makes the host wait for a GPU
 
@@ -37,36 +35,34 @@ class Tally:
 
 
 class Loop:
-    def __init__(self, job: Job, folder: Path) -> None:
-        self.job, self.folder = job, folder
-        self.learner = Learner(job)
+    def __init__(self, plan: Plan, network: Network, attachments: Attachments) -> None:
+        self.settings, self.attachments, self.processes = plan.settings, attachments, attachments.processes
+        self.learner = Learner(plan, network, self.processes)
         self.clock = self.learner.clock
+        self.has_dev = any(task.dev for task in plan.tasks.values())
         self.selection, self.tally = Selection(), Tally()
-        self.checkpoints = Checkpoints(folder, job)
+        self.keeper = attachments.keeper(self.learner)
         self.resumed_from_step = 0
         self._pending: list[Record] = []
         self._flushed_at = 0.0
         self._resume()
 
     def run(self) -> None:
-        """Train, from the checkpoint if there is one, and leave the best model in the network."""
+        """Train, from the checkpoint if there is one, and leave the model that is kept in the network."""
         if not self.tally.finished:
-            with ExitStack() as stack:
-                self.job.processes.from_leader(lambda: self._open_journal(stack))
-                self.display = stack.enter_context(
-                    Display(self.clock.now().progress if self.clock.step else 0)
-                )
-                self.signals = stack.enter_context(HeldSignals())
+            with (
+                self.attachments.during_loop(self.clock.step, self.tally.journal_bytes),
+                Display(self.clock.now().progress if self.clock.step else 0) as self.display,
+            ):
                 while not self.tally.finished:
                     self._advance()
-        assert self.selection.best_step is not None
         self.learner.optimizer.adamw.state.clear()
-        self.checkpoints.load_best(self.selection.best_step)
+        self.keeper.load_best(self.selection.best_step or self.clock.step)
 
     def _advance(self) -> None:
         moment = self.clock.now()
         signal, save = self._step(moment)
-        after, config = self.clock.now(), self.job.config
+        after, config = self.clock.now(), self.settings
         self.tally.finished = after.progress >= 1
         if config.conflict_every and self.clock.step % config.conflict_every == 0:
             self._pending[-1]["gradient_cosine"] = gradient_cosines(self.learner.objective, self.clock.step)
@@ -84,9 +80,9 @@ class Loop:
 
     def _step(self, moment: Moment) -> tuple[int, bool]:
         """Gives the signal that any process has got, and whether a checkpoint is due."""
-        started, taught = time.perf_counter(), self.job.targets.seconds
+        started, taught = time.perf_counter(), self.learner.targets.seconds
         result = self.learner.step(moment)
-        taught = self.job.targets.seconds - taught
+        taught = self.learner.targets.seconds - taught
         started += taught
         record: Record = {
             "step": moment.step + 1,
@@ -99,15 +95,15 @@ class Loop:
         if self._flushed_at + SECONDS_BETWEEN_FLUSHES < self.clock.seconds + time.perf_counter() - started:
             settle(self._pending)  # here, so that waiting for the device counts as training
         # The leader's clock counts for all, so that a time budget ends on the same step everywhere.
-        own = np.zeros((self.job.processes.count, 4))
-        due = self.checkpoints.is_due(moment.step + 1)
-        own[self.job.processes.rank] = (
+        own = np.zeros((self.processes.count, 4))
+        due = self.keeper.is_due(moment.step + 1)
+        own[self.processes.rank] = (
             time.perf_counter() - started,
             due,
             result.tokens,
-            self.signals.received,
+            self.attachments.signal(),
         )
-        shared = self.job.processes.total(own)
+        shared = self.processes.total(own)
         seconds, tokens = float(shared[0, 0]), int(shared[:, 2].sum())
         self.clock.step += 1
         self.clock.seconds += seconds
@@ -126,31 +122,30 @@ class Loop:
 
     def _change_stage(self, index: int) -> None:
         if self.clock.stages[index].from_best and self.selection.best_step is not None:
-            self.checkpoints.load_best(self.selection.best_step)
+            self.keeper.load_best(self.selection.best_step)
         self.learner.start_stage(index)
 
     def _evaluate(self, progress: float) -> None:
         settle(self._pending)
-        step, patience = self.clock.step, self.job.config.patience
-        if self.tally.finished and self.selection.best_step is None:  # the only model needs no choosing
-            self.selection.best_step = step
-        else:
-            self._pending[-1]["dev"] = self.selection.evaluate(
-                self.job, step, self.tally.all_examples / progress
+        step, patience, selection = self.clock.step, self.settings.patience, self.selection
+        is_only_model = self.tally.finished and selection.best_step is None
+        if self.has_dev and not is_only_model:
+            self._pending[-1]["dev"] = selection.evaluate(
+                self.learner, step, self.tally.all_examples / progress
             )
-        if self.selection.best_step == step:
-            self.checkpoints.save_best(step)
-        if patience and self.selection.since_best >= patience and not self.tally.finished:
+        if patience and selection.since_best >= patience and not self.tally.finished:
             self.tally.finished = self.tally.stopped_early = True
+        if is_only_model or (self.tally.finished and selection.last_is_as_good):
+            selection.best_step = step
+        if selection.best_step == step:
+            self.keeper.save_best(step)
         self._flush()
 
     def _flush(self, *, durably: bool = False) -> None:
         records, self._pending = settle(self._pending), []
         self._flushed_at = self.clock.seconds
         self.display.show(records)
-        self.tally.journal_bytes = self.job.processes.from_leader(
-            lambda: self.journal.write(records, durably=durably)
-        )
+        self.tally.journal_bytes = self.attachments.record(records, durably=durably)
 
     def _save(self) -> None:
         self._flush(durably=True)
@@ -159,18 +154,13 @@ class Loop:
             "selection": asdict(self.selection),
             "tally": asdict(self.tally),
         }
-        self.checkpoints.save(state, None if self.tally.finished else self.learner.optimizer.tensors())
+        self.keeper.save(state, None if self.tally.finished else self.learner.optimizer.tensors())
 
     def _resume(self) -> None:
-        if saved := self.checkpoints.load():
+        if saved := self.keeper.load():
             state, optimizer = saved
             self.learner.restore(state["learner"])
             self.learner.optimizer.restore(optimizer)
             self.selection, self.tally = Selection(**state["selection"]), Tally(**state["tally"])
             self.resumed_from_step = self.clock.step
             say(f"Resuming after step {self.clock.step:,}.")
-
-    def _open_journal(self, stack: ExitStack) -> None:
-        size, tensorboard = self.tally.journal_bytes, self.job.config.tensorboard
-        self.journal = Journal(self.folder, size=size, step=self.clock.step, tensorboard=tensorboard)
-        stack.callback(self.journal.close)

@@ -1,69 +1,101 @@
-"""All that can be known and refused before any weights are downloaded."""
+"""A plan: all that can be known and refused before any weights are downloaded, with every default settled."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import torch
 
 from minbert.config import Config
+from minbert.data.repeats import NO_KEYS, Keys
 from minbert.encoder.published import Published
 from minbert.errors import MinbertError
+from minbert.inference.model_rows import ModelRows
+from minbert.inference.predictor import Predictor
 from minbert.model.network import Network
-from minbert.runtime.hardware import Hardware
-from minbert.spec.encoder import EncoderShape
+from minbert.runtime.console import warn
+from minbert.runtime.hardware import Hardware, choose_hardware
+from minbert.runtime.seeding import seed_generators
+from minbert.spec.encoder import EncoderShape, Vectors
 from minbert.spec.model import ModelSpec, TaskSpec
+from minbert.spec.stored import SPEC_FILE
 from minbert.tasks.corpus import Corpus, TaskData, read_corpus, sources_of
 from minbert.text.tokenizer import Tokenizer
-from minbert.training.defaults import with_defaults
-from minbert.training.job import Job
+from minbert.training.defaults import Settled, can_be_fitted, settle, with_heads
 from minbert.training.monitor.journal import tensorboard_writer
-from minbert.training.processes import Processes
-from minbert.training.targets import Targets
+from minbert.training.schedule.clock import Clock
+from minbert.training.schedule.samplers import make_sampler
+
+
+class Teaching(NamedTuple):
+    teacher: Predictor
+    tasks: dict[str, TaskData]  # the labelled training rows, and after them any that have no label
 
 
 @dataclass(frozen=True)
 class Plan:
-    config: Config  # with every default settled
+    config: Config  # as it is stored, to repeat the run
+    settings: Settled
     corpus: Corpus
     published: Published
     spec: ModelSpec
     tokenizer: Tokenizer
     hardware: Hardware
+    seen: Keys  # rows that the encoder, or a teacher, was trained on before this run
+    teaching: Teaching | None = None
+    other_inputs: Mapping[str, str] = field(default_factory=dict)  # digests that a resumed run must match
 
-    def job(self, processes: Processes, *, pretrained: bool = True) -> Job:
-        """Build the network. Without `pretrained` its weights are random, which is enough for a timing."""
-        train = self.config.train
-        torch.manual_seed(train.seed)
-        network = Network(self.spec, self.hardware.dtype, train.dropout)
+    @property
+    def tasks(self) -> dict[str, TaskData]:
+        """What the loop trains on."""
+        return self.teaching.tasks if self.teaching else self.corpus.labelled
+
+    @property
+    def fitted(self) -> list[str]:
+        """The labelled tasks whose heads are fitted on kept vectors. The others start at random."""
+        return [
+            n for n, task in self.corpus.labelled.items() if can_be_fitted(task.config, self.spec.vectors)
+        ]
+
+    @property
+    def heads_suffice(self) -> bool:
+        """Whether a whole model can be made without the loop."""
+        return self.fitted == list(self.corpus.labelled)
+
+    @property
+    def total_steps(self) -> int | None:
+        return Clock(self.settings, make_sampler(self.settings, self.tasks).steps_per_epoch).total_steps
+
+    def network(self, *, pretrained: bool = True) -> Network:
+        """Without `pretrained` its weights are random, which is enough for a timing."""
+        seed_generators(self.settings.seed, self.hardware.device)
+        network = Network(self.spec, self.hardware.dtype, self.settings.dropout)
         wanted = network.encoder.state_dict()
         weights = self.published.weights(wanted) if pretrained else _random_weights(wanted)
         network.encoder.load_state_dict(weights, assign=True)
-        for name, task in self.corpus.tasks.items():
+        for name, task in self.corpus.labelled.items():
             if task.kind.starts_at_prior:
                 network.head_of[name].start_at(torch.from_numpy(task.kind.constant_output(task.train.labels)))
-        network.to(self.hardware.device)
-        return Job(
-            train,
-            self.corpus.tasks,
-            self.spec,
-            self.tokenizer,
-            network,
-            processes,
-            Targets(self.corpus.tasks),
-        )
+        return network.to(self.hardware.device)
 
 
-def make_plan(config: Config, hardware: Hardware) -> Plan:
+def make_plan(config: Config, also_seen: Keys = NO_KEYS) -> Plan:
+    hardware = choose_hardware(config.train.device, config.train.precision)
     if config.train.tensorboard:
         tensorboard_writer()
-    corpus = read_corpus(config)
+    seen = np.union1d(_seen_by_encoder(config.encoder), also_seen)
+    corpus = read_corpus(config, seen)
     published = Published.find(config.encoder, config.encoder_revision)
-    shape = shape_used(config, published.shape)
-    train = with_defaults(config.train, shape, corpus.tasks, hardware)
-    config = config.model_copy(update={"train": train, "encoder_revision": published.revision})
+    config = with_heads(config, corpus, published.vectors)
+    corpus = replace(corpus, tasks={n: replace(t, config=config.tasks[n]) for n, t in corpus.tasks.items()})
+    shape, vectors = shape_used(config, published.shape), _vectors_used(config, published)
+    from_heads = all(can_be_fitted(task.config, vectors) for task in corpus.labelled.values())
+    settings = settle(config.train, shape, corpus, hardware, from_heads=from_heads)
+    config = config.model_copy(update={"train": settings.as_stored(), "encoder_revision": published.revision})
     _check_trainable(config, shape)
-    assert train.max_length is not None
-    tokenizer = Tokenizer.from_folder(published.folder, train.max_length)
+    tokenizer = Tokenizer.from_folder(published.folder, settings.max_length, vectors.prefix)
     if tokenizer.inner.get_vocab_size() > shape.vocabulary:
         raise MinbertError(
             f"The tokenizer of {config.encoder} has more tokens than its weights. Choose another."
@@ -72,11 +104,32 @@ def make_plan(config: Config, hardware: Hardware) -> Plan:
         encoder=published.origin,
         encoder_revision=published.revision,
         shape=shape,
-        max_length=train.max_length,
-        precision=train.precision,
+        max_length=settings.max_length,
+        precision=settings.precision,
+        vectors=vectors,
         tasks={name: _task_spec(task) for name, task in corpus.tasks.items()},
     )
-    return Plan(config, corpus, published, spec, tokenizer, hardware)
+    return Plan(config, settings, corpus, published, spec, tokenizer, hardware, seen)
+
+
+def _seen_by_encoder(encoder: str) -> Keys:
+    if not (Path(encoder) / SPEC_FILE).is_file():
+        return NO_KEYS
+    rows = ModelRows.of(Path(encoder))
+    if not rows.stored:
+        warn(
+            f"{encoder} is from minbert 1.0.0, which kept no record of its rows. Unless its files are as "
+            "they were, it may have trained on rows that this run is scored on."
+        )
+    return rows.record.encoder
+
+
+def _vectors_used(config: Config, published: Published) -> Vectors:
+    """A published prefix serves the published vectors. Heads that are learned from scratch do without."""
+    is_model = (published.folder / SPEC_FILE).is_file()  # its tasks were trained with its own
+    if is_model or any(task.head.traits.unit_vectors for task in config.trained_tasks.values()):
+        return published.vectors
+    return published.vectors.model_copy(update={"prefix": ""})
 
 
 def shape_used(config: Config, whole: EncoderShape) -> EncoderShape:
@@ -118,7 +171,8 @@ def _check_trainable(config: Config, shape: EncoderShape) -> None:
 
 
 def _task_spec(task: TaskData) -> TaskSpec:
-    first, config = sources_of(task.config, "train")[0], task.config
+    config = task.config
+    first = sources_of(config, "train")[0] if config.train else config
     return TaskSpec(
         labels=task.kind,
         text=first.text or config.text,

@@ -113,6 +113,9 @@ class Processes:
                 grad.copy_(part.view_as(grad))
 
 
+ALONE = Processes()
+
+
 @contextmanager
 def _losses_explained() -> Iterator[None]:
     try:

@@ -1,45 +1,42 @@
 """The folder of a run: one run at a time, nothing overwritten, and no resuming of a different run."""
 
-import hashlib
 import json
-import shutil
+import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
-from minbert.config import Config
-from minbert.config.files import read_draft
+from minbert.config import Config, release_1
+from minbert.config.files import read_draft, to_toml
 from minbert.errors import MinbertError
 from minbert.runtime import atomic
-from minbert.spec.stored import (
-    CARD_FILE,
-    CONFIG_FILE,
-    METRICS_FILE,
-    REPORT_FILE,
-    SPEC_FILE,
-    SUMMARY_FILE,
-    TOKENIZER_FILE,
-    WEIGHTS_FILE,
-)
-from minbert.tasks.corpus import TaskData
-from minbert.training.state.checkpoints import CHECKPOINT_FOLDER, SAVED_FILE, STATE_FILE
+from minbert.spec.stored import CONFIG_FILE, METRICS_FILE, ROWS_FILE, SPEC_FILE, model_files
+from minbert.training.attachments import Attachments, Keeper
+from minbert.training.learner import Learner
+from minbert.training.monitor.journal import Journal, Record, read_steps
+from minbert.training.plan import Plan
+from minbert.training.processes import Processes
+from minbert.training.state.checkpoints import CHECKPOINT_FOLDER, SAVED_FILE, STATE_FILE, Checkpoints
+from minbert.training.state.sameness import changed_settings, follows_release_1, settings_of
+from minbert.training.state.signals import HeldSignals
 from minbert.training.state.tensor_file import damaged
 
-CHECKPOINT_VERSION = 1
+CHECKPOINT_VERSION = 2
 _RUN_FILE, _LOCK_FILE = "run.json", "lock"
-_WRITTEN = (CARD_FILE, REPORT_FILE, CONFIG_FILE, METRICS_FILE, SUMMARY_FILE, TOKENIZER_FILE, WEIGHTS_FILE)
-# These change nothing but rounding in what is learned, so a resumed run may have others.
-_FREE_KEYS = ("device", "pass_tokens", "checkpoint_every", "conflict_every", "tensorboard", "report")
-_FILLED_IN = (
-    "encoder_revision",
-    "train.steps",
-    "train.learning_rate",
-    "train.freeze_layers",
-    "train.max_length",
-)
+_OUR_FILE = re.compile(r"(lock|run\.json|saved|(state|best-\d+)\.safetensors)(\.partial)?")
+
+
+class Claim(NamedTuple):
+    finished: bool = False
+    resumes: bool = False
+    follows_release_1: bool = False
+
+    def applied_to(self, config: Config) -> Config:
+        """A run goes on under the defaults that it began with."""
+        return release_1.with_its_defaults(config) if self.follows_release_1 else config
 
 
 class RunFolder:
@@ -48,18 +45,19 @@ class RunFolder:
         self._lock = FileLock(self.checkpoint / _LOCK_FILE, timeout=0)
         self._made = False
 
-    def claim(self, config: Config, *, resume: bool) -> bool:
-        """Take the folder for this run. Gives True, and takes nothing, if the run has already finished."""
+    def claim(self, config: Config, *, resume: bool) -> Claim:
+        """Take the folder for this run, unless the run has already finished."""
         if (self.path / SPEC_FILE).exists():
             if not resume:
                 raise MinbertError(f"{self.path} already holds a model. Choose another --out, or delete it.")
             if (self.path / CONFIG_FILE).is_file():
+                saved = settings_of(read_draft(self.path / CONFIG_FILE).validate())
                 self._refuse_changes(
-                    _settings(read_draft(self.path / CONFIG_FILE).validate()), _settings(config)
+                    saved, Claim(follows_release_1=follows_release_1(saved)).applied_to(config)
                 )
-            if (self.checkpoint / _RUN_FILE).exists():  # it was killed while tidying up
-                shutil.rmtree(self.checkpoint, ignore_errors=True)
-            return True
+            if self._saved_run():  # it was killed while tidying up
+                self._remove_checkpoint()
+            return Claim(finished=True)
         self._refuse_strangers()
         try:
             self._made = not self.path.exists()
@@ -71,32 +69,27 @@ class RunFolder:
             ) from None
         except OSError as error:
             raise atomic.cannot_write(self.path, error) from error
-        if not self._has_state and (self.checkpoint / SAVED_FILE).exists():
-            raise damaged(self.checkpoint, f"it has lost its {STATE_FILE}")
-        if self._has_state and not resume:
+        if not self._has_state:
+            if (self.checkpoint / SAVED_FILE).exists():
+                raise damaged(self.checkpoint, f"it has lost its {STATE_FILE}")
+            return Claim()
+        if not resume:
             raise MinbertError(
                 f"{self.path} holds an unfinished run. Go on with --resume, or choose another --out."
             )
-        return False
+        return Claim(resumes=True, follows_release_1=follows_release_1(self._run_to_resume()["settings"]))
 
     def begin(self, config: Config, data: Mapping[str, str]) -> None:
         """Record what is being trained, or check it against the record if there is a checkpoint."""
-        path = self.checkpoint / _RUN_FILE
-        run = {"format_version": CHECKPOINT_VERSION, "settings": _settings(config), "data": data}
         if not self._has_state:
-            atomic.write_text(path, json.dumps(run, indent=2))
+            run = {"format_version": CHECKPOINT_VERSION, "settings": settings_of(config), "data": data}
+            atomic.write_text(self.checkpoint / _RUN_FILE, json.dumps(run, indent=2))
+            atomic.write_text(self.path / CONFIG_FILE, to_toml(config))
             return
-        try:
-            saved = json.loads(path.read_bytes())
-            if saved["format_version"] > CHECKPOINT_VERSION:
-                raise MinbertError(f"The checkpoint in {self.path} is from a newer minbert. Upgrade minbert.")
-            changed = [name for name in saved["data"] | data if saved["data"].get(name) != data.get(name)]
-            # The seed, or a column's name, changes the rows too. Then it is the cause to name.
-            self._refuse_changes(
-                saved["settings"], _settings(config), ignoring=("train.steps",) if changed else ()
-            )
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise damaged(path, error) from error
+        saved = self._run_to_resume()
+        changed = [name for name in saved["data"] | data if saved["data"].get(name) != data.get(name)]
+        # The seed, or a column's name, changes the rows too. Then it is the cause to name.
+        self._refuse_changes(saved["settings"], config, ignoring=("train.steps",) if changed else ())
         if changed:
             raise MinbertError(
                 f"Cannot resume {self.path}, since something has changed in {', '.join(changed)}. "
@@ -110,9 +103,7 @@ class RunFolder:
         self._lock.release()
         begun = self._has_state or (self.checkpoint / _RUN_FILE).exists()
         if (self.path / SPEC_FILE).exists() or not begun:
-            for path in sorted(self.checkpoint.iterdir(), key=lambda path: path.name == _RUN_FILE):
-                path.unlink()
-            self.checkpoint.rmdir()
+            self._remove_checkpoint()
         if self._made and not begun:
             with suppress(OSError):
                 self.path.rmdir()
@@ -121,65 +112,82 @@ class RunFolder:
     def _has_state(self) -> bool:
         return (self.checkpoint / STATE_FILE).exists()
 
+    def _saved_run(self) -> dict[str, Any] | None:
+        """None unless `run.json` is there and is minbert's. Other programs use that name too."""
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            run = json.loads((self.checkpoint / _RUN_FILE).read_bytes())
+            if isinstance(run["format_version"], int) and all(
+                isinstance(run[k], dict) for k in ("settings", "data")
+            ):
+                return run
+        return None
+
+    def _run_to_resume(self) -> dict[str, Any]:
+        run = self._saved_run()
+        if run is None:
+            raise damaged(self.checkpoint / _RUN_FILE, "it is missing, or is not a run's record")
+        if run["format_version"] > CHECKPOINT_VERSION:
+            raise MinbertError(f"The checkpoint in {self.path} is from a newer minbert. Upgrade minbert.")
+        return run
+
+    def _remove_checkpoint(self) -> None:
+        atomic.remove_litter(self.checkpoint)
+        ours = [path for path in self.checkpoint.iterdir() if _OUR_FILE.fullmatch(path.name)]
+        for path in sorted(ours, key=lambda path: path.name == _RUN_FILE):  # it shows whose the others are
+            path.unlink()
+        with suppress(OSError):  # someone has put a file of their own there
+            self.checkpoint.rmdir()
+
     def _refuse_strangers(self) -> None:
         if self.path.is_file():
             raise MinbertError(f"{self.path} is a file. Give --out a folder.")
-        if self._has_state or (self.checkpoint / _RUN_FILE).exists():
+        if self._has_state:  # `claim` goes on only if the record beside it is minbert's
             return
-        others = [p for p in self.checkpoint.glob("*") if not p.name.startswith((_LOCK_FILE, _RUN_FILE))]
-        for path in [*(self.path / name for name in _WRITTEN), *others]:
-            if path.exists():
-                raise MinbertError(f"Training would overwrite {path}. Choose another --out.")
+        at_risk = model_files(self.path)
+        if self._saved_run():  # a run that died before its first checkpoint
+            at_risk = [path for path in at_risk if path.name not in (CONFIG_FILE, METRICS_FILE)]
+            if (self.path / ROWS_FILE).exists():  # heads alone make none, and this one was being saved
+                return
+        else:
+            ours = filter(lambda path: _OUR_FILE.fullmatch(path.name), self.checkpoint.glob("*"))
+            at_risk += [path for path in ours if path.name != _LOCK_FILE or path.stat().st_size]
+        if present := [path for path in at_risk if path.exists()]:
+            raise MinbertError(f"Training would overwrite {present[0]}. Choose another --out.")
 
-    def _refuse_changes(
-        self, saved: dict[str, Any], asked: dict[str, Any], ignoring: tuple[str, ...] = ()
-    ) -> None:
-        # A key that is not asked for here was left to its default, which the saved run has filled in.
-        changes = [
-            f"{key} was {json.dumps(saved.get(key))} and is now {json.dumps(value)}"
-            for key, value in asked.items()
-            if saved.get(key) != value
-            and key not in ignoring
-            and (value is not None or key not in _FILLED_IN)
-        ]
-        if changes:
+    def _refuse_changes(self, saved: dict[str, Any], config: Config, ignoring: tuple[str, ...] = ()) -> None:
+        if changes := changed_settings(saved, config, ignoring):
             raise MinbertError(
                 f"Cannot resume {self.path}, since the config has changed: {'; '.join(changes[:5])}. "
                 "Change it back, or start again with another --out."
             )
 
 
-def data_digests(tasks: Mapping[str, TaskData]) -> dict[str, str]:
-    """Of the rows as read, so that a file may be moved, or saved again in another form."""
-    digests = {}
-    for name, task in tasks.items():
-        if isinstance(task.config.label_names, str):
-            digests[f"the label names of {name}"] = digest_of(task.kind.model_dump()["classes"])
-        for split, examples in (("train", task.train), ("dev", task.dev)):
-            for number, file in enumerate(examples.files):
-                digest, own = hashlib.sha256(), examples.take(examples.origins[:, 0] == number)
-                for start in range(0, len(own), 10_000):
-                    part = slice(start, start + 10_000)
-                    digest.update(json.dumps([own.texts[part], own.labels[part]]).encode())
-                digests[f"{file.table.name} ({name}, {split})"] = digest.hexdigest()
-    return digests
+class OnDisk(Attachments):
+    """Checkpoints and `metrics.jsonl` in a run's folder. Ctrl-C and SIGTERM save before they stop the run."""
 
+    def __init__(self, folder: Path, plan: Plan, processes: Processes, *, resumes: bool) -> None:
+        super().__init__(processes)
+        self.folder, self.tensorboard, self.resumes = folder, plan.settings.tensorboard, resumes
+        self._signals = HeldSignals()
 
-def digest_of(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+    def signal(self) -> int:
+        return self._signals.received
 
+    def keeper(self, learner: Learner) -> Keeper:
+        return Checkpoints(self.folder, learner)
 
-def _settings(config: Config) -> dict[str, Any]:
-    """Dotted keys. Paths are left out or cut to a name, since files may move and have their digests."""
-    exclude: Any = {"train": set(_FREE_KEYS), "tasks": {"__all__": {"train", "dev", "test"}}}
-    return dict(_flatten(config.model_dump(mode="json", exclude=exclude))) | {"tasks": list(config.tasks)}
+    @contextmanager
+    def during_loop(self, step: int, recorded: int) -> Iterator[None]:
+        def open_journal() -> None:
+            self._journal = Journal(self.folder, size=recorded, step=step, tensorboard=self.tensorboard)
+            stack.callback(self._journal.close)
 
+        with ExitStack() as stack, self._signals:
+            self.processes.from_leader(open_journal)
+            yield
 
-def _flatten(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in tree.items():
-        if isinstance(value, dict) and key != "class_weights":
-            yield from _flatten(value, f"{prefix}{key}.")
-        elif key in ("encoder", "label_names") and isinstance(value, str) and Path(value).is_absolute():
-            yield prefix + key, Path(value).name
-        else:
-            yield prefix + key, value
+    def record(self, steps: list[Record], *, durably: bool = False) -> int:
+        return self.processes.from_leader(lambda: self._journal.write(steps, durably=durably))
+
+    def steps(self) -> list[Record]:
+        return read_steps(self.folder) if self.processes.leads else []

@@ -1,26 +1,30 @@
 """Scoring during a run, at a cost in proportion to it, shared out among its processes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
-from minbert.data.examples import Examples
-from minbert.inference.evaluation import Scores, score
+import numpy as np
+
+from minbert.inference.evaluation import Scores, resampled_overall, score
 from minbert.inference.predictor import Predictor
 from minbert.inference.torch_backend import TorchBackend
+from minbert.model.network import Network
 from minbert.tasks.kind import Outputs
-from minbert.training.job import Job
+from minbert.tasks.resampling import Gain
+from minbert.text.tokenizer import Texts
+from minbert.training.learner import Learner
+from minbert.training.plan import Plan
+from minbert.training.processes import Processes
 
 # Scoring a row costs about a third of training on it, so this spends about a tenth of a run.
 ROWS_SCORED_PER_EXAMPLE = 0.3
 FEWEST_ROWS, ALWAYS_SCORED_ROWS = 200, 5000  # of a task
 
 
-def rows_on_the_way(job: Job, examples: float) -> int:
+def rows_on_the_way(plan: Plan, examples: float) -> int:
     """How many of a task's dev rows each evaluation scores, in a run of so many examples."""
-    return max(
-        FEWEST_ROWS, round(ROWS_SCORED_PER_EXAMPLE * examples / job.config.evaluations / len(job.tasks))
-    )
+    share = ROWS_SCORED_PER_EXAMPLE * examples / plan.settings.evaluations / len(plan.corpus.tasks)
+    return max(FEWEST_ROWS, round(share))
 
 
 def rows_at_the_end(examples: float) -> int:
@@ -28,31 +32,44 @@ def rows_at_the_end(examples: float) -> int:
     return max(ALWAYS_SCORED_ROWS, round(examples * 2 / 3))
 
 
-def run_shared(job: Job, data: Mapping[str, Examples], advance: Any = None) -> dict[str, Outputs]:
-    predictor = Predictor(job.spec, job.tokenizer, TorchBackend(job.network))
-    texts = {name: examples.texts for name, examples in data.items()}
-    outputs = predictor.run(texts, share=job.processes.share, advance=advance).outputs
-    return {name: job.processes.total(values) for name, values in outputs.items()}
+def run_shared(
+    plan: Plan,
+    network: Network,
+    processes: Processes,
+    texts: Mapping[str, Sequence[Texts]],
+    advance: Callable[[int], None] | None = None,
+) -> dict[str, Outputs]:
+    predictor = Predictor(plan.spec, plan.tokenizer, TorchBackend(network))
+    outputs = predictor.run(texts, share=processes.share, advance=advance).outputs
+    return {name: processes.total(values) for name, values in outputs.items()}
 
 
 @dataclass
 class Selection:
-    """Finds the best model. Every evaluation is of the same dev rows, so that scores compare."""
+    """Finds the model to keep. Every evaluation is of the same dev rows, so that scores compare."""
 
     rows: int | None = None  # a task
     best_step: int | None = None
     best: Scores = field(default_factory=dict)
     since_best: int = 0
+    best_resampled: list[float] = field(default_factory=list)
+    last_is_as_good: bool = False  # as the best, for all that these rows can show
 
-    def evaluate(self, job: Job, step: int, expected_examples: float) -> Scores:
+    def evaluate(self, learner: Learner, step: int, expected_examples: float) -> Scores:
+        plan = learner.plan
         if self.rows is None:
-            self.rows = rows_on_the_way(job, expected_examples)
-        dev = {
-            name: task.dev.sample(self.rows, job.config.seed_of_splits) for name, task in job.tasks.items()
-        }
-        scores = score(job.spec, run_shared(job, dev), dev)
-        self.since_best += 1
-        if not self.best or scores["overall"] >= self.best["overall"]:  # on a tie, the one trained longer
-            self.since_best *= bool(self.best) and scores["overall"] == self.best["overall"]
-            self.best_step, self.best = step, scores
+            self.rows = rows_on_the_way(plan, expected_examples)
+        seed = plan.settings.seed_of_splits
+        dev = {name: task.dev.sample(self.rows, seed) for name, task in plan.tasks.items() if task.dev}
+        texts = {name: rows.texts for name, rows in dev.items()}
+        outputs = run_shared(plan, learner.network, learner.processes, texts)
+        scores = score(plan.spec, outputs, dev)
+        resampled = resampled_overall(plan.spec.kinds, outputs, dev)
+        best = self.best.get("overall", -np.inf)
+        self.since_best = 0 if scores["overall"] > best else self.since_best + 1
+        if scores["overall"] >= best:  # on a tie, the one trained longer
+            self.best_step, self.best, self.best_resampled = step, scores, resampled.tolist()
+        if plan.settings.keep == "clear_best":
+            gain = Gain.between(np.array(self.best_resampled), resampled)
+            self.last_is_as_good = not gain.is_clear_loss(sum(map(len, dev.values())))
         return scores

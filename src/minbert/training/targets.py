@@ -12,6 +12,7 @@ from torch import Tensor
 from minbert.inference.predictor import Predictor
 from minbert.tasks.corpus import TaskData
 from minbert.text.packing import Indices
+from minbert.training.plan import Plan
 from minbert.training.processes import Processes
 
 TEACHER_SHARE = 0.5  # of a labelled row's target
@@ -84,3 +85,9 @@ class Taught(Targets):
         self.outputs = {
             name: tensors.pop(f"teacher.{i}").numpy().copy() for i, name in enumerate(self.outputs)
         }
+
+
+def make_targets(plan: Plan, processes: Processes) -> Targets:
+    if plan.teaching:
+        return Taught(plan.corpus.labelled, plan.teaching.tasks, plan.teaching.teacher, processes)
+    return Targets(plan.tasks)

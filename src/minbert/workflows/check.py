@@ -1,15 +1,44 @@
 """`check`: the audit and an estimate of the time, with no weights downloaded."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
 from minbert.audit import Audit, audit
 from minbert.config import Config
-from minbert.runtime.hardware import choose_hardware
-from minbert.runtime.process import tune_process
+from minbert.report.listing import Shown
+from minbert.runtime.console import duration
 from minbert.training.estimate import Estimate, estimate
-from minbert.training.plan import Plan, make_plan
-from minbert.training.processes import Processes
+from minbert.training.plan import make_plan
 
 
-def check(config: Config) -> tuple[Plan, Audit, Estimate]:
-    tune_process()
-    plan = make_plan(config, choose_hardware(config.train.device, config.train.precision))
-    return plan, audit(plan), estimate(plan.job(Processes(), pretrained=False))
+@dataclass(frozen=True)
+class Checked(Shown):
+    audit: Audit
+    estimate: Estimate
+    hardware: str
+    is_open: bool  # whether training has yet to choose between heads alone and fine-tuning
+
+    def as_json(self) -> dict[str, Any]:
+        return self.audit.as_json() | {"estimate": self.estimate._asdict() | {"hardware": self.hardware}}
+
+    def _parts(self) -> Iterator[str]:
+        yield from self.audit.lines()
+        own, where = self.estimate, f"on {self.hardware}"
+        if not own.steps:
+            yield f"\nFitting the heads will take about {duration(own.total_seconds)} with scoring, {where}."
+            return
+        start = "Training will take"
+        if self.is_open:
+            heads = duration(own.heads_seconds)
+            start = f"The heads will take about {heads}. If fine-tuning pays, training will take"
+        yield (
+            f"\n{start} about {duration(own.train_seconds)} for {own.steps:,} steps "
+            f"({own.epochs:.1f} epochs), or {duration(own.total_seconds)} with scoring, {where}."
+        )
+
+
+def check(config: Config) -> Checked:
+    plan = make_plan(config)
+    is_open = plan.settings.tune == "auto" and plan.heads_suffice
+    return Checked(audit(plan), estimate(plan), str(plan.hardware), is_open)

@@ -8,9 +8,8 @@ from typing import Literal, NamedTuple
 
 from minbert.data.examples import Examples
 from minbert.errors import MinbertError, quoted
-from minbert.inference.evaluation import run_and_score
-from minbert.inference.labelled import dev_or_given, other_dev_rows
 from minbert.inference.loading import open_predictor
+from minbert.inference.model_rows import ModelRows
 from minbert.inference.predictor import Predictor
 from minbert.report.comparison import Comparison, Entry, has_seen_quora
 from minbert.report.differences import Paired, differences
@@ -29,14 +28,15 @@ class Side(NamedTuple):
 
 
 def compare_models(
-    folders: Sequence[Path],
-    files: Mapping[str, str],
+    models: Sequence[tuple[str, Path]],
+    rows_of: ModelRows,
+    files: Mapping[str, object],
     most_rows: int | None = None,
     device: str = "auto",
-    rows_of: Path | None = None,
+    encoding: str | None = None,
 ) -> Comparison:
-    """Each against the first, on `files` or else the dev rows of `rows_of`, which is the first too."""
-    specs, rows_of = list(map(read_spec, folders)), rows_of or folders[0]
+    """Each named folder against the first, on `files` or else the rows that `rows_of` was scored on."""
+    specs = [read_spec(folder) for _, folder in models]
     for spec in specs:
         for name in files:
             spec.task(name)
@@ -48,18 +48,14 @@ def compare_models(
             f"fails for {quoted([name for name in files or names if name not in shared])}."
         )
     fix = "Give each task a labelled file with --dev TASK=FILE."
-    rows = dev_or_given(rows_of, read_spec(rows_of).with_only(shared), files, fix)
+    rows = rows_of.dev_or_given(files, fix, shared, encoding)
+    if not rows:
+        raise MinbertError(f"The first model had no labelled rows to be scored on. {fix}")
     notes = []
     if left_out := [name for name in names if name not in shared]:
         notes.append(f"Left out, since the models do not all have them alike: {quoted(left_out)}.")
-    for folder in (folder for folder in folders if folder != rows_of):
-        if others := other_dev_rows(folder, {name: rows[name] for name in shared if name not in files}):
-            notes.append(
-                f"{folder} had other dev rows for {quoted(others)}, and may have trained on these. For a "
-                "fair comparison, give rows that no model has seen with --dev TASK=FILE."
-            )
-    sides = [Side(str(folder), [[folder]]) for folder in folders]
-    return compare_sides("models", sides, rows, most_rows, device, notes)
+    sides = [Side(name, [[folder]]) for name, folder in models]
+    return compare_sides("models", sides, rows, most_rows, device, notes, given=list(files))
 
 
 def _alike(one: ModelSpec, other: ModelSpec, name: str) -> bool:
@@ -74,9 +70,10 @@ def compare_sides(
     most_rows: int | None,
     device: str,
     notes: list[str],
+    given: Sequence[str] = (),
 ) -> Comparison:
     rows = {name: examples.sample(most_rows or len(examples)) for name, examples in whole.items()}
-    scorers = [_scorers(side, rows, device) for side in sides]
+    scorers = [_scorers(side, rows, device, given, notes) for side in sides]
     say("Timing the models in turn.")
     speeds = _rows_per_second([[_open(folder, device) for folder in side.seeds[0]] for side in sides], rows)
     kinds = {n: task.labels for folder in sides[0].seeds[0] for n, task in read_spec(folder).tasks.items()}
@@ -102,13 +99,23 @@ def _own(predictor: Predictor, rows: Rows) -> Rows:
     return {name: examples for name, examples in rows.items() if name in predictor.spec.tasks}
 
 
-def _scorers(side: Side, rows: Rows, device: str) -> dict[str, list[Scorer]]:
+def _scorers(
+    side: Side, rows: Rows, device: str, given: Sequence[str], notes: list[str]
+) -> dict[str, list[Scorer]]:
     scorers: dict[str, list[Scorer]] = {name: [] for name in rows}
     for folder in (folder for models in side.seeds for folder in models):
-        say(f"Scoring {folder}.")
+        say(f"Scoring {side.name if len(side.seeds) == len(side.seeds[0]) == 1 else folder}.")
         predictor = _open(folder, device)
-        for name, outputs in run_and_score(predictor, _own(predictor, rows)).outputs.items():
-            scorers[name].append(predictor.spec.tasks[name].labels.scorer(outputs, rows[name].labels))
+        scored = ModelRows.of(folder).score(predictor, _own(predictor, rows), given)
+        for name, task in scored.scores["tasks"].items():
+            scorers[name].append(predictor.spec.kinds[name].scorer(scored.outputs[name], rows[name].labels))
+            if "trained_on" in task:
+                notes.append(
+                    f'{side.name} trained on {task["trained_on"]:,} of the {task["n"]:,} rows of "{name}". '
+                    "For a fair comparison, give rows that no model has seen with --dev TASK=FILE."
+                )
+            elif task.get("out_of_fold"):
+                notes.append(f'{side.name} is scored on its out-of-fold answers for "{name}".')
     return scorers
 
 

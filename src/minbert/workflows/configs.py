@@ -7,8 +7,9 @@ from typing import Any
 
 from minbert.config import Config
 from minbert.config.files import Draft, read_draft
-from minbert.data.fetch import DATASETS, cache_folder
+from minbert.data.fetch import DATASETS
 from minbert.errors import MinbertError, quoted
+from minbert.runtime.cache import cache_folder
 
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any]
 

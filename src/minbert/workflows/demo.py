@@ -23,9 +23,9 @@ NEW_PAIRS = [
 
 def train_demo(out: Path) -> None:
     """Train into `out`, or go on there, and leave a copy of the examples to start from in `out/example`."""
-    from minbert.workflows.train import train
+    from minbert.workflows.train import Run, train
 
-    train(load_config(EXAMPLES / "minbert.toml"), out, resume=True)
+    train(Run(load_config(EXAMPLES / "minbert.toml")), out, resume=True)
     try:
         if not (out / "example").exists():
             shutil.copytree(EXAMPLES, out / "example")

@@ -2,72 +2,66 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from minbert.config import Config
 from minbert.config.files import read_draft
-from minbert.config.schema import Column
 from minbert.errors import MinbertError, quoted
-from minbert.inference.labelled import other_dev_rows
 from minbert.inference.loading import open_predictor
-from minbert.inference.predictor import Predictor
+from minbert.inference.model_rows import ModelRows
 from minbert.runtime.console import say
-from minbert.runtime.hardware import Hardware
 from minbert.spec.model import ModelSpec
-from minbert.spec.stored import read_spec, stored_configs
+from minbert.spec.stored import read_spec
 from minbert.tasks.corpus import TaskData
-from minbert.training.job import Job
-from minbert.training.plan import Plan
-from minbert.training.processes import Processes
-from minbert.training.run_folder import data_digests
-from minbert.training.targets import Taught
-from minbert.workflows.configs import ConfigSource, data_folder
-from minbert.workflows.procedure import Procedure, Trained, model_digest, require_apart
-from minbert.workflows.train import train
-from minbert.workflows.unlabelled import with_unlabelled
+from minbert.training.fit import Trained
+from minbert.training.plan import Plan, Teaching, make_plan
+from minbert.training.state.sameness import model_digest
+from minbert.workflows.train import Run
+from minbert.workflows.unlabelled import Unlabelled, with_unlabelled
 
 MOST_OUTPUTS = 2**29  # rows times classes, which is 2 GB
-_KEPT = {"seed", "split_seed", "keep_leaks", "max_length"}  # the rest of [train] was chosen for the teacher
+# The rest of [train] was chosen for the teacher.
+_KEPT = {"seed", "split", "split_seed", "dev_share", "keep", "keep_leaks", "max_length"}
 
 
-def distill(
-    teacher: Path,
-    out: Path,
-    source: ConfigSource | None = None,
-    data: Path | None = None,
-    changes: Mapping[str, Any] | None = None,
-    unlabelled: Sequence[str] = (),
-    columns: Sequence[Column] = (),
-    *,
-    resume: bool = False,
-) -> bool:
+def distillation(
+    teacher: Path, configs: Sequence[Config], changes: Mapping[str, Any], more: Unlabelled
+) -> Run:
+    """`configs` name the files of the teacher's tasks."""
     spec = read_spec(teacher)
-    require_apart(teacher, out)
-    if data and not source:
-        raise MinbertError("--data says where the files of --config are. Give both, or neither.")
-    config = student_config(teacher, spec, source, data, changes or {})
-    return train(config, out, Distillation(teacher, spec, unlabelled, columns), resume=resume)
+
+    def completed(trained: Trained) -> Trained:
+        about = {"encoder": spec.encoder, "layers": spec.shape.layers}
+        return replace(trained, summary=trained.summary | {"teacher": about})
+
+    return Run(
+        _student_config(teacher, spec, configs, changes), partial(_plan, teacher, spec, more), completed
+    )
 
 
-def student_config(
-    teacher: Path, spec: ModelSpec, source: ConfigSource | None, data: Path | None, changes: Mapping[str, Any]
+def _student_config(
+    teacher: Path, spec: ModelSpec, configs: Sequence[Config], changes: Mapping[str, Any]
 ) -> Config:
     """The teacher's tasks on a third of its layers, unless `changes` names an encoder or its layers."""
-    drafts = [read_draft(own) for own in ([source] if source else stored_configs(teacher))]
-    configs = [draft.validate(data_folder(draft, data)) for draft in drafts]
     tasks = {name: task for config in configs for name, task in config.trained_tasks.items()}
     if missing := [name for name in spec.tasks if name not in tasks]:
         raise MinbertError(
             f"The training files of {quoted(missing)} are unknown. Give a config of every task with --config."
         )
+    if not any(tasks[name].train for name in spec.tasks):
+        raise MinbertError(
+            "A student needs labelled rows, and this model has none. Train on a smaller encoder."
+        )
     train = configs[0].train
-    tree: dict[str, Any] = {
-        "tasks": {name: tasks[name].model_dump(exclude={"branch"}, exclude_none=True) for name in spec.tasks},
-        "train": train.model_dump(include=_KEPT, exclude_none=True) | {"split_seed": train.seed_of_splits},
-    }
-    for name in spec.tasks:  # as they are, since a dump leaves out rows that are held in memory
-        tree["tasks"][name] |= {split: getattr(tasks[name], split) for split in ("train", "dev", "test")}
+    kept = train.model_dump(include=_KEPT, exclude_none=True) | {"split_seed": train.seed_of_splits}
+    tree: dict[str, Any] = {"tasks": {}, "train": kept | {"tune": "encoder", "folds": 1}}
+    for name, task in ((name, tasks[name]) for name in spec.tasks):
+        left_out = {"branch", "head"} if spec.tasks[name].head.traits.unit_vectors else {"branch"}
+        # The files as they are, since a dump leaves out rows that are held in memory.
+        files = {split: getattr(task, split) for split in ("train", "dev", "test")}
+        tree["tasks"][name] = task.model_dump(exclude=left_out, exclude_none=True) | files
     if "encoder" not in changes:
         if spec.export:
             raise MinbertError(f"{teacher} is an export, whose layers cannot be trained. Give --encoder.")
@@ -75,55 +69,49 @@ def student_config(
     return read_draft(tree).updated(changes).validate()
 
 
-class Distillation(Procedure):
-    def __init__(
-        self, model: Path, spec: ModelSpec, unlabelled: Sequence[str], columns: Sequence[Column]
-    ) -> None:
-        self.model, self.spec, self.unlabelled, self.columns = model, spec, unlabelled, columns
-
-    def plan(self, config: Config, hardware: Hardware) -> Plan:
-        try:
-            plan = super().plan(config, hardware)
-        except MinbertError as error:
-            if all(Path(file.path).is_file() for task in config.tasks.values() for file in task.train):
-                raise
-            raise MinbertError(
-                f"{error} A student needs the training files: give a config with --config."
-            ) from error
-        tasks = {name: self._in_teachers_terms(name, task) for name, task in plan.corpus.tasks.items()}
-        self.tasks = with_unlabelled(tasks, self.unlabelled, self.columns)
-        if (size := sum(len(task.train) * task.kind.width for task in self.tasks.values())) > MOST_OUTPUTS:
-            raise MinbertError(
-                f"Rows times classes are {size:,}, over the limit of {MOST_OUTPUTS:,}. Use fewer rows."
-            )
-        if others := other_dev_rows(self.model, {name: task.dev for name, task in tasks.items()}):
-            say(f"The teacher had other dev rows for {quoted(others)}, and may have trained on these.")
-        self.teacher: Predictor = open_predictor(
-            self.model, "cpu" if self.spec.export else config.train.device
+def _plan(teacher: Path, spec: ModelSpec, more: Unlabelled, config: Config) -> Plan:
+    record = ModelRows.of(teacher).record
+    try:
+        plan = make_plan(config, also_seen=record.encoder)
+    except MinbertError as error:
+        if all(
+            file.rows is not None or Path(file.path).exists()
+            for t in config.tasks.values()
+            for file in t.train
+        ):
+            raise
+        raise MinbertError(
+            f"{error} A student needs the training files: give a config with --config."
+        ) from error
+    corpus = replace(
+        plan.corpus, tasks={n: _in_teachers_terms(spec, n, t) for n, t in plan.corpus.tasks.items()}
+    )
+    tasks = with_unlabelled(corpus.labelled, more)
+    if (size := sum(len(task.train) * task.kind.width for task in tasks.values())) > MOST_OUTPUTS:
+        raise MinbertError(
+            f"Rows times classes are {size:,}, over the limit of {MOST_OUTPUTS:,}. Use fewer rows."
         )
-        spec = plan.spec.with_labels({name: task.kind for name, task in tasks.items()})
-        return replace(plan, corpus=replace(plan.corpus, tasks=tasks), spec=spec)
+    for name, task in tasks.items():
+        if count := record.trained_on(name, task.dev.keys).sum():
+            say(f"{name}: the teacher trained on {count:,} of the student's {len(task.dev):,} dev rows.")
+    say("The teacher reads each row once, when it is first drawn. Its time comes on top of the budget.")
+    return replace(
+        plan,
+        corpus=corpus,
+        spec=plan.spec.with_labels({name: task.kind for name, task in corpus.labelled.items()}),
+        teaching=Teaching(open_predictor(teacher, "cpu" if spec.export else config.train.device), tasks),
+        other_inputs=model_digest(teacher, spec),
+    )
 
-    def _in_teachers_terms(self, name: str, task: TaskData) -> TaskData:
-        """With the teacher's order of classes and scale of numbers, so that their outputs mean the same."""
-        own = self.spec.task(name)
-        if (own.labels.kind, len(own.text)) != (task.kind.kind, len(task.config.text)):
-            raise MinbertError(f'The task "{name}" has another kind or number of texts than the teacher\'s.')
-        for row in own.labels.unseen(task.train.labels)[:1]:
-            raise MinbertError(
-                f"{task.train.place(row)}: the teacher does not know the label "
-                f'"{task.kind.shown(task.train.labels[row])}". Train the teacher again, or remove the row.'
-            )
-        return replace(task, kind=own.labels)
 
-    def digests(self, plan: Plan) -> dict[str, str]:
-        return super().digests(plan) | data_digests(self.tasks) | model_digest(self.model, self.spec)
-
-    def job(self, plan: Plan, processes: Processes) -> Job:
-        say("The teacher reads each row once, when it is first drawn. Its time comes on top of the budget.")
-        targets = Taught(plan.corpus.tasks, self.tasks, self.teacher, processes)
-        return replace(plan.job(processes), tasks=self.tasks, targets=targets)
-
-    def completed(self, trained: Trained, job: Job) -> Trained:
-        teacher = {"encoder": self.spec.encoder, "layers": self.spec.shape.layers}
-        return trained._replace(summary=trained.summary | {"teacher": teacher})
+def _in_teachers_terms(teacher: ModelSpec, name: str, task: TaskData) -> TaskData:
+    """With the teacher's order of classes and scale of numbers, so that their outputs mean the same."""
+    own = teacher.task(name)
+    if (own.labels.kind, len(own.text)) != (task.kind.kind, len(task.config.text)):
+        raise MinbertError(f'The task "{name}" has another kind or number of texts than the teacher\'s.')
+    if unseen := own.labels.unseen(task.train.labels):
+        raise MinbertError(
+            f"{task.train.place(unseen[0])}: the teacher does not know the label "
+            f'"{task.kind.shown(task.train.labels[unseen[0]])}". Train the teacher again, or remove the row.'
+        )
+    return replace(task, kind=own.labels) if task.train else task

@@ -8,22 +8,24 @@ from minbert.errors import MinbertError
 from minbert.report.comparison import Comparison
 from minbert.runtime.console import say
 from minbert.spec.stored import SPEC_FILE, read_summary
-from minbert.tasks.corpus import read_dev
+from minbert.tasks.corpus import read_corpus
 from minbert.workflows.compare import Side, compare_sides
-from minbert.workflows.train import train
+from minbert.workflows.train import Run, train
 
 
 def compare_sharing(config: Config, out: Path, seeds: int = 1, most_rows: int | None = None) -> Comparison:
     """Runs that are done are skipped, and one that was stopped goes on."""
-    names = list(config.trained_tasks)
+    names = [name for name, task in config.trained_tasks.items() if task.train]
     if len(names) < 2:
         raise MinbertError("Sharing takes at least two tasks, and this config has one. Or give two models.")
     if (out / SPEC_FILE).exists():
         raise MinbertError(f"{out} already holds a model. Choose another --out.")
+    # Every run fine-tunes, with the same heads, dev rows and leak guard.
+    config = config.with_tasks({name: {"head": task.head} for name, task in config.tasks.items()})
+    config = config.with_train(tune="encoder", folds=1, split_seed=config.train.seed_of_splits, report=False)
     together, alone = [], []
     for seed in range(config.train.seed, config.train.seed + seeds):
-        # Every run gets the same dev rows and leak guard.
-        shared = config.with_train(seed=seed, split_seed=config.train.seed_of_splits, report=False)
+        shared = config.with_train(seed=seed)
         folder = _trained(shared, out / f"seed-{seed}" / "together")
         examples = read_summary(folder)["examples_by_task"]
         together.append([folder])
@@ -35,7 +37,8 @@ def compare_sharing(config: Config, out: Path, seeds: int = 1, most_rows: int | 
         )
     notes = ["Alone, each task was trained on as many of its examples as it got together with the others."]
     sides = [Side("alone", alone), Side("together", together)]
-    return compare_sides("sharing", sides, read_dev(config, names), most_rows, config.train.device, notes)
+    dev = {name: task.dev for name, task in read_corpus(config).labelled.items()}
+    return compare_sides("sharing", sides, dev, most_rows, config.train.device, notes)
 
 
 def _alone(config: Config, name: str, examples: int) -> Config:
@@ -45,5 +48,5 @@ def _alone(config: Config, name: str, examples: int) -> Config:
 
 def _trained(config: Config, folder: Path) -> Path:
     say(f"\nRun: {folder}")
-    train(config, folder, resume=True)
+    train(Run(config), folder, resume=True)
     return folder

@@ -13,7 +13,7 @@ from minbert.config import Config
 from minbert.config.files import read_draft
 from minbert.errors import MinbertError
 from minbert.runtime import atomic
-from minbert.runtime.console import say
+from minbert.runtime.console import say, warn
 from minbert.spec.stored import SPEC_FILE, read_summary
 from minbert.workflows.configs import ConfigSource, data_folder
 
@@ -34,7 +34,7 @@ def sweep(
 
     from minbert.encoder.published import Published
     from minbert.training.plan import shape_used
-    from minbert.workflows.train import train
+    from minbert.workflows.train import Run, train
 
     for _, config in runs:
         shape_used(config, Published.find(config.encoder, config.encoder_revision).shape)
@@ -46,7 +46,7 @@ def sweep(
         say(f"Run {number} of {len(runs)}: {folder}")
         result = {"settings": point, "folder": str(folder)}
         try:
-            train(config, folder, resume=True)
+            train(Run(config), folder, resume=True)
             summary = read_summary(folder)
             results.append(result | summary["dev"] | {"train_seconds": summary["train_seconds"]})
         except MinbertError as error:
@@ -54,7 +54,7 @@ def sweep(
                 raise
             say(f"This run failed: {error}")
             results.append(result | {"error": str(error)})
-    results.sort(key=lambda result: -result.get("overall", -1))
+    results.sort(key=lambda result: ("error" in result, -(result.get("overall") or 0)))
     atomic.write_text(out / RESULTS_FILE, json.dumps(results, indent=2) + "\n")
     return results
 
@@ -83,7 +83,14 @@ def _configs(
     )
     points = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
     distinct = {_folder_name(point): point for point in points}
-    return [(point, base.updated(point).validate(data_folder(base, data))) for point in distinct.values()]
+    runs = [(point, base.updated(point).validate(data_folder(base, data))) for point in distinct.values()]
+    if "train.split_seed" in axes or "train.dev_share" in axes:
+        warn("This sweep changes the dev rows, so its ranking is partly the luck of those.")
+        return runs
+    first = runs[0][1].train
+    if first.split == "position" and "train.seed" in axes:  # such a split would follow the seed
+        return [(point, config.with_train(split_seed=first.seed_of_splits)) for point, config in runs]
+    return runs
 
 
 def _axes(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

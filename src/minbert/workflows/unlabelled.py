@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,10 +16,13 @@ from minbert.runtime.console import counted, say
 from minbert.tasks.corpus import TaskData
 
 
-def with_unlabelled(
-    tasks: Mapping[str, TaskData], files: Sequence[str], columns: Sequence[Column]
-) -> dict[str, TaskData]:
-    """Each of `files` is `TASK=FILE`, or a file for every task whose text columns it has."""
+class Unlabelled(NamedTuple):
+    tables: Sequence[object] = ()  # each `TASK=FILE`, or a file or frame for every task whose columns it has
+    columns: Sequence[Column] = ()
+    encoding: str | None = None
+
+
+def with_unlabelled(tasks: Mapping[str, TaskData], more: Unlabelled) -> dict[str, TaskData]:
     grown = dict(tasks)
     held = [rows for task in tasks.values() for rows in (task.dev, task.test)]
     held_keys = repeat_keys(
@@ -27,9 +31,9 @@ def with_unlabelled(
         for own in (rows.texts, *(f.unlabelled_texts for f in rows.files))
         for texts in own
     )
-    for given in files:
-        for name, rows in _read_for_tasks(tasks, given, columns).items():
-            leaked = np.isin(repeat_keys(rows.texts), held_keys)
+    for given in more.tables:
+        for name, rows in _read_for_tasks(tasks, given, more).items():
+            leaked = np.isin(rows.keys, held_keys)
             empty = np.array([not any(map(str.strip, texts)) for texts in rows.texts], bool)
             kept = rows.take(~leaked & ~empty)
             left_out = {"that repeat dev or test rows": (leaked & ~empty).sum(), "with no text": empty.sum()}
@@ -39,29 +43,30 @@ def with_unlabelled(
     return grown
 
 
-def _read_for_tasks(
-    tasks: Mapping[str, TaskData], given: str, columns: Sequence[Column]
-) -> dict[str, Examples]:
-    named, equals, path = given.partition("=")
-    if not equals or Path(given).exists():
-        named, path = "", given
-    elif named not in tasks:
-        raise MinbertError(f'--unlabelled names the task "{named}", but the tasks are {quoted(tasks)}.')
+def _read_for_tasks(tasks: Mapping[str, TaskData], given: object, more: Unlabelled) -> dict[str, Examples]:
+    names = list(tasks)
+    if isinstance(given, str) and "=" in given and not Path(given).exists():
+        named, given = given.split("=", 1)
+        if named not in tasks:
+            raise MinbertError(f'--unlabelled names the task "{named}", but the tasks are {quoted(tasks)}.')
+        names = [named]
+    path = Path(given).expanduser().resolve() if isinstance(given, str | Path) else None
     found, errors = {}, []
-    for name in [named] if named else tasks:
+    for name in names:
         own = tasks[name].config.text
+        columns = list(more.columns or own)
         try:
-            if len(columns or own) != len(own):
+            if len(columns) != len(own):
                 raise MinbertError(
                     f'The task "{name}" reads {counted(len(own), "text")} a row, not {len(columns)}.'
                 )
             found[name] = _read(
-                Source(path=str(Path(path).expanduser().resolve()), text=list(columns or own))
+                Source(path=str(path or ""), rows=given, text=columns, encoding=more.encoding)
             )
         except MinbertError as error:
             errors.append(error)
     if not found:
-        fix = " Name the text's column with --column." * Path(path).expanduser().is_file()
+        fix = "" if path and not path.is_file() else " Name the text's column with --column."
         raise MinbertError(f"{errors[0]}{fix}")
     return found
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 from torch.testing import assert_close
-from toy import contents, journal, summary, toy_job, toy_rows, weights, write_csv
+from toy import contents, journal, summary, toy_learner, toy_rows, weights, write_csv
 
 import minbert
 from minbert import MinbertError
@@ -167,5 +167,5 @@ def test_a_second_run_on_the_same_folder_is_refused(unfinished):
 
 
 def test_a_trained_model_can_be_the_encoder_of_a_new_run(toy, trained):
-    encoder = toy_job(toy(["dear"]), {"encoder": str(trained)}).network.encoder.state_dict()
+    encoder = toy_learner(toy(["dear"]), {"encoder": str(trained)}).network.encoder.state_dict()
     assert_close(encoder, {key: weights(trained)[f"encoder.{key}"] for key in encoder}, atol=0, rtol=0)

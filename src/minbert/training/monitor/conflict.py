@@ -11,24 +11,24 @@ from minbert.training.gradients import Objective
 
 def gradient_cosines(objective: Objective, step: int) -> dict[str, float]:
     """On a random batch of each task, with dropout off. Training goes on exactly as if it had not run."""
-    job = objective.job
-    shared = [p for p in job.network.encoder.parameters() if p.requires_grad]
+    network, settings = objective.network, objective.plan.settings
+    shared = [p for p in network.encoder.parameters() if p.requires_grad]
     if not shared:
         return {}
-    job.network.eval()
-    for module in job.network.modules():
+    network.eval()
+    for module in network.modules():
         if isinstance(module, nn.LSTM):
             module.train()  # cuDNN has no backward pass otherwise
-    random = np.random.default_rng([job.config.seed, step, 1])
+    random = np.random.default_rng([settings.seed, step, 1])
     gradients: dict[str, Tensor] = {}
-    for task, data in job.tasks.items():
-        rows = random.choice(len(data.train), min(job.config.batch_size, len(data.train)), replace=False)
+    for task, data in objective.tasks.items():
+        rows = random.choice(len(data.train), min(settings.batch_size, len(data.train)), replace=False)
         for part in objective.passes({task: rows}, step, (0, 1)):
             part.losses[task].backward()
         gradients[task] = torch.cat(
             [(torch.zeros_like(p) if p.grad is None else p.grad).flatten() for p in shared]
         )
-        job.network.zero_grad(set_to_none=True)
+        network.zero_grad(set_to_none=True)
     return {f"{a}/{b}": _cosine(gradients[a], gradients[b]) for a, b in combinations(gradients, 2)}
 
 

@@ -44,6 +44,11 @@ def diverged(what: str, step: int) -> MinbertError:
     )
 
 
+def read_steps(folder: Path) -> list[Record]:
+    path = folder / METRICS_FILE
+    return [json.loads(line) for line in path.read_bytes().splitlines()] if path.is_file() else []
+
+
 class Journal:
     def __init__(self, folder: Path, *, size: int, step: int, tensorboard: bool) -> None:
         """Go on from a checkpoint at `step`, when the file was `size` bytes. Later lines are dropped."""

@@ -37,18 +37,17 @@ class Clock:
 
     @property
     def total_steps(self) -> int | None:
-        """None for a run that is given a time."""
+        """None for a run that is given only a time."""
         if self.config.time or self.config.steps:
             return self.config.steps
         epochs = self.config.epochs or sum(stage.epochs for stage in self.stages)
         return max(1, round(epochs * self.steps_per_epoch))
 
     def now(self) -> Moment:
+        progress = (self.step + 0.5) / self.total_steps if self.total_steps else 0.0
         if self.config.time:
             half_step = self.seconds / max(self.step, 1) / 2
-            progress = (self.seconds + half_step) / parse_seconds(self.config.time)
-        else:
-            progress = (self.step + 0.5) / (self.total_steps or 1)
+            progress = max(progress, (self.seconds + half_step) / parse_seconds(self.config.time))
         # Stages share the budget by their epochs, so a shortened run has as many epochs, but smaller ones.
         epoch = within = min(progress, 1) * sum(stage.epochs for stage in self.stages)
         index = 0

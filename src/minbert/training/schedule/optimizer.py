@@ -3,22 +3,22 @@
 import torch
 from torch import Tensor, nn
 
-from minbert.config import Stage, TrainConfig
+from minbert.config import Stage
 from minbert.model.network import Network
+from minbert.training.defaults import Settled
 
 
-def freeze(network: Network, config: TrainConfig, stage: Stage) -> None:
+def freeze(network: Network, config: Settled, stage: Stage) -> None:
     whole = config.freeze_embeddings and config.freeze_layers == len(network.encoder.layers)
     encoder = network.encoder.requires_grad_(not (whole or stage.freeze_encoder))
     if config.freeze_embeddings:
         encoder.embeddings.requires_grad_(False)
-    for layer in list(encoder.layers)[: config.freeze_layers or 0]:
+    for layer in list(encoder.layers)[: config.freeze_layers]:
         layer.requires_grad_(False)
 
 
 class Optimizer:
-    def __init__(self, network: Network, config: TrainConfig, stage: Stage) -> None:
-        assert config.learning_rate is not None
+    def __init__(self, network: Network, config: Settled, stage: Stage) -> None:
         freeze(network, config, stage)
         self.network, self.clip, self.rate = network, config.clip, config.learning_rate
         self.parameters = {name: p for name, p in network.named_parameters() if p.requires_grad}

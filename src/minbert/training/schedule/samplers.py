@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minbert.config import TrainConfig
+from minbert.tasks.corpus import TaskData
 from minbert.text.packing import Indices
 from minbert.training.schedule.clock import Moment
 
@@ -144,3 +145,10 @@ class Cycling(Sampler):
 
 
 SAMPLERS: dict[str, type[Sampler]] = {"annealed": Annealed, "sequential": Sequential, "cycling": Cycling}
+
+
+def make_sampler(config: TrainConfig, tasks: Mapping[str, TaskData]) -> Sampler:
+    tables: dict[object, int] = {}
+    return SAMPLERS[config.sampler.type](
+        config, {name: task.train.row_ids(tables) for name, task in tasks.items()}
+    )

@@ -12,7 +12,8 @@ import torch
 from torch import Tensor
 
 from minbert.runtime import atomic
-from minbert.training.job import Job
+from minbert.training.attachments import Keeper
+from minbert.training.learner import Learner
 from minbert.training.state.tensor_file import damaged, read_tensors, write_tensors
 
 CHECKPOINT_FOLDER = "checkpoint"
@@ -23,16 +24,16 @@ FEWEST_SECONDS_APART = 60
 BYTES_A_SECOND = 200e6  # assumed until a save has been timed
 
 
-class Checkpoints:
-    def __init__(self, folder: Path, job: Job) -> None:
-        self.folder, self.job = folder / CHECKPOINT_FOLDER, job
-        self.seconds = 0.0  # spent on saving states, by this process
-        self._cost = 12 * sum(p.numel() for p in job.network.parameters()) / BYTES_A_SECOND
+class Checkpoints(Keeper):
+    def __init__(self, folder: Path, learner: Learner) -> None:
+        super().__init__(learner)
+        self.folder, self.processes = folder / CHECKPOINT_FOLDER, learner.processes
+        self._cost = 12 * sum(p.numel() for p in self.network.parameters()) / BYTES_A_SECOND
         self._last_saved = time.monotonic()
         self._needed_best: int | None = None
 
     def is_due(self, step: int) -> bool:
-        if every := self.job.config.checkpoint_every:
+        if every := self.learner.settings.checkpoint_every:
             return step % every == 0
         return time.monotonic() - self._last_saved > max(FEWEST_SECONDS_APART, self._cost / SHARE_OF_A_RUN)
 
@@ -41,10 +42,10 @@ class Checkpoints:
         tensors = (
             {}
             if optimizer is None
-            else self.job.network.state_dict() | self.job.targets.tensors() | optimizer
+            else self.network.state_dict() | self.learner.targets.tensors() | optimizer
         )
         started = time.monotonic()
-        self.job.processes.from_leader(lambda: self._write_state(tensors, state))
+        self.processes.from_leader(lambda: self._write_state(tensors, state))
         self._last_saved = time.monotonic()
         self._cost = self._last_saved - started
         self.seconds += self._cost
@@ -58,23 +59,19 @@ class Checkpoints:
 
     def load(self) -> tuple[dict[str, Any], dict[str, Tensor]] | None:
         """Restore the network. Gives the state and the optimizer's tensors, if there is a checkpoint."""
-        if not self.job.processes.from_leader((self.folder / STATE_FILE).exists):
+        if not self.processes.from_leader((self.folder / STATE_FILE).exists):
             return None
         tensors, state = self._read(self.folder / STATE_FILE)
         self._needed_best = state["selection"]["best_step"]
         if self._needed_best is not None:  # damage is better found now than after hours of training
-            self.job.processes.from_leader(lambda: read_tensors(self._best_path(self._needed_best))[1])
+            self.processes.from_leader(lambda: read_tensors(self._best_path(self._needed_best))[1])
         if tensors:
-            self._assign(
-                {name: tensors.pop(name) for name in self.job.network.state_dict() if name in tensors}
-            )
-            self.job.targets.restore(tensors)
+            self._assign({name: tensors.pop(name) for name in self.network.state_dict() if name in tensors})
+            self.learner.targets.restore(tensors)
         return state, tensors
 
     def save_best(self, step: int) -> None:
-        self.job.processes.from_leader(
-            lambda: write_tensors(self._best_path(step), self.job.network.state_dict())
-        )
+        self.processes.from_leader(lambda: write_tensors(self._best_path(step), self.network.state_dict()))
         self._drop_unneeded(step)
 
     def load_best(self, step: int) -> None:
@@ -84,7 +81,7 @@ class Checkpoints:
         return self.folder / f"best-{step}.safetensors"
 
     def _drop_unneeded(self, best: int | None) -> None:
-        if self.job.processes.leads:
+        if self.processes.leads:
             for path in set(self.folder.glob("best-*")) - {
                 self._best_path(best),
                 self._best_path(self._needed_best),
@@ -93,10 +90,10 @@ class Checkpoints:
 
     def _assign(self, weights: dict[str, Tensor]) -> None:
         try:
-            self.job.network.load_state_dict(weights)
+            self.network.load_state_dict(weights)
         except RuntimeError as error:
             raise damaged(self.folder, "its weights do not fit this encoder") from error
-        self.job.network.weights_changed(frozen_too=True)
+        self.network.weights_changed(frozen_too=True)
 
     def _read(self, path: Path) -> tuple[dict[str, Tensor], Any]:
         tensors: dict[str, Tensor] = {}
@@ -106,7 +103,7 @@ class Checkpoints:
             tensors.update(found)
             return {name: tensor.shape for name, tensor in found.items()}, state
 
-        shapes, state = self.job.processes.from_leader(read)
+        shapes, state = self.processes.from_leader(read)
         tensors = tensors or {name: torch.empty(shape) for name, shape in shapes.items()}
-        self.job.processes.copy_from_leader(tensors.values())
+        self.processes.copy_from_leader(tensors.values())
         return tensors, state

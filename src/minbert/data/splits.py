@@ -1,0 +1,93 @@
+"""Which rows are held out. That follows from their content, so sorting or editing a file moves few of them.
+
+A table's row and all its repeats are one group, which falls on one side in every task. Classes take their
+turn from the rarest up (Sechidis et al. 2011), so that each is on both sides.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from minbert.data.examples import Examples
+from minbert.data.repeats import Keys
+
+Classes = Sequence[Sequence[Iterable[Hashable]]]  # of each row of each task
+Stratum = tuple[int, Hashable]  # a task, and one of its classes or None
+NO_FOLD = -1  # always trained on
+
+
+def groups_of(tasks: Sequence[Examples]) -> list[NDArray[np.int64]]:
+    """Each row's group: rows are joined by being the same row of a table, or repeats of each other."""
+    from scipy.sparse import coo_array, csgraph  # slow to import, and most commands never split
+
+    tables: dict[object, int] = {}
+    rows = np.unique(np.concatenate([task.row_ids(tables) for task in tasks]), return_inverse=True)[1]
+    keys = np.unique(np.concatenate([task.keys for task in tasks]), return_inverse=True)[1]
+    keys += rows.max() + 1  # rows come first, so that the groups are numbered in the order of the rows
+    links = coo_array((np.ones(len(rows), bool), (rows, keys)), shape=(keys.max() + 1,) * 2)
+    group = csgraph.connected_components(links, directed=False)[1][rows]
+    return np.split(group, np.cumsum([len(task) for task in tasks])[:-1])
+
+
+class Splitter:
+    def __init__(self, tasks: Sequence[Examples], classes: Classes, seed: int, barred: Keys) -> None:
+        """Rows with a key in `barred` are never held out."""
+        self.groups = groups_of(tasks)
+        self.sizes: Counter[Stratum] = Counter()
+        self.strata_of: dict[int, list[Stratum]] = defaultdict(list)  # a group's, once for each of its rows
+        self.queues: dict[Stratum, list[int]] = defaultdict(list)  # the groups that may be held out, in order
+        group, keys = np.concatenate(self.groups), np.concatenate([task.keys for task in tasks])
+        is_barred = np.isin(group, group[np.isin(keys, barred)]).tolist()
+        strata = [
+            [(task, c) for c in row] or [(task, None)] for task, own in enumerate(classes) for row in own
+        ]
+        for row in np.argsort(_shuffled(keys, seed), kind="stable").tolist():
+            own = group.item(row)
+            self.strata_of[own] += strata[row]
+            for stratum in strata[row]:
+                self.sizes[stratum] += 1
+                if not is_barred[row]:
+                    self.queues[stratum].append(own)
+
+    def _rarest_first(self) -> list[Stratum]:
+        return sorted(self.queues, key=lambda stratum: (self.sizes[stratum], str(stratum)))
+
+    def hold_out(self, shares: Sequence[float]) -> list[NDArray[np.bool_]]:
+        """A mask for each task. A class gives its share, at least one row, and never more than half."""
+        taken: Counter[Stratum] = Counter()
+        chosen: set[int] = set()
+        for stratum in self._rarest_first():
+            task, name = stratum
+            fewest = 2 if name is None else 1  # a correlation takes two rows
+            wanted = max(fewest, round(shares[task] * self.sizes[stratum]))
+            for group in self.queues[stratum]:
+                if taken[stratum] >= wanted:
+                    break
+                rows = Counter(self.strata_of[group])
+                fits = all(taken[own] + count <= self.sizes[own] // 2 for own, count in rows.items())
+                if fits and group not in chosen:
+                    chosen.add(group)
+                    taken += rows
+        return [np.isin(groups, list(chosen)) for groups in self.groups]
+
+    def folds(self, count: int) -> list[NDArray[np.int64]]:
+        """Each row's fold. A group goes where its class is scarcest, and among those to the smallest."""
+        filled: list[Counter[Stratum]] = [Counter() for _ in range(count)]
+        totals = [0] * count
+        fold_of: dict[int, int] = {}
+        for stratum in self._rarest_first():
+            for group in self.queues[stratum]:
+                if group not in fold_of:
+                    fold = min(range(count), key=lambda own: (filled[own][stratum], totals[own]))
+                    fold_of[group] = fold
+                    filled[fold].update(self.strata_of[group])
+                    totals[fold] += len(self.strata_of[group])
+        return [np.array([fold_of.get(g, NO_FOLD) for g in own.tolist()], np.int64) for own in self.groups]
+
+
+def _shuffled(keys: Keys, seed: int) -> NDArray[np.uint64]:
+    """Numbers that put the keys in another order for each seed."""
+    mask, factor = np.random.SeedSequence(seed).generate_state(2, np.uint64)
+    return (keys.view(np.uint64) ^ mask) * (factor | np.uint64(1))

@@ -1,0 +1,80 @@
+"""Results as tables and sentences, which a terminal, a notebook and a page each show in their own way."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from html import escape
+from typing import Any, NamedTuple
+
+from minbert.runtime.console import printable
+
+
+class Listing(NamedTuple):
+    title: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[object]]
+
+    def as_html(self) -> str:
+        def row(tag: str, cells: Iterable[object]) -> str:
+            return "<tr>" + "".join(f"<{tag}>{escape(str(cell))}</{tag}>" for cell in cells) + "</tr>"
+
+        return f"<table>{row('th', self.headings)}{''.join(row('td', cells) for cells in self.rows)}</table>"
+
+    def as_text(self) -> str:
+        rows = [list(map(str, cells)) for cells in (self.headings, *self.rows)]
+        widths = [max(len(cells[i]) for cells in rows if i < len(cells)) for i in range(len(self.headings))]
+        return "\n".join("  ".join(map(str.ljust, cells, widths)).rstrip() for cells in rows)
+
+
+class Shown:
+    """A result that a notebook displays, and `print` prints."""
+
+    def _parts(self) -> Iterable[Listing | str]:
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        return printable("\n".join(own if isinstance(own, str) else own.as_text() for own in self._parts()))
+
+    def _repr_html_(self) -> str:
+        return "".join(
+            f"<p>{escape(own)}</p>" if isinstance(own, str) else own.as_html() for own in self._parts()
+        )
+
+
+def score_listing(scores: Mapping[str, Any], title: str) -> Listing:
+    rows: list[Sequence[object]] = []
+    for name, task in scores["tasks"].items():
+        others = [
+            f"{key} {value:.5g}" if abs(value) >= 10 else f"{key} {value:.3f}"
+            for key, value in task.items()
+            if isinstance(value, float) and key not in ("score", task["metric"])
+        ]
+        count = f"{task['n']:,}"
+        if "sampled_from" in task:
+            count += f" of {task['sampled_from']:,}"
+        if task.get("out_of_fold"):
+            count += ", out of fold"
+        if "trained_on" in task:
+            count += f", {task['trained_on']:,} trained on"
+        rows.append((name, task["metric"], f"{task['score']:.3f}", count, ", ".join(others)))
+    if rows:
+        rows.append(("overall", "", f"{scores['overall']:.3f}"))
+    return Listing("", (title, "metric", "score", "rows", "also"), rows)
+
+
+def verdicts(tasks: Iterable[str], summary: Mapping[str, Any]) -> Iterator[str]:
+    """What a user must know about the scores of training, beyond the figures."""
+    scores, audited = summary["dev"]["tasks"], summary["audit"]["tasks"]
+    for name in tasks:
+        if name not in scores:
+            yield f"{name} has no score, since it has no labelled rows. Its confidences are not calibrated."
+            continue
+        score, tfidf = scores[name]["score"], summary.get("tfidf", {}).get(name)
+        baseline = audited.get(name, {}).get("baseline")
+        if baseline is not None and score <= baseline:
+            advice = "Check the labels, or add rows"
+            if summary["steps"]:
+                advice = (
+                    "If the loss rose, training diverged: lower train.learning_rate. Else check the labels"
+                )
+            yield f"{name} scores {score:.3f}, and ignoring the text scores {baseline:.3f}. {advice}."
+        if tfidf is not None and tfidf > score:
+            yield f"{name}: TF-IDF with a linear model wins, with {tfidf:.3f} on the same rows."

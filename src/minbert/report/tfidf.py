@@ -1,0 +1,75 @@
+"""A baseline that reads the text: TF-IDF of words and letters, and a linear model, on the same rows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from minbert.data.examples import Examples, Texts
+from minbert.data.splits import NO_FOLD
+from minbert.tasks import AnyKind, Multilabel
+from minbert.tasks.corpus import Corpus
+from minbert.tasks.kind import Outputs
+
+MOST_ROWS, MOST_CHARACTERS = 20_000, 2_000  # that it learns from, and of a text
+MOST_TARGETS = 2**22  # rows times classes, past which it would take longer than the model
+EXACT_UP_TO = 3_000  # rows. The exact solution needs a rows × rows matrix.
+PENALTY = 1.0
+
+
+def tfidf_scores(corpus: Corpus, dev: dict[str, Examples]) -> dict[str, float]:
+    """On the rows that the model was scored on, and with its folds where it was cross-validated."""
+    scores = {}
+    for name, rows in dev.items():
+        task = corpus.tasks[name]
+        if name in corpus.cross_validated:
+            scores[name] = _out_of_fold(task.kind, task.train, corpus.folds[name])
+        elif task.train:
+            scores[name] = tfidf_score(task.kind, task.train, rows)
+    return scores
+
+
+def tfidf_score(kind: AnyKind, train: Examples, rows: Examples) -> float:
+    train = train.sample(min(MOST_ROWS, MOST_TARGETS // kind.width))
+    features = _features([*train.texts, *rows.texts])
+    outputs = _fitted_outputs(kind, features[: len(train)], train.labels, features[len(train) :])
+    return kind.scorer(outputs, rows.labels)(np.arange(len(rows)))
+
+
+def _out_of_fold(kind: AnyKind, train: Examples, folds: np.ndarray) -> float:
+    features, outputs = _features(train.texts), np.zeros((len(train), kind.width), np.float32)
+    for fold in set(folds.tolist()) - {NO_FOLD}:
+        here = folds == fold
+        outputs[here] = _fitted_outputs(kind, features[~here], train.take(~here).labels, features[here])
+    return kind.scorer(outputs, train.labels)(np.flatnonzero(folds != NO_FOLD))
+
+
+def _features(rows: Sequence[Texts]) -> Any:
+    """A sparse matrix. Words are counted over all these rows, which takes no labels."""
+    from scipy import sparse  # slow to import
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    texts = [f"{text[:MOST_CHARACTERS]} _" for row in rows for text in row]  # never an empty vocabulary
+    shared = {"sublinear_tf": True, "dtype": np.float32}
+    words = TfidfVectorizer(ngram_range=(1, 2), token_pattern=r"\w+", **shared)
+    letters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), **shared)
+    vectors = sparse.hstack([words.fit_transform(texts), letters.fit_transform(texts)], format="csr")
+    if len(rows[0]) == 1:
+        return vectors
+    first, second = vectors[::2], vectors[1::2]
+    product = first.multiply(second)
+    return sparse.hstack([abs(first - second), product, sparse.csr_matrix(product.sum(1))], format="csr")
+
+
+def _fitted_outputs(kind: AnyKind, known: Any, labels: Sequence[Any], new: Any) -> Outputs:
+    from sklearn.linear_model import Ridge
+
+    targets = kind.as_soft(kind.targets(labels)).reshape(len(labels), -1)[:, : kind.width]
+    mean, solver = targets.mean(0), "cholesky" if len(labels) <= EXACT_UP_TO else "sparse_cg"
+    ridge = Ridge(PENALTY, fit_intercept=False, solver=solver, tol=1e-2).fit(known, targets - mean)
+    outputs = (ridge.predict(new).reshape(new.shape[0], -1) + mean).astype(np.float32)
+    if isinstance(kind, Multilabel):  # each class is given as often as training has it
+        cuts = [np.quantile(own, 1 - share) for own, share in zip(outputs.T, mean, strict=True)]
+        thresholds = np.array(kind.thresholds)
+        return (outputs - cuts + np.log(thresholds / (1 - thresholds))).astype(np.float32)
+    return outputs

@@ -1,0 +1,188 @@
+"""A linear head for each kind of task, fitted on all rows at once. N is rows, D inputs and K outputs.
+
+Every fit is deterministic and has nothing to tune. docs/results.md has the evidence for the constants.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Matrix = NDArray[np.float32]
+
+SHRINKAGE = 4.0  # of the whitening, against a mean variance of 1
+SHARPNESS = 12.0  # a logit is this times a cosine, before the rows correct it
+SHARPNESS_OF_WORDS, SHARPNESS_OF_SETS = 20.0, 8.0
+# How many rows a name or a description counts for, in a class's mean.
+WEIGHT_OF_WORDS, WEIGHT_OF_WORDS_IN_SETS = 2.0, 30.0
+WEIGHT_OF_COSINE = 3.0  # of a pair, against its products and its distances
+ITERATIONS = 40
+NEVER = -20.0  # the logit of a class that has no example
+
+
+class Problem(NamedTuple):
+    features: Matrix  # [N, D]
+    targets: Matrix  # [N, K] of 0 and 1, or [N] for a regression
+    is_row: NDArray[np.bool_]  # [N], false for a class's name or description
+    class_weights: Matrix | None  # [K]
+    is_pair: bool
+
+
+class LinearHead(NamedTuple):
+    weight: Matrix  # [K, D]
+    bias: Matrix  # [K]
+
+    def outputs(self, features: Matrix) -> Matrix:
+        return features @ self.weight.T + self.bias
+
+
+class Space(NamedTuple):
+    """A change of coordinates, `(x - centre) @ matrix`, in which a fit is easier. It folds into the head."""
+
+    centre: Matrix  # [D]
+    matrix: Matrix  # [D, D]
+
+    @classmethod
+    def scaled(cls, features: Matrix, centre: Matrix, matrix: Matrix) -> "Space":
+        """So that rows have unit length on average."""
+        length = np.sqrt(np.square((features - centre) @ matrix).sum(1).mean())
+        return cls(centre, matrix / max(length, 1e-6))
+
+    def of(self, features: Matrix) -> Matrix:
+        return (features - self.centre) @ self.matrix
+
+    def head(self, weight: Matrix, bias: Matrix) -> LinearHead:
+        folded = weight @ self.matrix.T
+        return LinearHead(folded.astype(np.float32), (bias - folded @ self.centre).astype(np.float32))
+
+
+def _classes(problem: Problem) -> LinearHead:
+    """Logistic regression, pulled towards each class's mean where a plain one is pulled towards zero."""
+    if not problem.is_row.any():  # a fit to so few texts does worse than their plain means
+        means = _unit(problem.targets.T @ problem.features)
+        return LinearHead(
+            SHARPNESS_OF_WORDS * means, np.where(problem.targets.any(0), 0, NEVER).astype(np.float32)
+        )
+    present, width = np.flatnonzero(problem.targets.any(0)), problem.targets.shape[1]
+    features, targets = problem.features, problem.targets[:, present]
+    counts, scales = targets.sum(0), _scales(problem)
+    means = targets.T @ features / counts[:, None]
+    whitening = scales[:, None] * _whitening((features - targets @ means) * scales)
+    space = Space.scaled(features, means.mean(0), whitening)
+    points = _unit(space.of(features))
+    start = SHARPNESS * _unit(targets.T @ (points * np.where(problem.is_row, 1, WEIGHT_OF_WORDS)[:, None]))
+    # Half of the classes' sizes is explained away in training, so that rare classes get their share.
+    offsets = (points @ start.T + 0.5 * np.log(counts)).astype(np.float32)
+    weights = (
+        targets @ problem.class_weights[present]
+        if problem.class_weights is not None
+        else np.ones(len(targets))
+    )
+
+    def loss(logits: Matrix) -> tuple[float, Matrix]:
+        logits = logits - logits.max(1, keepdims=True)
+        logs = logits - np.log(np.exp(logits).sum(1, keepdims=True))
+        return float(-(logs * targets).sum(1) @ weights), (np.exp(logs) - targets) * weights[:, None]
+
+    change, bias = _minimize(loss, points, offsets, penalty=0.03 + 3 / len(counts), bias_input=0.3)
+    fitted = space.head(start + change, bias)
+    head = LinearHead(np.zeros((width, features.shape[1]), np.float32), np.full(width, NEVER, np.float32))
+    head.weight[present], head.bias[present] = fitted
+    return head
+
+
+def _label_sets(problem: Problem) -> LinearHead:
+    """The same for each class by itself. Words only set where it starts."""
+    is_row, space = problem.is_row, _plain_space(problem)
+    points, targets = space.of(problem.features[is_row]), problem.targets[is_row]
+    pull = targets.T @ points
+    if (~is_row).sum() > 1:
+        words = problem.features[~is_row]
+        pull += WEIGHT_OF_WORDS_IN_SETS * problem.targets[~is_row].T @ _unit(words - words.mean(0))
+    start, counts = SHARPNESS_OF_SETS * _unit(pull), targets.sum(0)
+    prior = np.log((counts + 0.5) / (len(targets) - counts + 0.5))
+    weights = 1 if problem.class_weights is None else 1 + targets * (problem.class_weights - 1)
+
+    def loss(logits: Matrix) -> tuple[float, Matrix]:
+        softplus = np.logaddexp(0, logits)
+        return float((weights * (softplus - logits * targets)).sum()), weights * (
+            np.exp(logits - softplus) - targets
+        )
+
+    change, bias = _minimize(loss, points, points @ start.T + prior, penalty=0.5, bias_input=1.0)
+    return space.head(start + change, prior + bias)
+
+
+def _numbers(problem: Problem) -> LinearHead:
+    """Ridge regression, with the penalty that predicts left-out rows best."""
+    from sklearn.linear_model import RidgeCV  # slow to import
+
+    space = _plain_space(problem)
+    if len(problem.targets) < 2:  # nothing can be left out
+        return space.head(np.zeros((1, len(space.centre)), np.float32), problem.targets.reshape(1))
+    ridge = RidgeCV(alphas=np.logspace(-2, 3, 11)).fit(space.of(problem.features), problem.targets)
+    return space.head(ridge.coef_[None], np.array([ridge.intercept_]))
+
+
+def _plain_space(problem: Problem) -> Space:
+    rows = problem.features[problem.is_row]
+    return Space.scaled(rows, rows.mean(0), np.diag(_scales(problem)))
+
+
+def _scales(problem: Problem) -> Matrix:
+    """A pair's products, its distances and its cosine differ in size. Each part gets a like say."""
+    scales = np.ones(problem.features.shape[1], np.float32)
+    if problem.is_pair:
+        half, variances = len(scales) // 2, problem.features.var(0)
+        for part in (slice(half), slice(half, -1), slice(-1, None)):
+            scales[part] = 1 / np.sqrt(variances[part].sum() + 1e-8)
+        scales[-1] *= WEIGHT_OF_COSINE
+    return scales
+
+
+def _whitening(deviations: Matrix) -> Matrix:
+    """Shrinks the directions in which texts of one class differ."""
+    scatter = (deviations.T @ deviations).astype(np.float64)
+    variances, directions = np.linalg.eigh(scatter * len(scatter) / max(scatter.trace(), 1e-6))
+    return ((directions / np.sqrt(variances + SHRINKAGE)) @ directions.T).astype(np.float32)
+
+
+def _unit(rows: NDArray[np.floating]) -> Matrix:
+    return (rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1e-12)).astype(np.float32)
+
+
+def _minimize(
+    loss: Callable[[Matrix], tuple[float, Matrix]],
+    points: Matrix,
+    offsets: Matrix,
+    penalty: float,
+    bias_input: float,
+) -> tuple[Matrix, Matrix]:
+    """The weight and bias to add to `offsets`. `loss` gives its sum over rows, and its gradient by logit.
+
+    The smaller `bias_input` is, the more the penalty holds the bias back.
+    """
+    from scipy.optimize import minimize
+
+    inputs = np.pad(points, ((0, 0), (0, 1)), constant_values=bias_input)
+    shape = (offsets.shape[-1], inputs.shape[1])
+
+    def total(flat: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        value, gradient = loss(inputs @ flat.reshape(shape).T.astype(np.float32) + offsets)
+        return value + penalty / 2 * float(flat @ flat), (
+            gradient.astype(np.float32).T @ inputs
+        ).ravel() + penalty * flat
+
+    options = {"maxiter": ITERATIONS}
+    found = minimize(total, np.zeros(shape).ravel(), jac=True, method="L-BFGS-B", options=options).x.reshape(
+        shape
+    )
+    return found[:, :-1], found[:, -1] * bias_input
+
+
+FITS: dict[str, Callable[[Problem], LinearHead]] = {
+    "classification": _classes,
+    "multilabel": _label_sets,
+    "regression": _numbers,
+}

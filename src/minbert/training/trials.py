@@ -1,0 +1,168 @@
+"""Trying the two ways on folds of the training rows: to choose between them, and to score small data.
+
+Dev rows take no part, so choosing cannot flatter a dev score. An out-of-fold score is kept honest by letting
+the other folds choose the way, and the thresholds, for each fold.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from minbert.data.examples import Examples
+from minbert.data.repeats import NO_KEYS
+from minbert.data.splits import NO_FOLD
+from minbert.inference.evaluation import resampled_overall
+from minbert.runtime.console import say
+from minbert.tasks import AnyKind
+from minbert.tasks.corpus import Corpus, assign_folds
+from minbert.tasks.kind import Outputs
+from minbert.tasks.resampling import Gain
+from minbert.training.attachments import Attachments
+from minbert.training.heads.fitter import Heads, head_outputs
+from minbert.training.scoring import run_shared
+from minbert.training.ways import Way, Ways
+
+# A run that is not cross-validated gets one trial: on a sample, with one of so many folds held out.
+TRIAL_ROWS, TRIAL_FOLDS, TRIAL_STEPS = 4000, 4, 100
+WORTHWHILE_GAIN = 0.02  # a trial stops once even a hopeful estimate of the gain is under this
+GAIN_OF_A_WHOLE_RUN = 0.05  # the share of the errors that a whole run is hoped to remove beyond its trial
+
+
+class Choice(NamedTuple):
+    way: Way
+    reason: str
+
+
+class HeldOut(NamedTuple):
+    """A task's training rows, each with the outputs of a model that did not train on it."""
+
+    rows: Examples
+    outputs: Outputs
+    kind: AnyKind  # tuned and calibrated on them
+
+
+class Trials:
+    def __init__(self, ways: Ways) -> None:
+        self.ways, self.plan = ways, ways.plan
+        self.tasks, self.folds = self.plan.corpus.labelled, self.plan.corpus.folds
+        self.is_cross_validated = bool(self.folds)
+        if not self.is_cross_validated:
+            samples = {name: replace(t, train=t.train.sample(TRIAL_ROWS)) for name, t in self.tasks.items()}
+            self.tasks = ways.affordable(samples, 0.3)
+            self.folds = assign_folds(
+                self.tasks, TRIAL_FOLDS, self.plan.settings.seed_of_splits, self.plan.seen
+            )
+        every = sorted({fold for own in self.folds.values() for fold in own.tolist()} - {NO_FOLD})
+        self.numbers = every if self.is_cross_validated else every[:1]
+        self.outputs: dict[Way, dict[str, Outputs]] = {
+            way: {n: np.zeros((len(t.train), t.kind.width), np.float32) for n, t in self.tasks.items()}
+            for way in ("heads", "encoder")
+        }
+        self.tried: dict[Way, list[int]] = {"heads": [], "encoder": []}
+        self._heads: dict[int, Heads] = {}
+
+    def choose(self) -> Choice:
+        for fold in self.numbers:
+            if self.ways.seconds_left() == 0:
+                return Choice("heads", "no time was left to try fine-tuning")
+            self._try("heads", fold)
+            self._try("encoder", fold)
+            tried = self.tried["encoder"]
+            heads, gain = self._gain(tried)
+            rows, tuned = sum(map(len, self._rows(tried).values())), heads + gain.value
+            found = f"on {rows:,} held-out rows the heads scored {heads:.3f}, and fine-tuning {tuned:.3f}"
+            hope = 0 if self.is_cross_validated else GAIN_OF_A_WHOLE_RUN * (1 - heads)
+            if gain.value + gain.error + hope < WORTHWHILE_GAIN:
+                return Choice("heads", found)
+        if self.is_cross_validated and gain.value < 0:
+            return Choice("heads", found)
+        unclear = ", which leaves room for it to pay" if gain.value < gain.error else ""
+        return Choice("encoder", found + unclear)
+
+    def held_out(self, way: Way) -> dict[str, HeldOut]:
+        for fold in self.numbers:
+            self._try(way, fold)
+        compared = [fold for fold in self.tried["heads"] if fold in self.tried["encoder"]]
+        way_of = dict.fromkeys(self.numbers, way)
+        for fold in compared if len(compared) > 1 else ():
+            gain = self._gain([other for other in compared if other != fold])[1]
+            way_of[fold] = "encoder" if gain.value > 0 else "heads"
+        return {name: self._held_out(name, way, way_of) for name in self.tasks}
+
+    def _held_out(self, name: str, way: Way, way_of: Mapping[int, Way]) -> HeldOut:
+        kind, outputs = self._fitted(name, way, self.numbers), self.outputs[way][name].copy()
+        for fold, own_way in way_of.items():
+            here = self.folds[name] == fold
+            fitted = self._fitted(name, own_way, [other for other in self.tried[own_way] if other != fold])
+            outputs[here] = kind.restated(self.outputs[own_way][name][here], fitted)  # type: ignore[arg-type]
+        is_held_out = self.folds[name] != NO_FOLD
+        return HeldOut(self.tasks[name].train.take(is_held_out), outputs[is_held_out], kind)
+
+    def _fitted(self, name: str, way: Way, folds: Sequence[int]) -> AnyKind:
+        task, here = self.tasks[name], np.isin(self.folds[name], folds)
+        if not here.any():
+            return task.kind
+        outputs, labels = self.outputs[way][name][here], task.train.take(here).labels
+        return task.kind.tuned(outputs, labels).calibrated(outputs, labels)
+
+    def _rows(self, folds: Iterable[int]) -> dict[str, Examples]:
+        rows = {
+            name: task.train.take(np.isin(self.folds[name], list(folds))) for name, task in self.tasks.items()
+        }
+        return {name: own for name, own in rows.items() if own}
+
+    def _gain(self, folds: Sequence[int]) -> tuple[float, Gain]:
+        """The heads' overall score on these folds, and what fine-tuning adds to it."""
+        rows, scores = self._rows(folds), []
+        for way in ("heads", "encoder"):
+            outputs = {name: self.outputs[way][name][np.isin(self.folds[name], folds)] for name in rows}
+            scores.append(
+                resampled_overall({name: self._fitted(name, way, folds) for name in rows}, outputs, rows)
+            )
+        return float(scores[0][0]), Gain.between(*scores)
+
+    def _try(self, way: Way, fold: int) -> None:
+        if fold in self.tried[way]:
+            return
+        ways, rows = self.ways, self._rows([fold])
+        tasks = {
+            name: replace(task.with_train(self.folds[name] != fold), dev=task.dev.take(NO_KEYS))
+            for name, task in self.tasks.items()
+        }
+        if fold not in self._heads and self.plan.fitted:
+            self._heads[fold] = ways.heads({name: tasks[name] for name in self.plan.fitted})
+        heads = self._heads.get(fold, {})
+        if way == "heads" and self.plan.heads_suffice:
+            with ways.timed():
+                outputs = head_outputs(ways.vectors, heads, rows)
+        else:
+            outputs = self._fine_tuned(Corpus(tasks, []), heads, rows, self.numbers.index(fold))
+        for name, own in outputs.items():
+            self.outputs[way][name][self.folds[name] == fold] = own
+        self.tried[way].append(fold)
+
+    def _fine_tuned(
+        self, corpus: Corpus, heads: Heads, rows: Mapping[str, Examples], done: int
+    ) -> dict[str, Outputs]:
+        steps = self.plan.total_steps
+        if self.is_cross_validated:
+            say(f"Fine-tuning without fold {done + 1} of {len(self.numbers)}, to score on it.")
+            if steps:  # as many passes over the rows as the final run makes
+                steps = max(round(steps * _size(corpus) / _size(self.plan.corpus)), 1)
+            share_of_time = 1 / (len(self.numbers) - done + 1)
+        else:
+            say("Trying whether fine-tuning pays.")
+            steps, share_of_time = min(steps or TRIAL_STEPS, TRIAL_STEPS), 0.2
+        settings = self.plan.settings.changed(steps=steps, conflict_every=None)
+        plan = replace(self.plan, corpus=corpus, settings=settings, teaching=None)
+        with self.ways.timed():
+            loop = self.ways.fine_tuning(plan, heads, Attachments(self.ways.processes), share_of_time)
+            loop.run()
+            texts = {name: own.texts for name, own in rows.items()}
+            return run_shared(plan, loop.learner.network, self.ways.processes, texts)
+
+
+def _size(corpus: Corpus) -> int:
+    return sum(len(task.train) for task in corpus.tasks.values())
