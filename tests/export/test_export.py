@@ -13,6 +13,7 @@ from toy import HEADS, TASKS, toy_rows
 
 import minbert
 from minbert.export import checked as export
+from minbert.export import single_task
 from minbert.inference.loading import open_predictor
 from minbert.spec.model import EMBEDDING
 from minbert.spec.stored import read_spec
@@ -190,6 +191,15 @@ def test_a_prefix_goes_into_the_tokenizer_for_transformers_or_is_refused(toy, cl
         assert theirs["input_ids"] == [tokens.ids for tokens in ours]
     else:
         assert 'puts "un" before its texts' in said
+
+
+@pytest.mark.parametrize("outputs", [3, 20])
+def test_a_vector_head_passes_distilberts_relu_with_any_number_of_classes(outputs):
+    chance = torch.Generator().manual_seed(0)
+    weight, bias, x = (torch.randn(shape, generator=chance) for shape in ((outputs, 8), (outputs,), (50, 8)))
+    x, linear = torch.nn.functional.normalize(x), torch.nn.functional.linear
+    first, second = single_task._through_relu(weight, bias)
+    torch.testing.assert_close(linear(linear(x, *first).relu(), *second), linear(x, weight, bias))
 
 
 def test_a_head_that_transformers_lacks_is_refused(toy, cli, tmp_path):

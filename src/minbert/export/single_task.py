@@ -84,14 +84,24 @@ def _head(network: Network, spec: ModelSpec, name: str) -> tuple[Affine, Affine]
     weight, bias = weight * scale, bias * scale + shift
     if encoder.pooler is not None and task.head.reads_pooler:
         return (encoder.pooler.get_parameter("weight"), encoder.pooler.get_parameter("bias")), (weight, bias)
-    if spec.shape.family == "distilbert" and task.head.traits.unit_vectors:  # lifted clear of ReLU
-        # The vector's numbers add up to 0. Weights that do so too are blind to the lift.
-        return (torch.eye(hidden), torch.ones(hidden)), (weight - weight.mean(1, keepdim=True), bias)
+    if spec.shape.family == "distilbert" and task.head.traits.unit_vectors:
+        return _through_relu(weight, bias)
     if spec.shape.family == "distilbert":  # lifted clear of ReLU: LayerNorm's outputs have a bound
         gain, offset = encoder.layers[-1].get_submodule("output_norm").parameters()
         lift = gain.abs() * hidden**0.5 + offset.abs()
         return (torch.eye(hidden), lift), (weight, bias - weight @ lift)
     return (torch.eye(hidden) * SHRINK, torch.zeros(hidden)), (weight / SHRINK, bias)
+
+
+def _through_relu(weight: Tensor, bias: Tensor) -> tuple[Affine, Affine]:
+    """A linear layer on a unit vector as two layers, whose inner numbers are lifted clear of ReLU."""
+    outputs, hidden = weight.shape
+    if outputs > hidden:
+        return (torch.eye(hidden), torch.ones(hidden)), (weight, bias - weight.sum(1))
+    # Scoring first rounds far less than passing the vector on, whose numbers are small beside their lift.
+    first = torch.cat([weight, torch.zeros(hidden - outputs, hidden)])
+    lift = first.norm(dim=1)
+    return (first, lift), (torch.eye(outputs, hidden), bias - lift[:outputs])
 
 
 def _with_pooling_layer(state: dict[str, Tensor], shape: EncoderShape, pooling: str) -> dict[str, Tensor]:

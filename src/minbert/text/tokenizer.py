@@ -10,7 +10,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import tokenizers
 
@@ -119,7 +119,7 @@ def _settled_ids(encoding: tokenizers.Encoding, end: int) -> list[int]:
 
     The word at `end` may go on, and accents in it may belong to the word before.
     """
-    words = encoding.word_ids[: bisect_left(encoding.offsets, (end, 0))]
+    words = cast(list[int], encoding.word_ids[: bisect_left(encoding.offsets, (end, 0))])
     return encoding.ids[: bisect_left(words, words[-1] - 1)] if words else []
 
 
