@@ -53,4 +53,4 @@ def embed(
 
 def flags(**values: object) -> list[object]:
     """The options that were given, to repeat them in the next command."""
-    return [word for name, value in options.given(values).items() for word in (f"--{name}", value)]
+    return [word for name, value in values.items() if value is not None for word in (f"--{name}", value)]
