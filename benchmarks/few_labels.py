@@ -1,4 +1,4 @@
-"""What `minbert train` scores on rows that it never saw, what it reported, and how long it all took.
+"""What `minbert train` scores on rows that it never saw, what it reported, and how long it took.
 
 Each case trains from a file alone, as a user without a dev file would. `--source` runs another release's
 code on the same rows, such as a checkout of 1.0.0's `src`.

@@ -17,6 +17,7 @@ from minbert.export import single_task
 from minbert.inference.loading import open_predictor
 from minbert.spec.model import EMBEDDING
 from minbert.spec.stored import read_spec
+from minbert.tasks.resampling import Gain, resampled
 
 TEXTS = ["", "good dog", "a bad cat and the slow red bird in this house", "very " * 300]
 
@@ -92,12 +93,12 @@ def test_int8_keeps_the_scores_and_cannot_overflow_without_vnni(trained, traced_
     assert sorted(path.name for path in tmp_path.iterdir()) == ["int8"]
 
 
-@pytest.mark.parametrize(("scores", "kept"), [([0.9, 0.8, 0.88, 0.895], 2), ([0.9] + [0.8] * 9, None)])
+@pytest.mark.parametrize(("scores", "kept"), [([0.9, 0.8, 0.86, 0.895], 2), ([0.9] + [0.8] * 9, None)])
 def test_int8_keeps_weights_in_float_until_it_passes_or_refuses(
     trained, traced_once, cli, tmp_path, monkeypatch, scores, kept
 ):
-    coming = iter(scores)
-    monkeypatch.setattr(export, "_scores", lambda _, rows: dict.fromkeys(rows, next(coming)))
+    coming = iter(np.repeat(scores, 3))  # once for each task
+    monkeypatch.setattr(export, "resampled", lambda scorer, rows: np.full(5, next(coming)))
     said = cli("export", trained, "--out", tmp_path / "int8", "--int8", code=0 if kept else 2).err
     if kept:
         floats = read_spec(tmp_path / "int8").export.kept_in_float
@@ -105,6 +106,27 @@ def test_int8_keeps_weights_in_float_until_it_passes_or_refuses(
         assert [types[name] for name in floats] == [onnx.TensorProto.FLOAT] * kept
     else:
         assert '"mood" from 0.900 to 0.800' in said and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("rows", "flipped", "refused"), [(20, 1, False), (20, 8, True), (2000, 10, False), (2000, 40, True)]
+)
+def test_the_int8_gate_asks_for_evidence_that_suits_the_rows(rows, flipped, refused):
+    before, after = np.ones(rows), np.arange(rows) >= flipped
+    scores = (resampled(lambda picked, own=own: own[picked].mean(), rows) for own in (before, after))
+    assert export.loses_too_much(Gain.between(*scores), rows) == refused
+
+
+def test_the_int8_export_of_a_cross_validated_model_is_not_scored_on_training_rows(toy, tmp_path):
+    changes = {
+        "tasks.mood.dev": [],
+        "tasks.mood.head": {"type": "vector", "pooling": "mean"},
+        "train.folds": 5,
+    }
+    model = minbert.train(toy(["mood"], rows=60, tune="heads"), set=changes)
+    before, after = model.export(tmp_path / "int8", int8=True).details.scores["mood"]
+    assert before == model.summary["dev"]["overall"] < model.evaluate(tmp_path / "data/mood.csv")["overall"]
+    assert minbert.load(tmp_path / "int8").evaluate()["overall"] == after
 
 
 def test_a_graph_that_disagrees_is_not_written(trained, traced_once, toy, cli, tmp_path):

@@ -1,5 +1,6 @@
 import shutil
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from toy import journal, summary, toy_plan, toy_rows, weights, write_csv
 import minbert
 from minbert.errors import Interrupted
 from minbert.inference.loading import open_predictor
+from minbert.training.learner import Learner
 from minbert.training.loop import Loop
 from minbert.training.processes import Processes
 from minbert.training.targets import Taught
@@ -80,10 +82,20 @@ def test_unlabelled_rows_teach_what_the_labels_alone_do_not(trained, tiny_encode
     assert summary(tmp_path / "student")["dev"]["tasks"]["mood"]["score"] > 0.9
 
 
-def test_a_time_budget_leaves_out_the_teachers_time(trained, tmp_path):
-    minbert.distill(trained, tmp_path / "student", set={"train.time": "0.3s", "train.report": False})
-    assert summary(tmp_path / "student")["teacher_seconds"] > 0
-    assert journal(tmp_path / "student")[-1]["progress"] == 1
+def test_a_time_budget_leaves_out_the_teachers_time(trained, monkeypatch):
+    """On a clock where a step takes one second, and the teacher a hundred more."""
+    now, step = [0.0], Learner.step
+
+    def slow_step(self, moment):
+        result = step(self, moment)
+        self.targets.seconds = 100.0 * (moment.step + 1)
+        now[0] += 101
+        return result
+
+    monkeypatch.setattr(Learner, "step", slow_step)
+    monkeypatch.setattr("minbert.training.loop.time", SimpleNamespace(perf_counter=lambda: now[0]))
+    found = minbert.distill(trained, time="6s", set={"train.report": False}).summary
+    assert (found["steps"], found["train_seconds"], found["teacher_seconds"]) == (6, 6, 600)
 
 
 def test_moved_data_is_named_by_a_config(trained, tmp_path, cli):

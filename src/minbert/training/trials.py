@@ -18,7 +18,7 @@ from minbert.runtime.console import say
 from minbert.tasks import AnyKind
 from minbert.tasks.corpus import Corpus, assign_folds
 from minbert.tasks.kind import Outputs
-from minbert.tasks.resampling import Gain
+from minbert.tasks.resampling import Floats, Gain
 from minbert.training.attachments import Attachments
 from minbert.training.heads.fitter import Heads, head_outputs
 from minbert.training.scoring import run_shared
@@ -26,7 +26,9 @@ from minbert.training.ways import Way, Ways
 
 # A run that is not cross-validated gets one trial: on a sample, with one of so many folds held out.
 TRIAL_ROWS, TRIAL_FOLDS, TRIAL_STEPS = 4000, 4, 100
-WORTHWHILE_GAIN = 0.02  # a trial stops once even a hopeful estimate of the gain is under this
+LITTLE_TO_GAIN = 0.99
+GAIN_THAT_SHOWS = 0.03  # in a reported score
+WORTH_A_LONG_RUN = 0.025  # the least that a hopeful estimate of the gain must be
 GAIN_OF_A_WHOLE_RUN = 0.05  # the share of the errors that a whole run is hoped to remove beyond its trial
 
 
@@ -62,37 +64,59 @@ class Trials:
         }
         self.tried: dict[Way, list[int]] = {"heads": [], "encoder": []}
         self._heads: dict[int, Heads] = {}
+        self._steps_spent = 0
 
     def choose(self) -> Choice:
+        if not self.numbers:
+            return Choice("heads", "there are too few rows to try fine-tuning on")
         for fold in self.numbers:
-            if self.ways.seconds_left() == 0:
-                return Choice("heads", "no time was left to try fine-tuning")
             self._try("heads", fold)
+        if (best := self._scores("heads", self.numbers)[0]) >= LITTLE_TO_GAIN:
+            return Choice("heads", f"they scored {best:.3f} on held-out rows, which leaves little to gain")
+        for fold in self.numbers:
+            if self.ways.seconds_left() == 0 or not self._another_fold_is_worthwhile():
+                break
             self._try("encoder", fold)
-            tried = self.tried["encoder"]
-            heads, gain = self._gain(tried)
-            rows, tuned = sum(map(len, self._rows(tried).values())), heads + gain.value
-            found = f"on {rows:,} held-out rows the heads scored {heads:.3f}, and fine-tuning {tuned:.3f}"
-            hope = 0 if self.is_cross_validated else GAIN_OF_A_WHOLE_RUN * (1 - heads)
-            if gain.value + gain.error + hope < WORTHWHILE_GAIN:
-                return Choice("heads", found)
-        if self.is_cross_validated and gain.value < 0:
+        if not (tried := self.tried["encoder"]):
+            return Choice("heads", "no time was left to try fine-tuning")
+        heads, gain = self._gain(tried)
+        rows, tuned = sum(map(len, self._rows(tried).values())), heads + gain.value
+        found = f"on {rows:,} held-out rows the heads scored {heads:.3f}, and fine-tuning {tuned:.3f}"
+        if self._better_way(tried) == "heads":
             return Choice("heads", found)
-        unclear = ", which leaves room for it to pay" if gain.value < gain.error else ""
-        return Choice("encoder", found + unclear)
+        return Choice(
+            "encoder", found if gain.value > gain.error else f"{found}, which is too close to rule it out"
+        )
+
+    def _better_way(self, folds: Sequence[int]) -> Way:
+        """Fine-tuning from fitted heads seldom hurts, so it is chosen unless the rows speak against it."""
+        heads, gain = self._gain(folds)
+        hopeful = gain.value + gain.error
+        if self.is_cross_validated:
+            return "encoder" if hopeful > 0 else "heads"
+        return "encoder" if hopeful + GAIN_OF_A_WHOLE_RUN * (1 - heads) > WORTH_A_LONG_RUN else "heads"
+
+    def _another_fold_is_worthwhile(self) -> bool:
+        """While trials are cheap, or the ways differ so much that the heads' answers cannot stand in."""
+        tried = self.tried["encoder"]
+        if not tried or self._steps_spent / len(tried) * (len(tried) + 1) <= TRIAL_STEPS:
+            return True
+        gain = self._gain(tried)[1]
+        return gain.value > max(gain.error, GAIN_THAT_SHOWS)
 
     def held_out(self, way: Way) -> dict[str, HeldOut]:
-        for fold in self.numbers:
-            self._try(way, fold)
+        """Where `choose` left a fold without fine-tuning, the heads' answers stand in, which errs low."""
+        if not self.tried[way] or any(task.kind.tunes for task in self.tasks.values()):
+            for fold in self.numbers:  # thresholds need all the rows that they can get
+                self._try(way, fold)
         compared = [fold for fold in self.tried["heads"] if fold in self.tried["encoder"]]
-        way_of = dict.fromkeys(self.numbers, way)
+        way_of: dict[int, Way] = {fold: way if fold in self.tried[way] else "heads" for fold in self.numbers}
         for fold in compared if len(compared) > 1 else ():
-            gain = self._gain([other for other in compared if other != fold])[1]
-            way_of[fold] = "encoder" if gain.value > 0 else "heads"
+            way_of[fold] = self._better_way([other for other in compared if other != fold])
         return {name: self._held_out(name, way, way_of) for name in self.tasks}
 
     def _held_out(self, name: str, way: Way, way_of: Mapping[int, Way]) -> HeldOut:
-        kind, outputs = self._fitted(name, way, self.numbers), self.outputs[way][name].copy()
+        kind, outputs = self._fitted(name, way, self.tried[way]), self.outputs[way][name].copy()
         for fold, own_way in way_of.items():
             here = self.folds[name] == fold
             fitted = self._fitted(name, own_way, [other for other in self.tried[own_way] if other != fold])
@@ -113,15 +137,15 @@ class Trials:
         }
         return {name: own for name, own in rows.items() if own}
 
+    def _scores(self, way: Way, folds: Sequence[int]) -> Floats:
+        rows = self._rows(folds)
+        outputs = {name: self.outputs[way][name][np.isin(self.folds[name], folds)] for name in rows}
+        return resampled_overall({name: self._fitted(name, way, folds) for name in rows}, outputs, rows)
+
     def _gain(self, folds: Sequence[int]) -> tuple[float, Gain]:
         """The heads' overall score on these folds, and what fine-tuning adds to it."""
-        rows, scores = self._rows(folds), []
-        for way in ("heads", "encoder"):
-            outputs = {name: self.outputs[way][name][np.isin(self.folds[name], folds)] for name in rows}
-            scores.append(
-                resampled_overall({name: self._fitted(name, way, folds) for name in rows}, outputs, rows)
-            )
-        return float(scores[0][0]), Gain.between(*scores)
+        heads = self._scores("heads", folds)
+        return float(heads[0]), Gain.between(heads, self._scores("encoder", folds))
 
     def _try(self, way: Way, fold: int) -> None:
         if fold in self.tried[way]:
@@ -160,6 +184,7 @@ class Trials:
         with self.ways.timed():
             loop = self.ways.fine_tuning(plan, heads, Attachments(self.ways.processes), share_of_time)
             loop.run()
+            self._steps_spent += loop.clock.step
             texts = {name: own.texts for name, own in rows.items()}
             return run_shared(plan, loop.learner.network, self.ways.processes, texts)
 

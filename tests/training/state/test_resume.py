@@ -1,4 +1,5 @@
 import errno
+import json
 import os
 import signal
 import subprocess
@@ -14,6 +15,8 @@ import minbert
 from minbert import MinbertError
 from minbert.training.learner import Learner
 from minbert.training.state import tensor_file
+from minbert.training.state.checkpoints import Checkpoints
+from minbert.training.trials import Trials
 
 LIKE_THE_PAPER = {
     "dropout": 0.1,
@@ -169,3 +172,49 @@ def test_a_second_run_on_the_same_folder_is_refused(unfinished):
 def test_a_trained_model_can_be_the_encoder_of_a_new_run(toy, trained):
     encoder = toy_learner(toy(["dear"]), {"encoder": str(trained)}).network.encoder.state_dict()
     assert_close(encoder, {key: weights(trained)[f"encoder.{key}"] for key in encoder}, atol=0, rtol=0)
+
+
+@pytest.mark.parametrize("resume", [False, True])
+@pytest.mark.parametrize("name", ["checkpoint/run.json", "checkpoint/state.safetensors", "checkpoint/lock"])
+def test_a_strangers_checkpoint_folder_is_left_as_it_is(toy, tmp_path, name, resume):
+    (tmp_path / "u/checkpoint").mkdir(parents=True)
+    for file in (name, "checkpoint/weights.bin", "README.md"):
+        (tmp_path / "u" / file).write_text('{"mine": true}')
+    before = contents(tmp_path / "u")
+    with pytest.raises(MinbertError):
+        minbert.train(toy(), tmp_path / "u", resume=resume)
+    assert contents(tmp_path / "u").items() >= before.items()
+
+
+def test_a_file_that_someone_put_among_the_checkpoints_outlives_them(unfinished):
+    config, run = unfinished
+    (run / "checkpoint/notes.txt").write_text("mine")
+    minbert.train(config, run, resume=True)
+    assert [path.name for path in (run / "checkpoint").iterdir()] == ["notes.txt"]
+
+
+def test_a_key_that_a_checkpoint_does_not_know_had_its_default(unfinished):
+    config, run = unfinished
+    saved = json.loads((run / "checkpoint/run.json").read_text())
+    del saved["settings"]["train.clip"]
+    (run / "checkpoint/run.json").write_text(json.dumps(saved))
+    with pytest.raises(MinbertError, match=r"train\.clip .* is now 0\.5"):
+        minbert.train(config, run, resume=True, set={"train.clip": 0.5})
+    assert minbert.train(config, run, resume=True).summary["resumed_from_step"] == 4
+
+
+def test_a_run_that_chose_to_fine_tune_resumes_to_the_same_bits(toy, tmp_path, monkeypatch):
+    config = toy(["mood"], rows=60, steps=12, tune="auto", folds=2, checkpoint_every=5)
+    changes = {"tasks.mood.head": {"type": "vector", "pooling": "mean"}, "tasks.mood.dev": []}
+    monkeypatch.setattr(Trials, "_better_way", lambda *_: "encoder")
+    minbert.train(config, tmp_path / "whole", set=changes)
+    with monkeypatch.context() as patch, pytest.raises(Died):
+        patch.setattr(
+            Checkpoints, "save", lambda *arguments, save=Checkpoints.save: [save(*arguments), die()]
+        )
+        minbert.train(config, tmp_path / "broken", set=changes)
+    assert (
+        minbert.train(config, tmp_path / "broken", set=changes, resume=True).summary["resumed_from_step"] == 5
+    )
+    assert_close(weights(tmp_path / "broken"), weights(tmp_path / "whole"), atol=0, rtol=0)
+    assert summary(tmp_path / "broken")["dev"] == summary(tmp_path / "whole")["dev"]
