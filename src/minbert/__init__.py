@@ -7,12 +7,12 @@ from minbert.errors import MinbertError
 
 if TYPE_CHECKING:
     from minbert.api.comparing import compare
+    from minbert.api.guessing import init
     from minbert.api.model import Model, load
     from minbert.api.training import add_task, check, distill, train
-    from minbert.guess import init
 
 __all__ = ["MinbertError", "Model", "add_task", "check", "compare", "distill", "init", "load", "train"]
-_HOMES = {"Model": "api.model", "load": "api.model", "compare": "api.comparing", "init": "guess"}
+_HOMES = {"Model": "api.model", "load": "api.model", "compare": "api.comparing", "init": "api.guessing"}
 
 
 def __getattr__(name: str) -> Any:

@@ -5,30 +5,43 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, wraps
 from pathlib import Path
-from typing import Annotated, Any, Literal, ParamSpec, TypeVar, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, ParamSpec, TypeVar, get_args, get_origin
 
-from pydantic import ConfigDict, PositiveInt, TypeAdapter, ValidationError
+import numpy as np
+from pydantic import (
+    ConfigDict,
+    PositiveInt,
+    Strict,
+    StrictBool,
+    StrictInt,
+    StrictStr,
+    TypeAdapter,
+    ValidationError,
+)
 
-from minbert.data.tables.cells import excerpt
+from minbert.data.tables.cells import excerpt, native
 from minbert.errors import MinbertError, quoted
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
-# The last item of each says it in words.
-Location = Annotated[str | os.PathLike[str], "a path"]
-OptionalLocation = Annotated[str | os.PathLike[str] | None, "a path"]
-ConfigLike = Annotated[
-    str | os.PathLike[str] | Mapping[str, Any], "a TOML file's path, a recipe's name or a dict"
-]
+# The last item of each says it in words. They are strict, or overwrite="no" would count as true.
+Location = Annotated[StrictStr | os.PathLike[str], "a path"]
+OptionalLocation = Annotated[StrictStr | os.PathLike[str] | None, "a path"]
+_A_CONFIG = "a TOML file's path, a recipe's name or a dict"
+ConfigLike = Annotated[StrictStr | os.PathLike[str] | Mapping[str, Any], _A_CONFIG]
+OptionalConfig = Annotated[StrictStr | os.PathLike[str] | Mapping[str, Any] | None, _A_CONFIG]
 Changes = Annotated[Mapping[str, Any] | None, 'a dict such as {"train.seed": 1}']
-Time = Annotated[str | None, 'a time such as "90s" or "10m"']
-Flag = Annotated[bool | None, "True or False"]
-Count = Annotated[PositiveInt | None, "a whole number from 1 up"]
-Name = Annotated[str | None, "one name"]
-Device = Annotated[str, 'a device such as "auto", "cpu" or "cuda"']
+Time = Annotated[StrictStr | None, 'a time such as "90s" or "10m"']
+Flag = Annotated[StrictBool | Literal[0, 1] | None, "True or False"]
+Count = Annotated[Annotated[PositiveInt, Strict()] | None, "a whole number from 1 up"]
+Name = Annotated[StrictStr | None, "one name"]
+Names = Annotated[StrictStr | Sequence[StrictStr] | None, "a name, or a list of names"]
+Device = Annotated[StrictStr, 'a device such as "auto", "cpu" or "cuda"']
 PrecisionName = Annotated[Literal["auto", "fp32", "bf16"] | None, '"auto", "fp32" or "bf16"']
-Columns = Annotated[str | int | Iterable[str | int] | None, "a column's name or position, or a list of them"]
+Columns = Annotated[
+    StrictStr | StrictInt | Iterable[str | int] | None, "a column's name or position, or a list of them"
+]
 Tables = Annotated[Mapping[str, Any] | None, 'a dict such as {"TASK": FILE}']
 
 
@@ -36,32 +49,29 @@ def checks_arguments(function: Callable[P, R]) -> Callable[P, R]:
     signature, name = inspect.signature(function), function.__name__
 
     @cache
-    def expected() -> dict[str, tuple[TypeAdapter[Any], str]]:
-        hints, config = (
-            get_type_hints(function, include_extras=True),
-            ConfigDict(arbitrary_types_allowed=True),
-        )
-        described = {key: hint for key, hint in hints.items() if get_origin(hint) is Annotated}
-        return {
-            key: (TypeAdapter(hint, config=config), get_args(hint)[-1]) for key, hint in described.items()
-        }
+    def adapter(key: str) -> TypeAdapter[Any]:
+        hint = signature.parameters[key].annotation
+        return TypeAdapter(hint, config=ConfigDict(arbitrary_types_allowed=True))
 
     @wraps(function)
     def checked(*arguments: P.args, **options: P.kwargs) -> R:
         try:
-            given = signature.bind(*arguments, **options).arguments
+            bound = signature.bind(*arguments, **options)
         except TypeError as error:
             valid = quoted((key for key in signature.parameters if key != "self"), 99)
             raise _WrongCall(f"{name}: {error}. Its arguments are {valid}.") from None
-        for key, (adapter, words) in expected().items():
+        for key, given in bound.arguments.items():
+            hint = signature.parameters[key].annotation
+            if get_origin(hint) is not Annotated:
+                continue
+            bound.arguments[key] = value = given.item() if isinstance(given, np.generic) else given
             try:
-                if key in given:
-                    adapter.validate_python(given[key])
+                adapter(key).validate_python(value)
             except ValidationError:
                 raise MinbertError(
-                    f"{name}: {key} must be {words}, not {excerpt(repr(given[key]))}."
+                    f"{name}: {key} must be {get_args(hint)[-1]}, not {shown(value)}."
                 ) from None
-        return function(*arguments, **options)
+        return function(*bound.args, **bound.kwargs)
 
     return checked
 
@@ -70,14 +80,23 @@ class _WrongCall(MinbertError, TypeError):
     """Python's own error for this is a TypeError, which callers may be catching."""
 
 
+def shown(value: object) -> str:
+    """A wrong argument, for a message."""
+    is_plain = isinstance(value, str | bytes | int | float | list | tuple | None)
+    return excerpt(repr(value)) if is_plain else f"a {type(value).__name__}"
+
+
 def as_path(location: Location) -> Path:
-    return Path(location).expanduser()
+    return Path(os.path.expanduser(location))  # noqa: PTH111 (Path.expanduser raises on a name like "~old")
 
 
 def as_columns(columns: Columns) -> Sequence[str | int]:
     if columns is None:
         return []
-    return [columns] if isinstance(columns, str | int) else list(columns)
+    named = [columns] if isinstance(columns, str | int) else list(map(native, columns))
+    if odd := [own for own in named if not (isinstance(own, str) or (type(own) is int and own > 0))]:
+        raise MinbertError(f"{shown(odd[0])} is not a column. Give its name, or its position counted from 1.")
+    return named
 
 
 def with_time(changes: Changes, time: Time) -> dict[str, Any]:

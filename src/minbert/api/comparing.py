@@ -1,6 +1,7 @@
 """`compare`: models against each other, or a config's tasks together against each alone."""
 
-from pathlib import Path
+import os
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from minbert.api.arguments import (
@@ -14,12 +15,14 @@ from minbert.api.arguments import (
     Time,
     as_path,
     checks_arguments,
+    shown,
     with_time,
 )
 from minbert.api.model import Model, ModelLike, stored_folder
 from minbert.errors import MinbertError
 from minbert.inference.model_rows import ModelRows
 from minbert.workflows.configs import load_config
+from minbert.workflows.saving import require_room_for_page
 
 if TYPE_CHECKING:
     from minbert.report.comparison import Comparison
@@ -47,6 +50,10 @@ def compare(
     """
     from minbert.report.page import require_page_name
 
+    if odd := [own for own in what if not isinstance(own, Model | str | os.PathLike | Mapping)]:
+        raise MinbertError(
+            f"compare takes models as separate arguments, or one config, and not {shown(odd[0])}."
+        )
     if len(what) > 1:
         if seeds or data or time or set:
             raise MinbertError(
@@ -54,7 +61,7 @@ def compare(
             )
         from minbert.workflows.compare import compare_models
 
-        page = None if out is None else require_page_name(as_path(out))
+        page = None if out is None else require_room_for_page(require_page_name(as_path(out)))
         models = [(_name(model, number), stored_folder(model)) for number, model in enumerate(what, 1)]
         known = what[0]._rows if isinstance(what[0], Model) else ModelRows.of(models[0][1])
         comparison = compare_models(models, known, dev or {}, rows, device, encoding)
@@ -62,7 +69,7 @@ def compare(
         if (
             not what
             or isinstance(what[0], Model)
-            or (isinstance(what[0], str | Path) and Path(what[0]).is_dir())
+            or (not isinstance(what[0], Mapping) and as_path(what[0]).is_dir())
         ):
             raise MinbertError("Give another model to compare with, or one config.")
         if dev or out is None:

@@ -20,6 +20,8 @@ def as_rows(inputs: object, columns: Sequence[Column], taker: str) -> list[Texts
             )
         places = range(len(columns)) if by_position else [table.column(column) for column in columns]
         return [tuple(cell_text(row.cells[i]) for i in places) for row in table.rows()]
+    if getattr(inputs, "ndim", None) == 0:  # NumPy's array of one thing, which cannot be gone through
+        inputs = native(inputs)
     if isinstance(inputs, str | bytes):
         raise MinbertError(f'{taker} takes a list of texts. For one text, write ["the text"].')
     if isinstance(inputs, Mapping) or not isinstance(inputs, Iterable):

@@ -1,34 +1,42 @@
 """A trained model as users hold it, in memory or from a folder."""
 
 import os
+import shutil
+import weakref
 from collections.abc import Iterable, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from tempfile import mkdtemp
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, SupportsIndex, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import StrictStr
 
 from minbert.api.arguments import (
     Columns,
+    Count,
     Device,
     Flag,
     Location,
     Name,
+    Names,
     OptionalLocation,
     PrecisionName,
     Tables,
     as_columns,
     as_path,
     checks_arguments,
+    shown,
 )
 from minbert.api.inputs import as_rows
 from minbert.api.results import Exported, Scores, describe_training
 from minbert.config import Config
 from minbert.data.tables.cells import excerpt
 from minbert.errors import MinbertError, quoted
+from minbert.inference.evaluation import Scored
 from minbert.inference.labelled import file_examples
 from minbert.inference.loading import open_predictor
 from minbert.inference.model_rows import ModelRows
@@ -36,16 +44,29 @@ from minbert.inference.predictor import Predictor, say_cut
 from minbert.report.listing import Listing, Shown
 from minbert.runtime import atomic
 from minbert.runtime.console import counted, warn
-from minbert.spec.stored import model_files, read_summary
+from minbert.spec.model import ModelSpec
+from minbert.spec.stored import model_files, read_spec, read_summary
 from minbert.tasks.detail import Detail
-from minbert.workflows.saving import copy_files, staged, write_model
+from minbert.workflows.saving import (
+    copy_files,
+    require_room_for_export,
+    require_room_for_page,
+    staged,
+    stored_spec,
+    write_model,
+)
 
 if TYPE_CHECKING:
     from minbert.report.rescore import Report
     from minbert.training.fit import Trained
 
 Frame = TypeVar("Frame")
-TaskName = Annotated[str | None, "one task's name (predict_table takes several)"]
+TaskName = Annotated[StrictStr | None, "one task's name (predict_table takes several)"]
+
+
+class _Home(NamedTuple):
+    folder: Path  # absolute, since a notebook may change its working folder
+    spec: ModelSpec  # as it was stored, with the checksums
 
 
 class Model(Shown):
@@ -55,6 +76,9 @@ class Model(Shown):
         self.folder = folder  # None until it is saved
         self._predictor = predictor
         self._trained: Trained | None = None
+        self._device = "auto"
+        self._temporary: Path | None = None
+        self._home = folder and _Home(folder.absolute(), predictor.spec)
 
     @classmethod
     def _of(cls, trained: "Trained", folder: Path | None, configs: Sequence[Config], device: str) -> "Model":
@@ -64,10 +88,24 @@ class Model(Shown):
 
         spec, hardware = trained.spec, choose_hardware(device, trained.spec.precision)
         network = network_of(spec, trained.weights, hardware.dtype).to(hardware.device)
-        model = cls(folder, Predictor(spec, trained.tokenizer, TorchBackend(network)))
+        model = cls(None, Predictor(spec, trained.tokenizer, TorchBackend(network)))
         model._trained = replace(trained, weights=network.state_dict())  # so that one copy is kept
-        model._rows = ModelRows(spec, folder, trained.rows, trained.dev.rows, configs)
+        model._device = device
+        if configs:
+            model._rows = ModelRows(
+                spec, folder and folder.absolute(), trained.rows, trained.dev.rows, configs
+            )
+        if folder:
+            model._settle_in(folder)
         return model
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        """As in a saved folder, the rows of training stay behind."""
+        if not self._trained:
+            return super().__reduce_ex__(protocol)
+        weights = {key: tensor.cpu() for key, tensor in self._trained.weights.items()}
+        bare = replace(self._trained, weights=weights, dev=Scored({}, {}, {}), wants_report=False)
+        return Model._of, (bare, None, [], self._device)
 
     def __repr__(self) -> str:
         return f"Model({self.folder and os.fspath(self.folder)!r}, tasks={self.tasks})"
@@ -85,7 +123,7 @@ class Model(Shown):
     def summary(self) -> dict[str, Any]:
         """What training did and scored, as in `summary.json`."""
         if self._trained:
-            return self._trained.summary
+            return deepcopy(self._trained.summary)
         try:
             return read_summary(self._stored)
         except (OSError, ValueError) as error:
@@ -99,7 +137,7 @@ class Model(Shown):
         inputs: Iterable[str | Sequence[str]],
         task: TaskName = None,
         *,
-        top_k: int | None = None,
+        top_k: Count = None,
         probabilities: Flag = False,
     ) -> list[dict[str, Any]]:
         """A dict for each text or pair: `prediction`, with `confidence` or a regression's `low` and `high`.
@@ -117,10 +155,10 @@ class Model(Shown):
     def predict_table(
         self,
         frame: Frame,
-        tasks: Sequence[str] | str | None = None,
+        tasks: Names = None,
         *,
         columns: Columns = None,
-        top_k: int | None = None,
+        top_k: Count = None,
         probabilities: Flag = False,
     ) -> Frame:
         """A new frame of the same kind, pandas or polars, with the columns that `minbert predict` adds."""
@@ -193,7 +231,8 @@ class Model(Shown):
             copy_files(
                 list(filter(Path.is_file, model_files(self._stored))), folder, overwrite=bool(overwrite)
             )
-        self.folder = self.folder or folder
+        if not self._is_at_home:
+            self._settle_in(folder)
         return folder
 
     @checks_arguments
@@ -202,7 +241,7 @@ class Model(Shown):
         from minbert.report.page import read_history, require_page_name
         from minbert.report.rescore import Report, rescored_page
 
-        path = None if out is None else require_page_name(as_path(out))
+        path = None if out is None else require_room_for_page(require_page_name(as_path(out)))
         history = (
             (self._trained.summary, self._trained.steps) if self._trained else read_history(self._stored)
         )
@@ -228,9 +267,13 @@ class Model(Shown):
         if (int8 and transformers) or (dev and unchecked):
             pair = "--int8 or --transformers" if int8 and transformers else "--dev or --unchecked"
             raise MinbertError(f"Give {pair}, not both.")
+        folder, precision = as_path(out), None if transformers else "int8" if int8 else "fp32"
+        if self._home and folder.resolve() == self._home.folder.resolve():
+            raise MinbertError(f"{folder} holds the model itself. Export to another folder.")
+        require_room_for_export(folder, self._predictor.spec, precision, overwrite=bool(overwrite))
+
         from minbert.export.checked import export_onnx, export_task
 
-        folder = as_path(out)
         shared: dict[str, Any] = {"unchecked": bool(unchecked), "known": self._rows, "encoding": encoding}
         with staged(folder, overwrite=bool(overwrite)) as draft:
             if transformers:
@@ -246,18 +289,28 @@ class Model(Shown):
     def _rows(self) -> ModelRows:
         return ModelRows.of(self._stored)
 
+    def _settle_in(self, folder: Path) -> None:
+        self.folder, self._home = folder, _Home(folder.absolute(), read_spec(folder))
+
+    @property
+    def _is_at_home(self) -> bool:
+        """A later cell may have put another model in the folder."""
+        found = stored_spec(self._home.folder) if self._home else None
+        return bool(self._home and found and found.model_dump() == self._home.spec.model_dump())
+
     @property
     def _stored(self) -> Path:
-        """A folder that holds the model. One that was never saved gets a temporary one."""
-        return self.folder or self._temporary_copy
-
-    @cached_property
-    def _temporary_copy(self) -> Path:
-        self._scratch = TemporaryDirectory(prefix="minbert-")  # it lasts as long as this model
-        folder = Path(self._scratch.name, "model")
-        if self._trained:
-            write_model(self._trained, folder, with_report=False)
-        return folder
+        """A folder that holds this very model. One that is only in memory gets a temporary one."""
+        if self._home and self._is_at_home:
+            return self._home.folder
+        if not self._trained:
+            raise MinbertError(f"{self.folder} no longer holds the model that was loaded. Load it again.")
+        if not self._temporary:
+            scratch = mkdtemp(prefix="minbert-")
+            weakref.finalize(self, shutil.rmtree, scratch, ignore_errors=True)
+            write_model(self._trained, Path(scratch, "model"), with_report=False)
+            self._temporary = Path(scratch, "model")
+        return self._temporary
 
     def _task(self, name: str | None) -> str:
         if name is None and len(self.tasks) > 1:
@@ -267,7 +320,7 @@ class Model(Shown):
         return name
 
 
-ModelLike = Annotated[Model | str | os.PathLike[str], "a Model, or a model's folder"]
+ModelLike = Annotated[Model | StrictStr | os.PathLike[str], "a Model, or a model's folder"]
 
 
 @checks_arguments
@@ -282,4 +335,4 @@ def stored_folder(model: object) -> Path:
         return model._stored
     if isinstance(model, str | os.PathLike):
         return as_path(model)
-    raise MinbertError(f"Expected a Model or a model's folder, but got {excerpt(repr(model))}.")
+    raise MinbertError(f"Expected a Model or a model's folder, but got {shown(model)}.")

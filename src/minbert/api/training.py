@@ -1,6 +1,7 @@
 """`check`, `train`, `add_task` and `distill`. A mistake in a config shows before the wait for torch."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ from minbert.api.arguments import (
     Count,
     Flag,
     Name,
+    OptionalConfig,
     OptionalLocation,
     Time,
     as_columns,
@@ -86,7 +88,9 @@ def add_task(
 
     from minbert.workflows.add_task import growth
 
-    earlier = list(model._rows.configs_in_memory) if isinstance(model, Model) else []
+    earlier = []
+    with suppress(MinbertError):  # they serve only to find the old tasks' dev rows again
+        earlier = _configs(model)
     return _model_of(growth(folder, checked), out, earlier, resume=resume, overwrite=overwrite)
 
 
@@ -100,7 +104,7 @@ def distill(
     unlabelled: object = None,
     column: Columns = None,
     encoding: Name = None,
-    config: ConfigLike | None = None,
+    config: OptionalConfig = None,
     data: OptionalLocation = None,
     time: Time = None,
     set: Changes = None,
@@ -128,7 +132,7 @@ def distill(
 
 
 def _model_of(
-    run: "Run", out: OptionalLocation, earlier: list[Config], *, resume: Flag, overwrite: Flag
+    run: "Run", out: OptionalLocation, earlier: Sequence[Config], *, resume: Flag, overwrite: Flag
 ) -> Model:
     from minbert.workflows import train as workflow
 

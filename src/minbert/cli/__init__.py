@@ -28,6 +28,7 @@ from minbert.cli import (
     sweep,
     train,
 )
+from minbert.cli.output import print_lines
 from minbert.cli.stdout import CheckedStdout
 from minbert.errors import Interrupted, MinbertError
 from minbert.runtime.console import printable
@@ -66,7 +67,7 @@ def _print_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
 
-        print(f"minbert {version('minbert')}")
+        print_lines(f"minbert {version('minbert')}")
         raise typer.Exit
 
 

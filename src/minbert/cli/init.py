@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import minbert
 from minbert.cli import options
 from minbert.cli.output import print_lines, say_next
 
@@ -28,9 +29,7 @@ def init(
 
     Example: minbert init reviews.xlsx pairs.csv
     """
-    from minbert import guess
-
-    proposal = guess.init(
+    proposal = minbert.init(
         files,
         out,
         text=options.columns(text),

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 from minbert.data.examples import Examples
 from minbert.errors import MinbertError, import_extra
@@ -20,6 +21,7 @@ from minbert.inference.torch_backend import load_predictor
 from minbert.model.folder import load_network
 from minbert.runtime import atomic
 from minbert.runtime.console import counted, say, warn
+from minbert.runtime.seeding import borrowed_generators
 from minbert.spec.model import EMBEDDING, Export, ModelSpec
 from minbert.spec.rows import RowRecord
 from minbert.spec.stored import (
@@ -105,7 +107,8 @@ def export_task(
     single_task.require_exportable(spec, name)
     rows = {} if unchecked else _rows_to_check(known or ModelRows.of(folder), dev, [name], encoding)
     original = load_predictor(folder, "cpu", "fp32")
-    with atomic.new_folder(out) as draft:
+    # transformers draws random weights before it loads ours.
+    with atomic.new_folder(out) as draft, borrowed_generators(torch.device("cpu")):
         single_task.write_single_task(load_network(folder, spec), spec, original.tokenizer, name, draft)
         texts = {name: _texts_to_compare(spec, name, rows.get(name))}
         difference = _compare(original, single_task.TransformersBackend(draft, spec), texts)

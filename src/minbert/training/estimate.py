@@ -6,6 +6,7 @@ from statistics import fmean, median
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 from minbert.config.schema import parse_seconds
 from minbert.model.network import Network
@@ -38,7 +39,7 @@ class Estimate(NamedTuple):
 
 def estimate(plan: Plan) -> Estimate:
     tune_process()
-    with borrowed_generators(plan.hardware.device):
+    with borrowed_generators(plan.hardware.device), torch.enable_grad():
         network = plan.network(pretrained=False)
         a_row = {name: _seconds_a_row(plan, network, name) for name in plan.corpus.labelled}
         heads = sum(a_row[name] * len(plan.corpus.tasks[name].train) for name in plan.fitted)

@@ -7,6 +7,7 @@ from importlib.metadata import version
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from minbert.config.files import to_toml
@@ -49,7 +50,7 @@ def fit(plan: Plan, attachments: Attachments | None = None) -> Trained:
     tune_process()
     attachments, started = attachments or Attachments(), time.monotonic()
     processes = attachments.processes
-    with borrowed_generators(plan.hardware.device):
+    with borrowed_generators(plan.hardware.device), torch.enable_grad():  # a caller may have it off
         ways = Ways(plan, processes)
         choice, held_out = _choose(ways, attachments)
         say(f"{'Fitting the heads alone' if choice.way == 'heads' else 'Fine-tuning'}: {choice.reason}.")

@@ -1,21 +1,24 @@
-"""A trained model into a folder, and one model's files into another folder."""
+"""A trained model into a folder, one model's files into another folder, and what may be written over."""
 
 import filecmp
 import json
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from minbert.errors import MinbertError
 from minbert.runtime import atomic
+from minbert.spec.model import ModelSpec
 from minbert.spec.stored import (
     CONFIG_FILE,
     EARLIER_CONFIG,
+    GRAPH_FILE,
     METRICS_FILE,
     REPORT_FILE,
+    ROWS_FILE,
     SPEC_FILE,
     SUMMARY_FILE,
     WEIGHTS_FILE,
@@ -26,6 +29,10 @@ from minbert.spec.stored import (
 
 if TYPE_CHECKING:
     from minbert.training.fit import Trained
+
+_OR_OVERWRITE = "Choose another folder, or pass overwrite=True."
+# Every release has put this in the head of its pages.
+_MARK_OF_OUR_PAGES = b"default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
 def write_model(trained: "Trained", folder: Path, *, with_report: bool) -> None:
@@ -61,20 +68,12 @@ def staged(out: Path, *, overwrite: bool) -> Iterator[Path]:
 
 def copy_files(files: list[Path], out: Path, *, overwrite: bool) -> None:
     """The same model may be saved again. Another one, or a file of the user's, needs `overwrite`."""
-    if out.is_file():
-        raise MinbertError(f"{out} is a file. Give a folder.")
-    source, holds_model = files[0].parent, (out / SPEC_FILE).is_file()
-    if holds_model and not (overwrite or _is_same_model(source, out)):
-        raise MinbertError(
-            f"{out} already holds another model. Choose another folder, or pass overwrite=True."
-        )
-    clashes = [
-        path for path in files if (out / path.name).exists() and not filecmp.cmp(path, out / path.name, False)
-    ]
-    if clashes and not (overwrite or holds_model):
-        raise MinbertError(f"This would overwrite {out / clashes[0].name}. Choose another folder.")
-    names = {path.name for path in files}
-    stale = [path for path in model_files(out) if holds_model and path.name not in names]
+    _require_folder(out)
+    if overwrite:
+        names = {path.name for path in files}
+        stale = [path for path in model_files(out) if (out / SPEC_FILE).is_file() and path.name not in names]
+    else:
+        files, stale = _harmless(files, out), []
     with ExitStack() as drafts:  # none takes its place until all are written, and the description is last
         for path in sorted(files, key=lambda path: path.name != SPEC_FILE):
             shutil.copyfile(path, drafts.enter_context(atomic.replacing(out / path.name)))
@@ -82,11 +81,73 @@ def copy_files(files: list[Path], out: Path, *, overwrite: bool) -> None:
         path.unlink(missing_ok=True)
 
 
+def _harmless(files: list[Path], out: Path) -> list[Path]:
+    """The files to write. Where the model is there already, a card that someone has edited stays."""
+    source, new = files[0].parent, [path for path in files if not (out / path.name).exists()]
+    if (out / SPEC_FILE).is_file():
+        if not _is_same_model(source, out):
+            raise _holds_another(out)
+        return [path for path in files if path in new or path.name in (SPEC_FILE, ROWS_FILE)]
+    if clashes := [path for path in files if path not in new and not _are_equal(path, out / path.name)]:
+        raise _would_overwrite(out / clashes[0].name)
+    return new
+
+
+def require_room_for_export(out: Path, spec: ModelSpec, precision: str | None, *, overwrite: bool) -> None:
+    """What `copy_files` would refuse, as far as it shows before the work. `precision` is that of ONNX."""
+    _require_folder(out)
+    if overwrite:
+        return
+    if (out / SPEC_FILE).is_file():
+        old = stored_spec(out)
+        if not (old and old.export and old.export.precision == precision and _described_alike(old, spec)):
+            raise _holds_another(out)
+    elif precision:
+        unwritten = (REPORT_FILE, WEIGHTS_FILE)
+        if taken := [path for path in model_files(out) if path.exists() and path.name not in unwritten]:
+            raise _would_overwrite(taken[0])
+
+
+def require_room_for_page(out: Path) -> Path:
+    """A page replaces only an empty file, or another page of minbert's."""
+    with suppress(OSError):  # writing says what is wrong
+        if out.is_file() and (page := out.read_bytes()) and _MARK_OF_OUR_PAGES not in page[:1024]:
+            raise MinbertError(f"{out} is not a page that minbert wrote. Choose another name, or delete it.")
+    return out
+
+
+def stored_spec(folder: Path) -> ModelSpec | None:
+    try:
+        return read_spec(folder)
+    except MinbertError:
+        return None
+
+
 def _is_same_model(source: Path, out: Path) -> bool:
-    """The same weights, or exports of them. An export never takes the place of its model."""
-    if not (source / SPEC_FILE).is_file():
+    new, old = stored_spec(source), stored_spec(out)
+    if not (new and old and _described_alike(new, old)):
         return False
-    new, old = read_spec(source), read_spec(out)
-    if new.export and old.export:
-        return (new.tasks, new.shape, new.encoder) == (old.tasks, old.shape, old.encoder)
-    return not (new.export or old.export) and filecmp.cmp(source / WEIGHTS_FILE, out / WEIGHTS_FILE, False)
+    weights = GRAPH_FILE if new.export else WEIGHTS_FILE
+    return _are_equal(source / weights, out / weights)
+
+
+def _described_alike(one: ModelSpec, other: ModelSpec) -> bool:
+    about_files = {"format_version", "checksums", "export"}
+    return one.model_dump(exclude=about_files) == other.model_dump(exclude=about_files)
+
+
+def _are_equal(one: Path, other: Path) -> bool:
+    return other.is_file() and filecmp.cmp(one, other, shallow=False)
+
+
+def _require_folder(out: Path) -> None:
+    if out.is_file():
+        raise MinbertError(f"{out} is a file. Give a folder.")
+
+
+def _holds_another(out: Path) -> MinbertError:
+    return MinbertError(f"{out} already holds another model or export. {_OR_OVERWRITE}")
+
+
+def _would_overwrite(path: Path) -> MinbertError:
+    return MinbertError(f"This would overwrite {path}. {_OR_OVERWRITE}")
