@@ -117,3 +117,16 @@ def page(browser):
     tab.on("pageerror", lambda error: tab.errors.append(error))
     yield tab
     tab.close()
+
+
+@pytest.fixture(scope="session")
+def reviewed(tmp_path_factory, tiny_encoder):
+    """A model whose `mood` keeps a precision of 0.9, and whose `pets` has too few dev rows to keep 0.99."""
+    from toy import write_toy
+
+    import minbert
+
+    folder = tmp_path_factory.mktemp("reviewed")
+    config = write_toy(folder / "data", tiny_encoder, ("mood", "pets"), rows=400, steps=150)
+    targets = {"tasks.mood.target_precision": 0.9, "tasks.pets.target_precision": 0.99}
+    return minbert.train(config, folder / "model", set=targets).folder

@@ -36,6 +36,7 @@ from minbert.api.results import Exported, Scores, describe_training
 from minbert.config import Config
 from minbert.data.tables.cells import excerpt
 from minbert.errors import MinbertError, quoted
+from minbert.inference.answering import Answering
 from minbert.inference.evaluation import Scored
 from minbert.inference.labelled import file_examples
 from minbert.inference.loading import open_predictor
@@ -139,17 +140,21 @@ class Model(Shown):
         *,
         top_k: Count = None,
         probabilities: Flag = False,
+        explain: Flag = False,
     ) -> list[dict[str, Any]]:
         """A dict for each text or pair: `prediction`, with `confidence` or a regression's `low` and `high`.
 
         `inputs` may also be a data frame that has the task's text columns. `task` may be left out when the
         model has only one. For classes, `top_k` adds the likeliest as `top`, and `probabilities` adds all.
+        `explain` adds the words that carried the answer as `explanation`. A task with a `target_precision`
+        also gives `review`, `review_reason` and `novelty`.
         """
-        task, detail = self._task(task), Detail(top_k, bool(probabilities))
-        spec = self._predictor.spec
-        result = self._predictor.run({task: as_rows(inputs, spec.tasks[task].text, f'The task "{task}"')})
-        say_cut(result.cut, spec.max_length)
-        return spec.kinds[task].predictions(result.outputs[task], detail)
+        task, detail = self._task(task), Detail(top_k, bool(probabilities), bool(explain))
+        rows = as_rows(inputs, self._predictor.spec.tasks[task].text, f'The task "{task}"')
+        answering = Answering(self._predictor, [task], detail)
+        answers = answering.answer({task: rows})[task]
+        answering.finish()
+        return answers
 
     @checks_arguments
     def predict_table(
@@ -160,11 +165,12 @@ class Model(Shown):
         columns: Columns = None,
         top_k: Count = None,
         probabilities: Flag = False,
+        explain: Flag = False,
     ) -> Frame:
         """A new frame of the same kind, pandas or polars, with the columns that `minbert predict` adds."""
         from minbert.inference.tables import predict_frame
 
-        detail, named = Detail(top_k, bool(probabilities)), as_columns(columns)
+        detail, named = Detail(top_k, bool(probabilities), bool(explain)), as_columns(columns)
         return predict_frame(
             self._predictor, frame, tasks=() if tasks is None else tasks, columns=named, detail=detail
         )

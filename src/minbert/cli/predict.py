@@ -38,6 +38,9 @@ def predict(
         int | None, typer.Option(metavar="K", min=1, help="Add the K likeliest classes.")
     ] = None,
     probabilities: Annotated[bool, typer.Option("--probabilities", help="Add that of every class.")] = False,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Add the words that carried each answer.")
+    ] = False,
     device: options.Device = "auto",
     precision: options.Precision = None,
 ) -> None:
@@ -57,7 +60,7 @@ def predict(
     target = out or sys.stdout
     check_target(target, bom=bom)
     predictor = open_predictor(model, device, cast(Any, precision))
-    detail = Detail(top_k, probabilities)
+    detail = Detail(top_k, probabilities, explain)
     if file is None:
         rows = predict_texts(predictor, text or (), target, task or (), detail, bom=bom, model=model)
     else:

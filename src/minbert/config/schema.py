@@ -125,6 +125,7 @@ class TaskConfig(Settings):
     label_separator: Annotated[str, Field(min_length=1)] | None = None
     descriptions: dict[Words, Annotated[list[Words], BeforeValidator(_listed), Field(min_length=1)]] = {}
     class_weights: Literal["balanced"] | dict[str, PositiveFloat] | None = None
+    target_precision: Annotated[float, Field(gt=0, lt=1)] | None = None
     standardize: bool = True
     weight: PositiveFloat = 1.0
     head: HeadConfig = HeadConfig()
@@ -177,6 +178,10 @@ class TaskConfig(Settings):
             'label_separator needs kind = "multilabel"': self.label_separator and self.kind != "multilabel",
             "a regression has no classes, so it takes no label_names or class_weights": (
                 self.kind == "regression" and (self.label_names or self.class_weights)
+            ),
+            "target_precision is the share of answers that are right, and a regression's are never just "
+            "right or wrong. Remove it, and go by each answer's low and high": (
+                self.kind == "regression" and self.target_precision
             ),
             "every file of a task needs the same number of text columns": any(
                 len(f.text or self.text) != len(self.text) for f in files

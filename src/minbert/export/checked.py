@@ -10,19 +10,21 @@ import numpy as np
 import torch
 
 from minbert.data.examples import Examples
-from minbert.errors import MinbertError, import_extra
+from minbert.errors import MinbertError, import_extra, quoted
 from minbert.export import int8, single_task
 from minbert.export.graph import Padded, write_graph
 from minbert.inference.evaluation import run_and_score
 from minbert.inference.model_rows import ModelRows
 from minbert.inference.onnx_backend import OnnxBackend, padded
 from minbert.inference.predictor import Backend, Predictor
+from minbert.inference.review import say_reviews, with_threshold
 from minbert.inference.torch_backend import load_predictor
 from minbert.model.folder import load_network
 from minbert.runtime import atomic
 from minbert.runtime.console import counted, say, warn
 from minbert.runtime.seeding import borrowed_generators
 from minbert.spec.model import EMBEDDING, Export, ModelSpec
+from minbert.spec.review import Review
 from minbert.spec.rows import RowRecord
 from minbert.spec.stored import (
     CARD_FILE,
@@ -64,6 +66,12 @@ def export_onnx(
 ) -> Written:
     """`known` is for a model whose dev rows are in memory."""
     spec = _exportable(folder)
+    promised = [name for name, review in spec.reviews.items() if review.threshold]
+    if quantized and unchecked and promised:
+        raise MinbertError(
+            f"int8 changes confidences, so the threshold for the target precision of {quoted(promised)} must "
+            "be fitted again on labelled rows. Leave out --unchecked, or --int8."
+        )
     for module in ("onnx", "onnxscript", "onnxruntime"):
         import_extra(module, "export")
     known = known or ModelRows.of(folder)
@@ -83,7 +91,9 @@ def export_onnx(
             batches = make_batches(original.tokenizer, texts, apart=spec.apart, max_tokens=1024)
             inputs = [padded(batch.tokens, np.arange(len(batch.tokens.lengths))) for batch in batches]
             ranked = int8.by_sensitivity(network, inputs[:: -(-len(inputs) // 3)])
-            details, moved = _quantize(original, graph, ranked, known, rows, given=dev)
+            details, moved, reviews = _quantize(original, graph, ranked, known, rows, given=dev)
+            spec = spec.with_reviews(reviews)
+            say_reviews(reviews)
             record = record and _with_outputs(record, rows, moved)
         if record:
             record.write(draft)
@@ -105,6 +115,8 @@ def export_task(
 ) -> Written:
     spec = _exportable(folder)
     single_task.require_exportable(spec, name)
+    if name in spec.reviews:
+        warn(f"{name}: transformers gives no review or novelty. An ONNX export keeps the target precision.")
     rows = {} if unchecked else _rows_to_check(known or ModelRows.of(folder), dev, [name], encoding)
     original = load_predictor(folder, "cpu", "fp32")
     # transformers draws random weights before it loads ours.
@@ -164,11 +176,12 @@ def _quantize(
     known: ModelRows,
     dev: Mapping[str, Examples],
     given: Collection[str],
-) -> tuple[Export, dict[str, Outputs]]:
+) -> tuple[Export, dict[str, Outputs], dict[str, Review]]:
     """Keeps more and more weights in float until no task clearly loses too much.
 
     The model has trained on the rows of a cross-validated task, where int8 would flip nothing. So what int8
-    changes in a row's outputs is added to its out-of-fold outputs. Those are given back too.
+    changes in a row's outputs is added to its out-of-fold outputs. Those are given back too, and so are the
+    thresholds for review, fitted again on what int8 answers.
     """
     source, kinds = graph.rename(graph.with_name("fp32.onnx")), original.spec.kinds
     out_of_fold = known.out_of_fold({name: rows for name, rows in dev.items() if name not in given})
@@ -194,14 +207,30 @@ def _quantize(
             source.unlink()
             pairs = {name: (float(before[name][0]), float(after[name][0])) for name in rows}
             floats = tuple(ranked[:kept])
-            return Export(
-                precision="int8", kept_in_float=floats, checked_on_dev=bool(rows), scores=pairs
-            ), moved
+            details = Export(precision="int8", kept_in_float=floats, checked_on_dev=bool(rows), scores=pairs)
+            return details, moved, _refitted(known, rows, {**rounded, **moved}, out_of_fold)
         say(f"That lowers {'; '.join(losses)}.")
     raise MinbertError(
         f"Even with half of the weights in float, int8 lowers {'; '.join(losses)}, so nothing was written. "
         f"A task may lose {MOST_LOSS}. Export without --int8, or give more rows with --dev TASK=FILE."
     )
+
+
+def _refitted(
+    known: ModelRows,
+    rows: Mapping[str, Examples],
+    outputs: Mapping[str, Outputs],
+    out_of_fold: Collection[str],
+) -> dict[str, Review]:
+    reviews = {}
+    for name, review in known.spec.reviews.items():
+        if name in rows:
+            own = rows[name]
+            trained = (
+                np.zeros(len(own), bool) if name in out_of_fold else known.record.trained_on(name, own.keys)
+            )
+            reviews[name] = with_threshold(review, known.spec.kinds[name], outputs[name], own, trained)
+    return reviews
 
 
 def loses_too_much(gain: Gain, rows: int) -> bool:

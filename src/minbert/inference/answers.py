@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from minbert.config.schema import Column
 from minbert.data.tables import Cell, Row, Table, cell_text
 from minbert.errors import MinbertError, quoted
-from minbert.inference.predictor import WINDOW_ROWS, Predictor, say_cut
+from minbert.inference.answering import Answering, answer_fields
+from minbert.inference.predictor import WINDOW_ROWS, Predictor
 from minbert.runtime.console import counted, progress_bar, say
 from minbert.spec.model import ModelSpec
 from minbert.tasks.detail import Detail, cells
 
 WINDOW_CHARACTERS = 4_000_000  # long texts fill a window before its rows do
+EXPLAINED_ROWS = 128  # in a window. They are slow, and the progress bar should keep moving.
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Answers:
     def fields(self) -> list[tuple[str, str]]:
         """The task and the field of each added column."""
         tasks = self.predictor.spec.tasks
-        return [(name, field) for name in self.places for field in tasks[name].labels.columns(self.detail)]
+        return [(name, field) for name in self.places for field in answer_fields(tasks[name], self.detail)]
 
     @property
     def columns(self) -> list[str]:
@@ -40,25 +42,21 @@ class Answers:
 
     def windows(self, *, show_bar: bool = True) -> Generator[list[tuple[Row, list[Cell]]], None, None]:
         """Every row in order with its added cells, as many at a time as memory should hold."""
-        spec, cut = self.predictor.spec, 0
+        answering = Answering(self.predictor, self.places, self.detail)
         with progress_bar("Predicting", None, show_bar) as advance:
-            for rows in _windows(self.table):
+            for rows in _windows(self.table, EXPLAINED_ROWS if self.detail.explain else WINDOW_ROWS):
                 inputs = {
                     task: [tuple([cell_text(row.cells[i]) for i in places]) for row in rows]
                     for task, places in self.places.items()
                 }
-                result = self.predictor.run(inputs, advance=lambda done: advance(done / len(self.places)))
-                cut += result.cut
-                by_task = [
-                    spec.tasks[task].labels.predictions(result.outputs[task], self.detail) for task in inputs
-                ]
+                by_task = answering.answer(inputs, lambda done: advance(done / len(self.places))).values()
                 yield [
                     (row, [cell for answer in answers for cell in cells(answer)])
                     for row, *answers in zip(rows, *by_task, strict=True)
                 ]
         for note in self.table.notes:
             say(note)
-        say_cut(cut, spec.max_length)
+        answering.finish()
 
 
 def text_columns(spec: ModelSpec, tasks: Sequence[str], columns: Sequence[Column]) -> dict[str, list[Column]]:
@@ -97,13 +95,13 @@ def locate(
     return found
 
 
-def _windows(table: Table) -> Iterator[list[Row]]:
+def _windows(table: Table, most_rows: int) -> Iterator[list[Row]]:
     rows: list[Row] = []
     characters = 0
     for row in table.rows():
         rows.append(row)
         characters += sum(len(cell) for cell in row.cells if isinstance(cell, str))
-        if len(rows) == WINDOW_ROWS or characters > WINDOW_CHARACTERS:
+        if len(rows) == most_rows or characters > WINDOW_CHARACTERS:
             yield rows
             rows, characters = [], 0
     if rows:

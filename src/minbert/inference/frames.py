@@ -4,11 +4,11 @@ import re
 from typing import Any
 
 import narwhals.stable.v2 as nw
-import numpy as np
 from narwhals.dtypes import DType
 
 from minbert.data.tables import cell_text
 from minbert.errors import MinbertError
+from minbert.inference.answering import example_answer
 from minbert.inference.answers import Answers
 from minbert.tasks.classes import Classes
 from minbert.tasks.detail import cells
@@ -38,16 +38,14 @@ def wrap(frame: Any) -> nw.DataFrame[Any]:
 
 def with_answers(frame: nw.DataFrame[Any], answers: Answers) -> Any:
     rows = [added for window in answers.windows() for _, added in window]
-    kinds = {task: answers.predictor.spec.tasks[task].labels for task in answers.places}
+    tasks = answers.predictor.spec.tasks
     # A made-up answer shows each column's type, even when there are no rows.
     examples = [
-        cell
-        for kind in kinds.values()
-        for cell in cells(kind.predictions(np.zeros((1, kind.width), np.float32), answers.detail)[0])
+        cell for task in answers.places for cell in cells(example_answer(tasks[task], answers.detail))
     ]
     series = []
     for position, (name, (task, field)) in enumerate(zip(answers.columns, answers.fields, strict=True)):
-        kind, example = kinds[task], examples[position]
+        kind, example = tasks[task].labels, examples[position]
         types = {type(example)}
         if isinstance(kind, Classes) and _HOLDS_CLASSES.fullmatch(field):
             types = set(map(type, kind.classes))

@@ -1,12 +1,14 @@
 """The one path from texts to a head's outputs, whatever computes them."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from minbert.errors import MinbertError
+from minbert.inference.novelty import novelty
 from minbert.runtime.console import counted, say
 from minbert.spec.model import EMBEDDING, ModelSpec
 from minbert.tasks.kind import Outputs
@@ -26,6 +28,12 @@ class Backend(Protocol):
 class Result(NamedTuple):
     outputs: dict[str, Outputs]
     cut: int  # texts that lost their end
+    novelty: Mapping[str, NDArray[np.float64]] = {}  # of the tasks that have a target precision
+
+    def of(self, task: str, rows: slice) -> "Result":
+        """Only these rows of one task."""
+        novelties = {task: self.novelty[task][rows]} if task in self.novelty else {}
+        return Result({task: self.outputs[task][rows]}, 0, novelties)
 
 
 @dataclass(frozen=True)
@@ -40,6 +48,7 @@ class Predictor:
         *,
         share: tuple[int, int] = (0, 1),
         advance: Callable[[int], None] | None = None,
+        with_novelty: bool = False,
     ) -> Result:
         """The keys of `inputs` are tasks, or `EMBEDDING`.
 
@@ -49,6 +58,8 @@ class Predictor:
             self.spec.require_embedding()
         widths = {task: self.spec.width(task) for task in inputs}
         outputs = {task: np.zeros((len(rows), widths[task]), np.float32) for task, rows in inputs.items()}
+        reviews = {task: own for task, own in self.spec.reviews.items() if with_novelty and task in inputs}
+        novelties = {task: np.zeros(len(inputs[task])) for task in reviews}
         cut, limit = 0, self.backend.batch_tokens
         for start in range(0, max(map(len, inputs.values()), default=0), WINDOW_ROWS):
             window = {task: rows[start : start + WINDOW_ROWS] for task, rows in inputs.items()}
@@ -60,13 +71,31 @@ class Predictor:
                 share=share,
                 turns=self.spec.turns,
             ):
-                for task, values in self.backend.outputs(batch).items():
+                found, vectors = self._pass(batch, [task for task in reviews if task in batch.rows])
+                for task, values in found.items():
                     _require_finite(values)
                     outputs[task][start + batch.rows[task]] = values
+                for task, values in vectors.items():
+                    _require_finite(values)
+                    novelties[task][start + batch.rows[task]] = novelty(reviews[task], values)
                 cut += batch.cut
                 if advance:
                     advance(sum(map(len, batch.rows.values())) * share[1])
-        return Result(outputs, cut)
+        return Result(outputs, cut, novelties)
+
+    def _pass(self, batch: Batch, embedded: Collection[str]) -> tuple[dict[str, Outputs], dict[str, Outputs]]:
+        """The batch's outputs, and from the same pass the vectors of some tasks: [rows, texts, hidden]."""
+        if not embedded:
+            return self.backend.outputs(batch), {}
+        wanted = {task: own for task, own in batch.sequences.items() if task in (*embedded, EMBEDDING)}
+        sequences = np.unique(np.concatenate([own.ravel() for own in wanted.values()]))
+        asked = batch.sequences | {EMBEDDING: sequences[:, None]}
+        outputs = self.backend.outputs(replace(batch, sequences=asked))
+        every = outputs.pop(EMBEDDING)
+        vectors = {task: every[np.searchsorted(sequences, own)] for task, own in wanted.items()}
+        if EMBEDDING in vectors:
+            outputs[EMBEDDING] = vectors.pop(EMBEDDING)[:, 0]
+        return outputs, vectors
 
 
 def _require_finite(outputs: Outputs) -> None:

@@ -35,7 +35,8 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
 
 def make_app(predictor: Predictor, capacity: int, api_key: str | None = None) -> FastAPI:
     app = FastAPI(title="minbert", version=version("minbert"), docs_url=None, redoc_url=None)
-    metrics, spec = Metrics(), predictor.spec
+    spec = predictor.spec
+    metrics = Metrics(spec)
     batcher = Batcher(predictor, capacity, metrics.batches.observe)
     metrics.queue.set_function(lambda: batcher.load)
     app.add_middleware(Counted, metrics=metrics)
@@ -50,7 +51,7 @@ def make_app(predictor: Predictor, capacity: int, api_key: str | None = None) ->
             question = await read_question(request)
             answers = await batcher.ask(as_query(question, spec))
         for task, own in answers.items():
-            metrics.predictions.labels(task).inc(len(own))
+            metrics.answered(task, own)
         rows = zip(*answers.values(), strict=True)
         keyed = question.tasks is not None
         return JSONResponse(
@@ -63,7 +64,7 @@ def make_app(predictor: Predictor, capacity: int, api_key: str | None = None) ->
         with _as_statuses():
             asked = await embeddings.read_embedding_request(request, spec)
             answers = (await batcher.ask(asked.query))[EMBEDDING]
-        metrics.predictions.labels(EMBEDDING).inc(len(answers))
+        metrics.answered(EMBEDDING, answers)
         return JSONResponse(asked.reply(answers))
 
     @guarded.get("/tasks")
@@ -118,7 +119,8 @@ def _as_statuses() -> Iterator[None]:
 
 def _described(task: TaskSpec) -> dict[str, Any]:
     labels = {"labels": task.labels.classes} if isinstance(task.labels, Classes) else {}
-    return {"kind": task.labels.kind, "texts": len(task.text), **labels}
+    target = {"target_precision": task.review.target_precision} if task.review else {}
+    return {"kind": task.labels.kind, "texts": len(task.text), **labels, **target}
 
 
 def _key_check(api_key: str) -> Any:

@@ -7,10 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from minbert.inference.predictor import Predictor
+from minbert.inference.answering import answers_from
+from minbert.inference.explanations import MOST_PASSES
+from minbert.inference.predictor import Predictor, Result
 from minbert.spec.model import EMBEDDING
 from minbert.tasks.detail import Answer, Detail
-from minbert.tasks.kind import Outputs
 from minbert.text.tokenizer import Texts
 
 BATCH_COST, QUIET_SECONDS = 256, 0.001
@@ -30,9 +31,9 @@ class Query(NamedTuple):
 
     @property
     def cost(self) -> int:
-        return max(
-            1, len(self.rows) + sum(len(text) for row in self.rows for text in row) // CHARACTERS_A_ROW
-        )
+        passes = 1 + MOST_PASSES * len(self.tasks) if self.detail.explain else 1
+        characters = sum(len(text) for row in self.rows for text in row)
+        return max(1, passes * len(self.rows) + characters // CHARACTERS_A_ROW)
 
 
 @dataclass
@@ -103,16 +104,16 @@ class Batcher:
                 rows = inputs.setdefault(task, [])
                 places[-1][task] = slice(len(rows), len(rows) + len(query.rows))
                 rows += query.rows
-        outputs = self.predictor.run(inputs).outputs
+        result = self.predictor.run(inputs, with_novelty=True)
         return [
-            {task: self._read(task, outputs[task][at], query) for task, at in own.items()}
+            {task: self._read(task, result.of(task, at), query) for task, at in own.items()}
             for query, own in zip(queries, places, strict=True)
         ]
 
-    def _read(self, task: str, outputs: Outputs, query: Query) -> list[Answer]:
+    def _read(self, task: str, result: Result, query: Query) -> list[Answer]:
         if task != EMBEDDING:
-            return self.predictor.spec.tasks[task].labels.predictions(outputs, query.detail)
-        encoded = self.predictor.tokenizer.encode(query.rows)
+            return answers_from(self.predictor, task, query.rows, result, query.detail)
+        outputs, encoded = result.outputs[task], self.predictor.tokenizer.encode(query.rows)
         return [
             {"vector": own, "tokens": len(tokens.ids)} for own, tokens in zip(outputs, encoded, strict=True)
         ]

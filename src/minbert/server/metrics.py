@@ -5,9 +5,16 @@ import time
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from minbert.inference.review import drifts
+from minbert.runtime.console import warn
+from minbert.spec.model import ModelSpec
+from minbert.tasks.detail import Answer
+
+LATEST_INPUTS = 200  # of a task, that are judged as one batch
+
 
 class Metrics:
-    def __init__(self) -> None:
+    def __init__(self, spec: ModelSpec) -> None:
         self.registry = own = CollectorRegistry()
         ProcessCollector(registry=own)
         self.requests = Counter("minbert_requests", "Requests to /predict.", ["status"], registry=own)
@@ -16,6 +23,26 @@ class Metrics:
         sizes = [2**power for power in range(11)]
         self.batches = Histogram("minbert_batch_rows", "Inputs in one batch.", buckets=sizes, registry=own)
         self.queue = Gauge("minbert_queue_rows", "Inputs accepted and not yet answered.", registry=own)
+        self._drifts = drifts(spec, spec.tasks, LATEST_INPUTS)
+        shown = own if spec.reviews else None  # a model with no target precision has none of these
+        self._reviews = Counter("minbert_reviews", "Answers for review.", ["task", "reason"], registry=shown)
+        self._novel = Gauge("minbert_novel_share", "Of the latest inputs.", ["task"], registry=shown)
+        self._unlike = Gauge(
+            "minbert_unlike_training", "1 while the latest inputs look unlike it.", ["task"], registry=shown
+        )
+
+    def answered(self, task: str, answers: list[Answer]) -> None:
+        self.predictions.labels(task).inc(len(answers))
+        for answer in answers:
+            if answer.get("review"):
+                self._reviews.labels(task, answer["review_reason"]).inc()
+        if drift := self._drifts.get(task):
+            was_alarming = drift.is_alarming
+            drift.add(answer["novelty"] for answer in answers)
+            self._novel.labels(task).set(drift.share)
+            self._unlike.labels(task).set(drift.is_alarming)
+            if drift.is_alarming and not was_alarming:
+                warn(drift.warning)
 
 
 class Counted:

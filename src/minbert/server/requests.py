@@ -10,11 +10,13 @@ from starlette.requests import Request
 
 from minbert.data.tables.cells import excerpt
 from minbert.errors import quoted
+from minbert.inference.explanations import MOST_PASSES
 from minbert.server.batcher import Query
 from minbert.spec.model import ModelSpec
 from minbert.tasks.detail import Detail
 
 MOST_BYTES, MOST_INPUTS = 2_000_000, 1000
+MOST_EXPLAINED = MOST_INPUTS // MOST_PASSES  # so that no request is more work than the largest plain one
 MOST_KEYS, MOST_ERRORS = 20, 3  # looked at, and reported
 _SHAPE = 'Send JSON like {"task": NAME, "inputs": [TEXT, ...]}, with [TEXT, TEXT] for each pair.'
 
@@ -32,6 +34,9 @@ class Question(BaseModel):
     inputs: Items[str | Items[str]] = Field(description=f"Texts or pairs of texts, at most {MOST_INPUTS:,}.")
     top_k: PositiveInt | None = Field(None, description="Add the likeliest classes.")
     probabilities: bool = Field(False, description="Add the probability of every class.")
+    explain: bool = Field(
+        False, description=f"Add the words that carried each answer, for at most {MOST_EXPLAINED} inputs."
+    )
 
 
 class Reply(BaseModel):
@@ -84,6 +89,12 @@ def validated(tree: dict[str, Any], model: type[Body], shape: str) -> Body:
 def as_query(question: Question, spec: ModelSpec) -> Query:
     if question.task is not None and question.tasks is not None:
         raise HTTPException(422, 'Give "task" or "tasks", not both.')
+    if question.explain and len(question.inputs) > MOST_EXPLAINED:
+        raise HTTPException(
+            413,
+            f'{len(question.inputs):,} inputs are over the limit of {MOST_EXPLAINED} with "explain". '
+            "Send them in parts.",
+        )
     tasks = question.tasks if question.task is None else [question.task]
     if not tasks and (tasks is not None or len(spec.tasks) > 1):
         raise HTTPException(422, f'Name a "task". This model\'s tasks are {quoted(spec.tasks)}.')
@@ -100,4 +111,4 @@ def as_query(question: Question, spec: ModelSpec) -> Query:
             raise HTTPException(
                 422, f'For the task "{name}" each input is {wanted}, and inputs.{wrong[0]} is not.'
             )
-    return Query(tasks, rows, Detail(question.top_k, question.probabilities))
+    return Query(tasks, rows, Detail(question.top_k, question.probabilities, question.explain))

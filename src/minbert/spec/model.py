@@ -8,6 +8,7 @@ from pydantic import Field, PositiveInt, model_validator
 from minbert.config.schema import Branch, Column, HeadConfig, Precision, Settings
 from minbert.errors import MinbertError, quoted
 from minbert.spec.encoder import EncoderShape, Vectors
+from minbert.spec.review import Review
 from minbert.tasks import AnyKind
 
 FORMAT_VERSION = 2  # of the folder, grown or not; 2 added checksums, vectors and the record of rows
@@ -24,6 +25,13 @@ class TaskSpec(Settings):
     symmetric: bool
     head: HeadConfig
     branch: Branch | None = None
+    review: Review | None = None
+
+    @model_validator(mode="after")
+    def _can_be_reviewed(self) -> Self:
+        if self.review and self.labels.kind == "regression":
+            raise ValueError("a regression has no target precision")
+        return self
 
 
 class Export(Settings):
@@ -73,6 +81,15 @@ class ModelSpec(Settings):
 
     def with_labels(self, labels: Mapping[str, AnyKind]) -> "ModelSpec":
         tasks = {name: self.tasks[name].model_copy(update={"labels": kind}) for name, kind in labels.items()}
+        return self.model_copy(update={"tasks": self.tasks | tasks})
+
+    @property
+    def reviews(self) -> dict[str, Review]:
+        """Of the tasks that have a target precision."""
+        return {name: task.review for name, task in self.tasks.items() if task.review}
+
+    def with_reviews(self, reviews: Mapping[str, Review]) -> "ModelSpec":
+        tasks = {name: self.tasks[name].model_copy(update={"review": own}) for name, own in reviews.items()}
         return self.model_copy(update={"tasks": self.tasks | tasks})
 
     def with_only(self, names: Iterable[str]) -> "ModelSpec":

@@ -8,7 +8,10 @@ from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import ValidationError
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save_file
 
 from minbert.errors import MinbertError
 from minbert.runtime import atomic
@@ -26,7 +29,8 @@ REPORT_FILE = "report.html"
 CARD_FILE = "README.md"
 ROWS_FILE = "rows.safetensors"
 GRAPH_FILE = "model.onnx"  # an export has this in place of the weights
-_CHECKED = (WEIGHTS_FILE, GRAPH_FILE, ROWS_FILE)
+CENTRES_FILE = "novelty.safetensors"  # only with a target precision
+_CHECKED = (WEIGHTS_FILE, GRAPH_FILE, ROWS_FILE, CENTRES_FILE)
 
 
 def read_spec(folder: Path) -> ModelSpec:
@@ -45,14 +49,46 @@ def read_spec(folder: Path) -> ModelSpec:
             )
         if tree.get("export") and tree["export"]["format_version"] > EXPORT_VERSION:
             raise MinbertError(f"{folder} was exported by a newer minbert. Upgrade minbert.")
-        return ModelSpec.model_validate(tree)
+        spec = ModelSpec.model_validate(tree)
     except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
         detail = first_problem(error) if isinstance(error, ValidationError) else error
         raise MinbertError(f"{path} is damaged ({detail}). Copy the model folder again.") from error
+    return _with_centres(folder, spec)
+
+
+def _with_centres(folder: Path, spec: ModelSpec) -> ModelSpec:
+    wanted = {name: review for name, review in spec.reviews.items() if review.distances}
+    if not wanted:
+        return spec
+    require_whole(folder, spec, [CENTRES_FILE])
+    try:
+        arrays = load_file(folder / CENTRES_FILE)
+        found = {
+            name: arrays[f"{name}.centres"].astype("<f2").reshape(-1, spec.shape.hidden) for name in wanted
+        }
+    except (OSError, SafetensorError, KeyError, ValueError) as error:
+        raise MinbertError(
+            f"{folder / CENTRES_FILE} is missing or damaged ({error}). Copy the model folder again."
+        ) from error
+    return spec.with_reviews(
+        {name: own.model_copy(update={"centres": found[name].tobytes()}) for name, own in wanted.items()}
+    )
+
+
+def _write_centres(folder: Path, spec: ModelSpec) -> None:
+    arrays = {
+        f"{name}.centres": np.frombuffer(review.centres, "<f2").reshape(-1, spec.shape.hidden)
+        for name, review in spec.reviews.items()
+        if review.centres
+    }
+    if arrays:
+        with atomic.replacing(folder / CENTRES_FILE) as scratch:
+            save_file(arrays, scratch)
 
 
 def write_spec(folder: Path, spec: ModelSpec) -> ModelSpec:
     """Write this last: it vouches for the other files, and a folder that has it counts as finished."""
+    _write_centres(folder, spec)
     present = [name for name in _CHECKED if (folder / name).is_file()]
     checksums = {name: checksum(folder / name) for name in present}
     sealed = spec.model_copy(update={"format_version": FORMAT_VERSION, "checksums": checksums})

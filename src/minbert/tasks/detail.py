@@ -1,4 +1,4 @@
-"""More of a prediction than its best answer: the top classes, or every class's probability."""
+"""More of a prediction than its best answer: the top classes, every class's probability, or its reasons."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ Answer = dict[str, Any]
 class Detail:
     top_k: int | None = None
     probabilities: bool = False
+    explain: bool = False
 
     def __post_init__(self) -> None:
         if self.top_k is not None and (not isinstance(self.top_k, int) or self.top_k < 1):
@@ -51,5 +52,7 @@ def cells(answer: Answer) -> Iterator[Any]:
             yield from (cell for rank in value for cell in rank.values())
         elif field == "probabilities":
             yield from value.values()
+        elif field == "explanation":
+            yield ", ".join(word["text"] for word in value)
         else:
             yield value

@@ -6,10 +6,14 @@ import numpy as np
 
 from minbert.data.examples import Examples
 from minbert.inference.evaluation import Scored, note_trained_rows, score
+from minbert.inference.review import with_threshold
 from minbert.model.network import Network
 from minbert.runtime.console import progress_bar, say
 from minbert.spec.model import ModelSpec
+from minbert.spec.review import Review
 from minbert.tasks.kind import Outputs
+from minbert.training.centres import with_centres
+from minbert.training.heads.vectors import KeptVectors
 from minbert.training.plan import Plan
 from minbert.training.processes import Processes
 from minbert.training.scoring import rows_at_the_end, run_shared
@@ -53,6 +57,24 @@ def final_scores(
         if task.dev
     }
     return spec.with_labels(calibrated), scored
+
+
+def with_reviews(plan: Plan, spec: ModelSpec, dev: Scored, vectors: KeptVectors) -> ModelSpec:
+    """Give each task that has a target precision its threshold, and its centres on the final encoder."""
+    reviews = {}
+    for name, task in plan.corpus.tasks.items():
+        if task.config.target_precision is None:
+            continue
+        review = Review(target_precision=task.config.target_precision)
+        if name in dev.rows:
+            rows, trained = dev.rows[name], plan.seen
+            if name not in plan.corpus.cross_validated:  # train.keep_leaks leaves dev rows in training
+                trained = np.union1d(trained, task.train.keys)
+            review = with_threshold(
+                review, spec.kinds[name], dev.outputs[name], rows, np.isin(rows.keys, trained)
+            )
+        reviews[name] = with_centres(review, vectors, name, task)
+    return spec.with_reviews(reviews)
 
 
 def _scored(

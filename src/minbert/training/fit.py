@@ -21,7 +21,7 @@ from minbert.spec.model import ModelSpec
 from minbert.spec.rows import RowRecord, TaskRows
 from minbert.text.tokenizer import Tokenizer
 from minbert.training.attachments import Attachments
-from minbert.training.final_scores import final_scores
+from minbert.training.final_scores import final_scores, with_reviews
 from minbert.training.heads.fitter import fit_heads, put_heads
 from minbert.training.heads.vectors import KeptVectors
 from minbert.training.loop import Loop, Tally
@@ -56,9 +56,11 @@ def fit(plan: Plan, attachments: Attachments | None = None) -> Trained:
         say(f"{'Fitting the heads alone' if choice.way == 'heads' else 'Fine-tuning'}: {choice.reason}.")
         network, loop = _learn(ways, choice, attachments)
     described = {name: task for name, task in plan.corpus.tasks.items() if not task.train}
-    put_heads(network, fit_heads(KeptVectors(plan, network, processes), described))  # on the final encoder
+    vectors = KeptVectors(plan, network, processes) if loop else ways.vectors  # of the final encoder
+    put_heads(network, fit_heads(vectors, described))
     tally = loop.tally if loop else Tally()
     spec, scored = final_scores(plan, network, processes, held_out, tally.all_examples)
+    spec = with_reviews(plan, spec, scored["dev"], vectors)
     summary = {
         "tune": {"chosen": choice.way, "reason": choice.reason},
         "steps": loop.clock.step if loop else 0,
@@ -77,6 +79,8 @@ def fit(plan: Plan, attachments: Attachments | None = None) -> Trained:
         "processes": processes.count,
         "minbert_version": version("minbert"),
     }
+    if spec.reviews:
+        summary["review"] = {n: own.model_dump(exclude={"distances"}) for n, own in spec.reviews.items()}
     rows = _row_record(plan, network, scored["dev"], was_looped=loop is not None)
     steps, configs = attachments.steps() if loop else [], [to_toml(plan.config)]
     weights, dev = network.state_dict(), scored["dev"]

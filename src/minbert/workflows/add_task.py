@@ -102,6 +102,8 @@ def _summary(model: Path, spec: ModelSpec, new: dict[str, Any]) -> dict[str, Any
             summary[split] = {"overall": overall(spec, tasks), "tasks": tasks}
         summary["audit"] = new["audit"] | {"tasks": old["audit"]["tasks"] | new["audit"]["tasks"]}
         summary["tfidf"] = old.get("tfidf", {}) | new.get("tfidf", {})
+        if "review" in old:
+            summary["review"] = old["review"] | new.get("review", {})
     except (OSError, ValueError, KeyError, TypeError):
         say(f"{model} has no readable {SUMMARY_FILE}, so the old tasks' scores are not repeated.")
     return summary

@@ -8,6 +8,7 @@ from minbert.audit import audit
 from minbert.config import Config
 from minbert.config.files import read_draft
 from minbert.errors import MinbertError
+from minbert.inference.review import say_reviews
 from minbert.report.listing import verdicts
 from minbert.report.tfidf import tfidf_scores
 from minbert.runtime.console import say, warn
@@ -102,5 +103,6 @@ def _fitted(run: Run, plan: Plan, attachments: Attachments, digests: dict[str, s
         summary["tfidf"] = processes.from_leader(lambda: tfidf_scores(plan.corpus, dict(trained.dev.rows)))
     for verdict in verdicts(plan.corpus.tasks, summary):
         warn(verdict)
+    say_reviews(trained.spec.reviews)
     rows = replace(trained.rows, digests=digests | _test_digest(plan))
     return run.completed(replace(trained, summary=summary, rows=rows))

@@ -1,0 +1,67 @@
+"""From a predictor's result to answers. Files, frames, Python and the server all come through here."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+import numpy as np
+
+from minbert.inference import review
+from minbert.inference.explanations import explanations
+from minbert.inference.predictor import Predictor, Result, say_cut
+from minbert.runtime.console import warn
+from minbert.spec.model import TaskSpec
+from minbert.tasks.detail import Answer, Detail
+from minbert.text.tokenizer import Texts
+
+
+def answers_from(
+    predictor: Predictor, task: str, rows: Sequence[Texts], result: Result, detail: Detail
+) -> list[Answer]:
+    """`result` is of these rows, from a run `with_novelty`."""
+    own, outputs = predictor.spec.tasks[task], result.outputs[task]
+    answers = own.labels.predictions(outputs, detail)
+    if own.review:
+        for answer, novelty in zip(answers, result.novelty[task].tolist(), strict=True):
+            answer |= review.marks(own.review, answer["confidence"], novelty)
+    if detail.explain:
+        for answer, words in zip(answers, explanations(predictor, task, rows, outputs), strict=True):
+            answer["explanation"] = words
+    return answers
+
+
+def answer_fields(task: TaskSpec, detail: Detail) -> list[str]:
+    """The names of an answer's cells in a table."""
+    marks = review.FIELDS if task.review else ()
+    return [*task.labels.columns(detail), *marks, *(["explanation"] if detail.explain else [])]
+
+
+def example_answer(task: TaskSpec, detail: Detail) -> Answer:
+    """A made-up one, which shows each field's type."""
+    (answer,) = task.labels.predictions(np.zeros((1, task.labels.width), np.float32), detail)
+    marks = review.marks(task.review, 0.0, 0.0) if task.review else {}
+    return answer | marks | ({"explanation": []} if detail.explain else {})
+
+
+class Answering:
+    """One batch of rows, answered a part at a time. `finish` says what holds for the whole."""
+
+    def __init__(self, predictor: Predictor, tasks: Iterable[str], detail: Detail) -> None:
+        self.predictor, self.detail = predictor, detail
+        self._cut, self._drifts = 0, review.drifts(predictor.spec, tasks)
+
+    def answer(
+        self, inputs: Mapping[str, Sequence[Texts]], advance: Callable[[int], None] | None = None
+    ) -> dict[str, list[Answer]]:
+        result = self.predictor.run(inputs, advance=advance, with_novelty=True)
+        self._cut += result.cut
+        for task, drift in self._drifts.items():
+            drift.add(result.novelty[task].tolist())
+        return {
+            task: answers_from(self.predictor, task, rows, result, self.detail)
+            for task, rows in inputs.items()
+        }
+
+    def finish(self) -> None:
+        say_cut(self._cut, self.predictor.spec.max_length)
+        for drift in self._drifts.values():
+            if drift.is_alarming:
+                warn(drift.warning)
