@@ -15,6 +15,7 @@ MOODS = {"glad": ["good", "great", "lovely"], "cross": ["bad", "awful", "poor"],
 PETS = ["dog", "cat", "bird"]
 NUMBERS = ["one", "two", "three", "four", "five", "six"]
 FILLER = "the a is was and this it of in on film book food music house car red green blue".split()  # noqa: SIM905
+STRAYS = ["cow " * count for count in range(10, 40)]  # far from every toy row, for the tiny encoder
 HOSTILE = {
     "text": "<script>window.attacked = true</script> ",
     "glad": "<img src=x onerror='window.attacked = true'>",

@@ -34,7 +34,7 @@ def test_many_classes_are_drawn_as_their_commonest_mix_ups(trained):
     guesses = np.arange(770) % 77
     guesses[guesses == 70] = 71
     kind = Classification(classes=[f"class {i}" for i in range(77)])
-    section = SECTIONS["classification"](kind, np.eye(77, dtype=np.float32)[guesses], examples)
+    section = SECTIONS["classification"](kind, np.eye(77, dtype=np.float32)[guesses], examples, list)
     svg = ElementTree.fromstring(base64.b64decode(section.pictures[-1].address.split(",")[1]))
     drawn = {text for text in svg.itertext() if text.startswith("class")}
     assert len(drawn) == 20 and {"class 70", "class 71"} <= drawn

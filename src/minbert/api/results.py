@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from minbert.inference.review import described
 from minbert.report.listing import Listing, Shown, score_listing, verdicts
 from minbert.runtime.console import counted, duration
 from minbert.spec.model import Export, ModelSpec
@@ -54,3 +55,4 @@ def describe_training(spec: ModelSpec, summary: Mapping[str, Any]) -> Iterator[L
     for split in (split for split in ("dev", "test") if summary.get(split, {}).get("tasks")):
         yield score_listing(summary[split], split)
     yield from verdicts(spec.tasks, summary)
+    yield from (f"{name}: {described(review)}" for name, review in spec.reviews.items())

@@ -1,5 +1,6 @@
 """From a predictor's result to answers. Files, frames, Python and the server all come through here."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from minbert.inference import review
 from minbert.inference.explanations import explanations
 from minbert.inference.predictor import Predictor, Result, say_cut
-from minbert.runtime.console import warn
+from minbert.runtime.console import say, warn
 from minbert.spec.model import TaskSpec
 from minbert.tasks.detail import Answer, Detail
 from minbert.text.tokenizer import Texts
@@ -47,6 +48,7 @@ class Answering:
     def __init__(self, predictor: Predictor, tasks: Iterable[str], detail: Detail) -> None:
         self.predictor, self.detail = predictor, detail
         self._cut, self._drifts = 0, review.drifts(predictor.spec, tasks)
+        self._reasons: dict[str, Counter[str]] = defaultdict(Counter)  # by task. "" counts those that pass.
 
     def answer(
         self, inputs: Mapping[str, Sequence[Texts]], advance: Callable[[int], None] | None = None
@@ -55,10 +57,20 @@ class Answering:
         self._cut += result.cut
         for task, drift in self._drifts.items():
             drift.add(result.novelty[task].tolist())
-        return {
+        answers = {
             task: answers_from(self.predictor, task, rows, result, self.detail)
             for task, rows in inputs.items()
         }
+        for task in result.novelty:
+            self._reasons[task].update(answer["review_reason"] for answer in answers[task])
+        return answers
+
+    def say_marked(self) -> None:
+        for task, reasons in self._reasons.items():
+            rows, marked = reasons.total(), reasons.total() - reasons[""]
+            why = ", ".join(f"{reasons[reason]:,} {reason}" for reason in review.REASONS if reasons[reason])
+            if rows > 1:
+                say(f"{task}: {marked:,} of {rows:,} rows are marked for review{why and f' ({why})'}.")
 
     def finish(self) -> None:
         say_cut(self._cut, self.predictor.spec.max_length)

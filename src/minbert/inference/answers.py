@@ -56,6 +56,7 @@ class Answers:
                 ]
         for note in self.table.notes:
             say(note)
+        answering.say_marked()
         answering.finish()
 
 

@@ -41,6 +41,14 @@ def explanations(
     return [own for part in parts for own in _explain(predictor, task, rows[part], outputs[part])]
 
 
+def tokens_to_explain(predictor: Predictor, row: Texts) -> int:
+    """About how many the model reads to explain this row."""
+    read = part_read(predictor.tokenizer, row)
+    words = len(_words(read))
+    passes = words + 1 if words <= WORDS_TRIED else MOST_PASSES
+    return passes * len(predictor.tokenizer.encode([read])[0].ids)
+
+
 def _explain(predictor: Predictor, task: str, rows: Sequence[Texts], answers: Outputs) -> list[Explanation]:
     rows = [part_read(predictor.tokenizer, row) for row in rows]
     words = list(map(_words, rows))
@@ -112,9 +120,14 @@ def _for_label_set(kind: Multilabel, outputs: Outputs, answer: Outputs) -> Float
 
 
 def _for_number(kind: Regression, outputs: Outputs, answer: Outputs) -> Floats:
-    """The prediction, counted in the direction in which the answer lies from the middle of the labels."""
-    values = kind.values(outputs)
-    return values if kind.values(answer[None])[0] >= kind.middle else -values
+    """The prediction, counted in the direction in which the answer lies from the middle of the labels.
+
+    It is taken before the labels' range bounds it, or no word would count for an answer at either end.
+    """
+    is_standardized = kind.scale == kind.spread  # the shift is then the labels' mean
+    middle = np.mean(kind.bounds) if kind.bounds and not is_standardized else kind.shift
+    direction = 1 if answer.item() * kind.scale + kind.shift >= middle else -1
+    return direction * kind.scale * outputs[:, 0].astype(np.float64)
 
 
 # How strongly each row of outputs supports an answer.

@@ -16,7 +16,7 @@ from minbert.tasks.kind import Kind, Outputs
 from minbert.tasks.precision import RISK, fewest_rows, lowest_safe_confidence
 
 FIELDS = ("review", "review_reason", "novelty")
-UNLIKE, DOUBTFUL, UNSUPPORTED = "unlike the training rows", "low confidence", "target not supported"
+REASONS = UNLIKE, DOUBTFUL, UNSUPPORTED = "unlike the training rows", "low confidence", "target not supported"
 
 
 def marks(review: Review, confidence: float, novelty: float) -> Answer:

@@ -9,9 +9,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from minbert.errors import MinbertError
 from minbert.inference.evaluation import Scored
+from minbert.inference.predictor import Predictor
+from minbert.inference.review import described
 from minbert.report import measures, plots
 from minbert.report.listing import Listing, verdicts
-from minbert.report.sections import SECTIONS
+from minbert.report.quotes import Quote, quotes
+from minbert.report.review import outcomes
+from minbert.report.sections import SECTIONS, Section
 from minbert.runtime.console import duration
 from minbert.spec.model import ModelSpec
 from minbert.spec.stored import METRICS_FILE, SUMMARY_FILE
@@ -46,7 +50,7 @@ def render(template: str, **values: Any) -> str:
 
 def report_page(
     name: str,
-    spec: ModelSpec,
+    predictor: Predictor,
     scored: Scored,
     summary: Record,
     steps: list[Record],
@@ -54,10 +58,8 @@ def report_page(
     tfidf: Mapping[str, float] = {},
 ) -> str:
     """`given` names the tasks whose rows are not those that training scored. `tfidf` has scores on those."""
-    kinds, scores = spec.kinds, scored.scores["tasks"]
-    sections = {
-        n: SECTIONS[kinds[n].kind](kinds[n], scored.outputs[n], rows) for n, rows in scored.rows.items()
-    }
+    spec, scores = predictor.spec, scored.scores["tasks"]
+    sections = {task: _section(predictor, scored, task, is_given=task in given) for task in scored.rows}
     tfidf = {task: own for task, own in summary.get("tfidf", {}).items() if task not in given} | dict(tfidf)
     baselines = {task: {"baseline": _baseline(spec, scored, summary, task, given)} for task in scores}
     unscored = [task for task in spec.tasks if task not in summary["dev"]["tasks"] and task not in scores]
@@ -72,12 +74,25 @@ def report_page(
         overall=scored.scores["overall"],
         scores=_scores(spec, scored, shown),
         verdicts=[*verdicts([*scores, *unscored], shown), *_trained_on(scores)],
+        reviews=[(f"{task}: {described(own)}", own.threshold) for task, own in spec.reviews.items()],
         out_of_fold=any(task.get("out_of_fold") for task in scores.values()),
         chose_on_these=had_a_choice and any(task not in given for task in scores),
         sections=sections,
         curves=list(_curves(steps, summary["best_step"])),
         findings=_findings(summary["audit"]["findings"]),
     )
+
+
+def _section(predictor: Predictor, scored: Scored, task: str, *, is_given: bool) -> Section:
+    kind, outputs, rows = predictor.spec.kinds[task], scored.outputs[task], scored.rows[task]
+
+    def quoted(picked: list[int]) -> list[Quote]:
+        return quotes(predictor, task, [rows.texts[row] for row in picked], outputs[picked])
+
+    section = SECTIONS[kind.kind](kind, outputs, rows, quoted)
+    if is_given and task in predictor.spec.reviews:
+        section.tables.insert(0, outcomes(predictor, task, rows))
+    return section
 
 
 def _baseline(spec: ModelSpec, scored: Scored, summary: Record, name: str, given: Collection[str]) -> float:

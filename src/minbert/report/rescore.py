@@ -40,7 +40,7 @@ def rescored_page(
     say_cut(scored.cut, predictor.spec.max_length)
     recorded = [task for task in history[0].get("tfidf", {}) if task not in files]
     tfidf = _tfidf(known, scored, [task for task in rows if task not in recorded])
-    return report_page(name, predictor.spec, scored, *history, given=files, tfidf=tfidf)
+    return report_page(name, predictor, scored, *history, given=files, tfidf=tfidf)
 
 
 def _tfidf(known: ModelRows, scored: Scored, names: list[str]) -> dict[str, float]:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from minbert.data.examples import Examples
-from minbert.data.tables.cells import excerpt
 from minbert.report import measures, plots
 from minbert.report.listing import Listing
 from minbert.report.measures import Flags, Floats
+from minbert.report.quotes import Quote
 from minbert.tasks.calibration import COVERAGE
 from minbert.tasks.classes import Classes
 from minbert.tasks.kind import Outputs
@@ -21,6 +21,8 @@ MOST_MISTAKES, MOST_CLASSES_DRAWN = 20, 20
 CONFIDENCES = (0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
 SECOND_LOOK = "Labels worth a second look"
 
+Quoter = Callable[[list[int]], list[Quote]]  # the texts of these rows, as the page shows them
+
 
 @dataclass
 class Section:
@@ -29,22 +31,18 @@ class Section:
     tables: list[Listing] = field(default_factory=list)
 
 
-def _text(rows: Examples, row: int) -> str:
-    return "\n".join(excerpt(text, 300) for text in rows.texts[row])
-
-
-def _regression(kind: Regression, outputs: Outputs, rows: Examples) -> Section:
+def _regression(kind: Regression, outputs: Outputs, rows: Examples, quoted: Quoter) -> Section:
     answers, truth = measures.cross_fitted(kind, outputs, rows.labels), np.array(rows.labels)
     guesses, low, high = np.array([[a["prediction"], a["low"], a["high"]] for a in answers]).T
     furthest = np.argsort(-abs(truth - guesses))[:MOST_MISTAKES].tolist()
     mistakes = [
         (
             rows.place(i),
-            _text(rows, i),
+            text,
             f"{truth[i]:g}",
             f"{guesses[i]:{',.0f' if kind.spread > 100 else '.3g'}}",
         )
-        for i in furthest
+        for i, text in zip(furthest, quoted(furthest), strict=True)
     ]
     covered = ((low <= truth) & (truth <= high)).mean()
     return Section(
@@ -57,7 +55,7 @@ def _regression(kind: Regression, outputs: Outputs, rows: Examples) -> Section:
     )
 
 
-def _classes(kind: Classes, outputs: Outputs, rows: Examples) -> Section:
+def _classes(kind: Classes, outputs: Outputs, rows: Examples, quoted: Quoter) -> Section:
     names, truth, guesses = measures.class_flags(kind, outputs, rows)
     right = np.all(truth == guesses, axis=1)
     raw = kind.uncalibrated().predictions(outputs)
@@ -70,9 +68,10 @@ def _classes(kind: Classes, outputs: Outputs, rows: Examples) -> Section:
     def listed(flags: Flags) -> str:
         return ", ".join(names[i] for i in np.flatnonzero(flags)) or "(none)"
 
+    surest = [i for i in np.argsort(-after).tolist() if not right[i]][:MOST_MISTAKES]
     mistakes = [
-        (rows.place(i), _text(rows, i), listed(truth[i]), listed(guesses[i]), f"{after[i]:.0%}")
-        for i in [i for i in np.argsort(-after).tolist() if not right[i]][:MOST_MISTAKES]
+        (rows.place(i), text, listed(truth[i]), listed(guesses[i]), f"{after[i]:.0%}")
+        for i, text in zip(surest, quoted(surest), strict=True)
     ]
     by_class = [
         (s.name, *("" if v is None else f"{v:.3f}" for v in (s.f1, s.precision, s.recall)), f"{s.rows:,}")
@@ -104,8 +103,8 @@ def _by_confidence(confidences: Floats, right: Flags) -> Listing:
     return Listing("Keeping only confident rows", ("Confidence from", "Rows kept", "Right"), rows)
 
 
-def _multilabel(kind: Classes, outputs: Outputs, rows: Examples) -> Section:
-    section = _classes(kind, outputs, rows)
+def _multilabel(kind: Classes, outputs: Outputs, rows: Examples, quoted: Quoter) -> Section:
+    section = _classes(kind, outputs, rows, quoted)
     section.facts.append("A row is right only if its whole set of labels is.")
     names, truth, guesses = measures.class_flags(kind, outputs, rows)
     swaps = Counter(
@@ -118,9 +117,9 @@ def _multilabel(kind: Classes, outputs: Outputs, rows: Examples) -> Section:
     return section
 
 
-def _classification(kind: Classes, outputs: Outputs, rows: Examples) -> Section:
+def _classification(kind: Classes, outputs: Outputs, rows: Examples, quoted: Quoter) -> Section:
     section, (names, truth, guesses) = (
-        _classes(kind, outputs, rows),
+        _classes(kind, outputs, rows, quoted),
         measures.class_flags(kind, outputs, rows),
     )
     pairs = Counter(zip(truth.argmax(1).tolist(), guesses.argmax(1).tolist(), strict=True))
@@ -141,7 +140,7 @@ def _mix_ups(names: list[str], pairs: Counter[tuple[int, int]]) -> Listing:
     return Listing("The commonest mix-ups", ("Labelled", "Predicted", "Rows"), rows)
 
 
-SECTIONS: dict[str, Callable[[Any, Outputs, Examples], Section]] = {
+SECTIONS: dict[str, Callable[[Any, Outputs, Examples, Quoter], Section]] = {
     "classification": _classification,
     "multilabel": _multilabel,
     "regression": _regression,

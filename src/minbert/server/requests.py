@@ -11,6 +11,7 @@ from starlette.requests import Request
 from minbert.data.tables.cells import excerpt
 from minbert.errors import quoted
 from minbert.inference.explanations import MOST_PASSES
+from minbert.runtime.console import counted
 from minbert.server.batcher import Query
 from minbert.spec.model import ModelSpec
 from minbert.tasks.detail import Detail
@@ -35,7 +36,7 @@ class Question(BaseModel):
     top_k: PositiveInt | None = Field(None, description="Add the likeliest classes.")
     probabilities: bool = Field(False, description="Add the probability of every class.")
     explain: bool = Field(
-        False, description=f"Add the words that carried each answer, for at most {MOST_EXPLAINED} inputs."
+        False, description=f"Add the words that carried each answer, for at most {MOST_EXPLAINED} answers."
     )
 
 
@@ -89,16 +90,17 @@ def validated(tree: dict[str, Any], model: type[Body], shape: str) -> Body:
 def as_query(question: Question, spec: ModelSpec) -> Query:
     if question.task is not None and question.tasks is not None:
         raise HTTPException(422, 'Give "task" or "tasks", not both.')
-    if question.explain and len(question.inputs) > MOST_EXPLAINED:
-        raise HTTPException(
-            413,
-            f'{len(question.inputs):,} inputs are over the limit of {MOST_EXPLAINED} with "explain". '
-            "Send them in parts.",
-        )
     tasks = question.tasks if question.task is None else [question.task]
     if not tasks and (tasks is not None or len(spec.tasks) > 1):
         raise HTTPException(422, f'Name a "task". This model\'s tasks are {quoted(spec.tasks)}.')
     tasks = list(dict.fromkeys(tasks or spec.tasks))
+    most_explained = max(MOST_EXPLAINED // len(tasks), 1)  # each task explains by itself
+    if question.explain and len(question.inputs) > most_explained:
+        raise HTTPException(
+            413,
+            f'{len(question.inputs):,} inputs are over the limit of {most_explained} with "explain" and '
+            f"{counted(len(tasks), 'task')}. Send them in parts.",
+        )
     rows = [(item,) if isinstance(item, str) else tuple(item) for item in question.inputs]
     for name in tasks:
         if name not in spec.tasks:

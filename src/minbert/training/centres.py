@@ -5,6 +5,7 @@ turned back into one text. Each class has one, and a class with many rows has se
 """
 
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,26 +20,27 @@ from minbert.training.heads.vectors import KeptVectors
 
 MOST_TEXTS, TEXTS_A_CENTRE, MOST_CLASSES = 5000, 20, 250  # together, these allow 501 centres at most
 FEWEST_TEXTS = 3  # in a mean
-FEWEST_ROWS, FEWEST_DEV_ROWS, MOST_DEV_ROWS = 10, 50, 1000
+FEWEST_ROWS, FEWEST_HELD_OUT, MOST_HELD_OUT = 10, 20, 1000
 QUANTILES = 199
 
 
-def with_centres(review: Review, vectors: KeptVectors, name: str, task: TaskData) -> Review:
-    """Distances are those of dev rows where there are enough, and else of each fold to the others' means."""
-    parts = 2 if name in vectors.plan.spec.apart else 1
+def with_centres(
+    review: Review, vectors: KeptVectors, name: str, task: TaskData, in_trials: Sequence[float]
+) -> Review:
+    """The centres, and how far from them ordinary new rows lie.
+
+    Fine-tuning draws the training rows together, so that is measured on rows that the encoder never saw:
+    those of dev, or those that trials held out. Failing both, each fold is set against the others' means.
+    """
     has_rows = len(task.train) >= FEWEST_ROWS
-    rows = _different(task.train if has_rows else task.dev).sample(MOST_TEXTS // parts)
-    if len(rows) < FEWEST_ROWS:
+    points, groups = _points(vectors, name, task, task.train if has_rows else task.dev)
+    if len(points) < FEWEST_ROWS:
         return review
-
-    def embedded(own: Examples) -> Outputs:
-        sequences = [(text,) for row in own.texts for text in row] if parts == 2 else own.texts
-        return vectors.features(EMBEDDING, sequences).reshape(len(own), parts, -1)
-
-    points, groups = embedded(rows), _groups(task, rows)
     centres = _centres(points, groups)
-    if has_rows and len(task.dev) >= FEWEST_DEV_ROWS:
-        held_out = distances(embedded(task.dev.sample(MOST_DEV_ROWS)), centres)
+    if has_rows and len(task.dev) >= FEWEST_HELD_OUT:
+        held_out = distances(_embedded(vectors, name, task.dev.sample(MOST_HELD_OUT)), centres)
+    elif len(in_trials) >= FEWEST_HELD_OUT:
+        held_out = np.array(in_trials)
     else:
         folds = np.argsort(np.argsort(groups, kind="stable")) % FOLDS  # each has its share of every class
         held_out = np.concatenate(
@@ -55,9 +57,31 @@ def with_centres(review: Review, vectors: KeptVectors, name: str, task: TaskData
     )
 
 
-def _different(rows: Examples) -> Examples:
-    """In the order of their keys, so that the order of a file does not count."""
-    return rows.take(np.unique(rows.keys, return_index=True)[1])
+def distances_in_a_trial(vectors: KeptVectors, name: str, task: TaskData, held_out: Examples) -> list[float]:
+    """From the rows that a trial held out to the centres of those that it trained on."""
+    centres = _centres(*_points(vectors, name, task, task.train))
+    return distances(_embedded(vectors, name, held_out), centres).tolist()
+
+
+def _points(
+    vectors: KeptVectors, name: str, task: TaskData, rows: Examples
+) -> tuple[Outputs, NDArray[np.int64]]:
+    """Vectors and groups of different rows. They go by their keys, so that a file's order does not count."""
+    different = rows.take(np.unique(rows.keys, return_index=True)[1])
+    sample = different.sample(MOST_TEXTS // _texts_a_row(vectors, name))
+    return _embedded(vectors, name, sample), _groups(task, sample)
+
+
+def _texts_a_row(vectors: KeptVectors, name: str) -> int:
+    """A pair that is read as one sequence counts as one text."""
+    return 2 if name in vectors.plan.spec.apart else 1
+
+
+def _embedded(vectors: KeptVectors, name: str, rows: Examples) -> Outputs:
+    """[rows, texts, hidden]"""
+    parts, hidden = _texts_a_row(vectors, name), vectors.plan.spec.shape.hidden
+    sequences = [(text,) for row in rows.texts for text in row] if parts == 2 else rows.texts
+    return vectors.features(EMBEDDING, sequences).reshape(len(rows), parts, hidden)
 
 
 def _groups(task: TaskData, rows: Examples) -> NDArray[np.int64]:

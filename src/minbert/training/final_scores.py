@@ -59,7 +59,9 @@ def final_scores(
     return spec.with_labels(calibrated), scored
 
 
-def with_reviews(plan: Plan, spec: ModelSpec, dev: Scored, vectors: KeptVectors) -> ModelSpec:
+def with_reviews(
+    plan: Plan, spec: ModelSpec, dev: Scored, vectors: KeptVectors, held_out: Mapping[str, HeldOut]
+) -> ModelSpec:
     """Give each task that has a target precision its threshold, and its centres on the final encoder."""
     reviews = {}
     for name, task in plan.corpus.tasks.items():
@@ -73,7 +75,8 @@ def with_reviews(plan: Plan, spec: ModelSpec, dev: Scored, vectors: KeptVectors)
             review = with_threshold(
                 review, spec.kinds[name], dev.outputs[name], rows, np.isin(rows.keys, trained)
             )
-        reviews[name] = with_centres(review, vectors, name, task)
+        in_trials = held_out[name].distances if name in held_out else ()
+        reviews[name] = with_centres(review, vectors, name, task, in_trials)
     return spec.with_reviews(reviews)
 
 

@@ -60,7 +60,7 @@ def fit(plan: Plan, attachments: Attachments | None = None) -> Trained:
     put_heads(network, fit_heads(vectors, described))
     tally = loop.tally if loop else Tally()
     spec, scored = final_scores(plan, network, processes, held_out, tally.all_examples)
-    spec = with_reviews(plan, spec, scored["dev"], vectors)
+    spec = with_reviews(plan, spec, scored["dev"], vectors, held_out)
     summary = {
         "tune": {"chosen": choice.way, "reason": choice.reason},
         "steps": loop.clock.step if loop else 0,

@@ -4,6 +4,7 @@ Dev rows take no part, so choosing cannot flatter a dev score. An out-of-fold sc
 the other folds choose the way, and the thresholds, for each fold.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -20,7 +21,9 @@ from minbert.tasks.corpus import Corpus, assign_folds
 from minbert.tasks.kind import Outputs
 from minbert.tasks.resampling import Floats, Gain
 from minbert.training.attachments import Attachments
+from minbert.training.centres import distances_in_a_trial
 from minbert.training.heads.fitter import Heads, head_outputs
+from minbert.training.heads.vectors import KeptVectors
 from minbert.training.scoring import run_shared
 from minbert.training.ways import Way, Ways
 
@@ -43,6 +46,7 @@ class HeldOut(NamedTuple):
     rows: Examples
     outputs: Outputs
     kind: AnyKind  # tuned and calibrated on them
+    distances: Sequence[float] = ()  # for novelty, where trials changed the encoder
 
 
 class Trials:
@@ -65,6 +69,7 @@ class Trials:
         self.tried: dict[Way, list[int]] = {"heads": [], "encoder": []}
         self._heads: dict[int, Heads] = {}
         self._steps_spent = 0
+        self._distances: dict[str, list[float]] = defaultdict(list)
 
     def choose(self) -> Choice:
         if not self.numbers:
@@ -122,7 +127,8 @@ class Trials:
             fitted = self._fitted(name, own_way, [other for other in self.tried[own_way] if other != fold])
             outputs[here] = kind.restated(self.outputs[own_way][name][here], fitted)  # type: ignore[arg-type]
         is_held_out = self.folds[name] != NO_FOLD
-        return HeldOut(self.tasks[name].train.take(is_held_out), outputs[is_held_out], kind)
+        distances = self._distances[name] if way == "encoder" else ()
+        return HeldOut(self.tasks[name].train.take(is_held_out), outputs[is_held_out], kind, distances)
 
     def _fitted(self, name: str, way: Way, folds: Sequence[int]) -> AnyKind:
         task, here = self.tasks[name], np.isin(self.folds[name], folds)
@@ -185,8 +191,15 @@ class Trials:
             loop = self.ways.fine_tuning(plan, heads, Attachments(self.ways.processes), share_of_time)
             loop.run()
             self._steps_spent += loop.clock.step
+            if self.is_cross_validated:
+                self._note_distances(KeptVectors(plan, loop.learner.network, self.ways.processes), rows)
             texts = {name: own.texts for name, own in rows.items()}
             return run_shared(plan, loop.learner.network, self.ways.processes, texts)
+
+    def _note_distances(self, vectors: KeptVectors, held_out: Mapping[str, Examples]) -> None:
+        for name, task in vectors.plan.corpus.tasks.items():
+            if task.config.target_precision and task.train and name in held_out:
+                self._distances[name] += distances_in_a_trial(vectors, name, task, held_out[name])
 
 
 def _size(corpus: Corpus) -> int:

@@ -52,9 +52,11 @@ def write_model(trained: "Trained", folder: Path, *, with_report: bool) -> None:
     save_weights(folder, trained.tokenizer, trained.weights)
     write_spec(folder, trained.spec)
     if with_report:
+        from minbert.inference.torch_backend import load_predictor
         from minbert.report.page import report_page  # the plotting library is slow to import
 
-        page = report_page(folder.resolve().name, trained.spec, trained.dev, trained.summary, trained.steps)
+        predictor = load_predictor(folder, "cpu", "auto")  # it only explains a few mistakes
+        page = report_page(folder.resolve().name, predictor, trained.dev, trained.summary, trained.steps)
         atomic.write_text(folder / REPORT_FILE, page)
 
 

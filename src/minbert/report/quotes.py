@@ -1,0 +1,60 @@
+"""The texts of a report's mistakes, with the words that carried each answer marked."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, takewhile
+from typing import NamedTuple
+
+from minbert.inference.explanations import Explanation, explanations, tokens_to_explain
+from minbert.inference.predictor import Predictor
+from minbert.tasks.kind import Outputs
+from minbert.text.tokenizer import Texts
+
+MOST_TOKENS = 20_000  # read to explain one task's mistakes, so that long texts do not hold the report up
+WHOLE_TEXT, BESIDE_A_MARK = 300, 50  # characters shown
+
+
+class Piece(NamedTuple):
+    text: str
+    is_marked: bool = False
+
+
+class Quote(NamedTuple):
+    pieces: list[Piece]
+
+
+def quotes(predictor: Predictor, task: str, rows: Sequence[Texts], outputs: Outputs) -> list[Quote]:
+    """The first rows are explained, as many as the budget allows."""
+    spent = accumulate(tokens_to_explain(predictor, row) for row in rows)
+    count = len(list(takewhile(lambda tokens: tokens <= MOST_TOKENS, spent)))
+    found = explanations(predictor, task, rows[:count], outputs[:count])
+    return [quote(row, found[number] if number < count else []) for number, row in enumerate(rows)]
+
+
+def quote(row: Texts, words: Explanation) -> Quote:
+    pieces = []
+    for part, text in enumerate(row):
+        spans = sorted((word["start"], word["end"]) for word in words if word.get("part", 0) == part)
+        pieces += [Piece("\n"), *_pieces(text, spans)]
+    return Quote(pieces[1:])
+
+
+def _pieces(text: str, spans: list[tuple[int, int]]) -> Iterator[Piece]:
+    """Of a long text, only the start and what lies around each mark."""
+    is_long, done = len(text) > WHOLE_TEXT, 0
+    for start, end in spans:
+        between = text[done:start]
+        if is_long and len(between) > 3 * BESIDE_A_MARK:
+            between = f"{between[:BESIDE_A_MARK]} … {between[-BESIDE_A_MARK:]}"
+        yield Piece(_on_one_line(between))
+        yield Piece(_start_of(text[start:end], WHOLE_TEXT), is_marked=True)
+        done = end
+    yield Piece(_on_one_line(_start_of(text[done:], BESIDE_A_MARK if is_long and spans else WHOLE_TEXT)))
+
+
+def _start_of(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[:length]}…"
+
+
+def _on_one_line(text: str) -> str:
+    """A line break parts the two texts of a pair."""
+    return text.replace("\r", " ").replace("\n", " ")

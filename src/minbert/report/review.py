@@ -1,0 +1,25 @@
+"""What a report says about a task's target precision."""
+
+import numpy as np
+
+from minbert.data.examples import Examples
+from minbert.inference.answering import answers_from
+from minbert.inference.predictor import Predictor
+from minbert.inference.review import REASONS, judged
+from minbert.report.listing import Listing
+from minbert.tasks.detail import PLAIN
+
+
+def outcomes(predictor: Predictor, task: str, rows: Examples) -> Listing:
+    """What `predict` does with labelled rows that the threshold was not fitted on."""
+    result = predictor.run({task: rows.texts}, with_novelty=True)
+    answers = answers_from(predictor, task, rows.texts, result, PLAIN)
+    reasons = np.array([answer["review_reason"] for answer in answers])
+    _, right = judged(predictor.spec.kinds[task], result.outputs[task], rows)
+    groups = {"Answered": reasons == "", **{f"Review: {reason}": reasons == reason for reason in REASONS}}
+    lines = [
+        (name, f"{own.sum():,}", f"{own.mean():.1%}", f"{right[own].mean():.1%}")
+        for name, own in groups.items()
+        if own.any()
+    ]
+    return Listing("The target precision, on these rows", ("Outcome", "Rows", "Share", "Right"), lines)
