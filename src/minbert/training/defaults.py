@@ -11,7 +11,7 @@ from minbert.tasks.corpus import Corpus
 from minbert.training.schedule.samplers import make_sampler
 
 EPOCHS, FEWEST_STEPS, MOST_STEPS = 8, 200, 4000
-EPOCHS_FROM_HEADS, FEWEST_STEPS_FROM_HEADS = 3, 40  # heads that are fitted already need less
+EPOCHS_FROM_HEADS, FEWEST_STEPS_FROM_HEADS = 4, 40  # heads that are fitted already need less
 RATE_TIMES_WIDTH = 0.07  # wider encoders want lower rates
 TRAINED_SHARE, FEWEST_TRAINED = 0.4, 4  # the top 5 of 12 layers, or 4 of 6
 PASS_TOKENS = {"cuda": 32768, "mps": 8192, "cpu": 2048}  # in bf16; fp32 states take twice the room
