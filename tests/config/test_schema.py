@@ -66,7 +66,7 @@ def test_impossible_training_settings(train, said):
     ("task", "said"),
     [
         ({"kind": "ranking"}, "'classification', 'multilabel' or 'regression'"),
-        ({"train": []}, "tasks.t.train"),
+        ({"train": []}, "give a train file"),
         ({"train": 3}, "give a file's path"),
         ({"text": 0}, "counted from 1"),
         ({"text": True}, "is not a column"),

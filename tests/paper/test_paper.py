@@ -37,7 +37,7 @@ def test_a_shortened_recipe_keeps_the_papers_schedule(recipe, course, tmp_path, 
 def test_the_papers_recipes_inherit_none_of_our_defaults(recipe):
     apart_from_learning = {"steps", "epochs", "time", "device", "precision", "pass_tokens", "keep_leaks"}
     apart_from_learning |= {"patience", "checkpoint_every", "conflict_every", "tensorboard", "report"}
-    apart_from_learning |= {"only", "split_seed"}
+    apart_from_learning |= {"only", "split", "split_seed", "dev_share", "folds"}  # they have dev files
     assert set(read_draft(recipe).tree["train"]) == set(TrainConfig.model_fields) - apart_from_learning
 
 

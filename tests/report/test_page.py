@@ -1,4 +1,5 @@
 import base64
+import json
 import shutil
 from xml.etree import ElementTree
 
@@ -53,11 +54,12 @@ def test_report_asks_for_dev_files_that_are_gone(toy, cli, tmp_path):
     assert "must end in .html" in cli("report", model, "--out", rows, code=2).err
 
 
-@pytest.mark.parametrize("evaluations", [1, 2])
-def test_the_report_says_that_dev_chose_the_model_only_if_it_did(toy, tmp_path, evaluations):
-    config = toy(["mood"], evaluations=evaluations, report=True)
-    model = minbert.train(config, tmp_path / "model").folder
-    assert ("Dev rows chose" in (model / "report.html").read_text(encoding="utf-8")) == (evaluations > 1)
+def test_the_report_says_that_dev_chose_the_model_only_if_it_did(toy, tmp_path):
+    model = minbert.train(toy(["mood"], evaluations=1), tmp_path / "model").folder
+    assert "Dev rows chose" not in minbert.load(model).report().html
+    stored = json.loads((model / "summary.json").read_bytes())
+    (model / "summary.json").write_text(json.dumps(stored | {"best_step": stored["steps"] - 1}))
+    assert "Dev rows chose" in minbert.load(model).report().html
 
 
 def test_the_card_is_in_the_hubs_format_and_names_no_local_path(trained, tiny_encoder):

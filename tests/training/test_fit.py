@@ -152,7 +152,7 @@ def test_kept_vectors_stay_under_their_cap(config, monkeypatch, capsys):
     ways = Ways(plan, ALONE)
     ways.heads_alone()
     assert len(ways.vectors._kept) <= 50 + len(MOODS)
-    assert "the head is fitted on 50 of 180 rows" in capsys.readouterr().err
+    assert f"the head is fitted on 50 of {len(plan.tasks['mood'].train)} rows" in capsys.readouterr().err
 
 
 def test_a_head_of_another_type_trains_on_a_frozen_encoder(config):

@@ -18,7 +18,7 @@ OLD = {"mood": TEXTS, "pets": TEXTS[50:], "price": PAIRS}
 
 
 def renamed(config, old, new):
-    config.write_text(config.read_text().replace(f"[tasks.{old}]", f"[tasks.{new}]"))
+    config.write_text(config.read_text().replace(f"[tasks.{old}", f"[tasks.{new}"))
     return config
 
 

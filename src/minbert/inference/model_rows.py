@@ -22,16 +22,18 @@ from minbert.inference.predictor import Predictor
 from minbert.runtime.console import warn
 from minbert.spec.model import ModelSpec
 from minbert.spec.rows import RowRecord, TaskRows
-from minbert.spec.stored import CONFIG_FILE, read_spec, read_summary, stored_configs
+from minbert.spec.stored import CONFIG_FILE, ROWS_FILE, read_spec, read_summary, stored_configs
 from minbert.tasks.corpus import read_corpus, read_split
 from minbert.tasks.kind import Outputs
+
+NO_RECORD = f"has no record of its rows: it is from minbert 1.0.0, or was copied without {ROWS_FILE}."
 
 
 @dataclass
 class ModelRows:
     spec: ModelSpec
     folder: Path | None
-    stored: RowRecord | None  # None: a model of format 1
+    stored: RowRecord | None
     # Of a model that was trained just now, whose rows may be in frames.
     dev_in_memory: Mapping[str, Examples] = field(default_factory=dict)
     configs_in_memory: Sequence[Config] = ()
@@ -43,7 +45,7 @@ class ModelRows:
 
     @cached_property
     def record(self) -> RowRecord:
-        """For format 1 it is made again from the files as they are now, and is empty if they are gone."""
+        """Where none is stored, it is made again from the files as they are now, and is empty if they are gone."""
         if self.stored:
             return self.stored
         try:
@@ -124,7 +126,7 @@ class ModelRows:
         return tasks[name]
 
     def _warn_without_record(self, scored: Scored, on_dev: list[str]) -> None:
-        start = "This model is from minbert 1.0.0, which kept no record of its rows."
+        start = f"This model {NO_RECORD}"
         if not self.record.tasks:
             warn(f"{start} Its training files cannot be read, so it may have trained on some of these.")
         for name in (name for name in on_dev if not self._task(name).dev):

@@ -63,8 +63,8 @@ class RowRecord:
 
     @classmethod
     def read(cls, folder: Path, spec: ModelSpec) -> Self | None:
-        """None for a model of format 1, which has no record."""
-        if ROWS_FILE not in spec.checksums:
+        """None for a model of format 1, or one that was copied without this file."""
+        if ROWS_FILE not in spec.checksums or not (folder / ROWS_FILE).exists():
             return None
         require_whole(folder, spec, [ROWS_FILE])
         with safe_open(folder / ROWS_FILE, "np") as file:

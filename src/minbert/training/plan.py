@@ -12,7 +12,7 @@ from minbert.config import Config
 from minbert.data.repeats import NO_KEYS, Keys
 from minbert.encoder.published import Published
 from minbert.errors import MinbertError
-from minbert.inference.model_rows import ModelRows
+from minbert.inference.model_rows import NO_RECORD, ModelRows
 from minbert.inference.predictor import Predictor
 from minbert.model.network import Network
 from minbert.runtime.console import warn
@@ -118,8 +118,8 @@ def _seen_by_encoder(encoder: str) -> Keys:
     rows = ModelRows.of(Path(encoder))
     if not rows.stored:
         warn(
-            f"{encoder} is from minbert 1.0.0, which kept no record of its rows. Unless its files are as "
-            "they were, it may have trained on rows that this run is scored on."
+            f"{encoder} {NO_RECORD} Unless its files are as they were, it may have trained on rows that this "
+            "run is scored on."
         )
     return rows.record.encoder
 

@@ -25,9 +25,10 @@ def train_demo(out: Path) -> None:
     """Train into `out`, or go on there, and leave a copy of the examples to start from in `out/example`."""
     from minbert.workflows.train import Run, train
 
+    if (out / "example").exists():  # the demo has run here, perhaps with an earlier release's settings
+        return
     train(Run(load_config(EXAMPLES / "minbert.toml")), out, resume=True)
     try:
-        if not (out / "example").exists():
-            shutil.copytree(EXAMPLES, out / "example")
+        shutil.copytree(EXAMPLES, out / "example")
     except OSError as error:
         raise cannot_write(out / "example", error) from error
