@@ -45,7 +45,7 @@ class ModelRows:
 
     @cached_property
     def record(self) -> RowRecord:
-        """Where none is stored, it is made again from the files as they are now, and is empty if they are gone."""
+        """If none is stored, it is made from the files as they are now, and is empty if they are gone."""
         if self.stored:
             return self.stored
         try:
