@@ -47,7 +47,17 @@ def test_details_count_every_row(model):
     mood = model.evaluate(NEW, details=True)["tasks"]["mood"]
     assert {name: own["n"] for name, own in mood["classes"].items()} == dict(NEW.mood.value_counts())
     assert mood["interval"][0] < mood["score"] < mood["interval"][1]
-    assert "confusion" in mood
+    classes, counts = mood["confusion"]["classes"], np.array(mood["confusion"]["counts"])
+    assert counts.sum(1).tolist() == [mood["classes"][name]["n"] for name in classes]
+    assert counts.trace() == round(mood["score"] * len(NEW))
+
+
+def test_a_link_in_a_displayed_report_stays_within_it(model, page, tmp_path):
+    (tmp_path / "notebook.html").write_text(model.report()._repr_html_(), encoding="utf-8")
+    page.goto((tmp_path / "notebook.html").as_uri())
+    with page.expect_event("framenavigated") as moved:
+        page.frame_locator("iframe").locator("nav a").last.click()
+    assert moved.value.url.startswith("about:srcdoc#")
 
 
 @pytest.mark.parametrize("is_loaded", [False, True])

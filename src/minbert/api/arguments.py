@@ -93,7 +93,7 @@ def as_path(location: Location) -> Path:
 def as_columns(columns: Columns) -> Sequence[str | int]:
     if columns is None:
         return []
-    named = [columns] if isinstance(columns, str | int) else list(map(native, columns))
+    named: list[Any] = [columns] if isinstance(columns, str | int) else list(map(native, columns))
     if odd := [own for own in named if not (isinstance(own, str) or (type(own) is int and own > 0))]:
         raise MinbertError(f"{shown(odd[0])} is not a column. Give its name, or its position counted from 1.")
     return named

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from minbert.inference.review import described
-from minbert.report.listing import Listing, Shown, score_listing, verdicts
+from minbert.report.listing import Listing, Shown, as_html, score_listing, verdicts
 from minbert.runtime.console import counted, duration
 from minbert.spec.model import Export, ModelSpec
+
+MOST_CLASSES_IN_A_MATRIX = 12  # that is displayed: a larger one would not fit a notebook's width
 
 
 class Scores(dict[str, Any], Shown):
@@ -19,12 +21,26 @@ class Scores(dict[str, Any], Shown):
     def _parts(self) -> Iterator[Listing | str]:
         yield score_listing(self, "task")
         for name, task in self["tasks"].items():
+            if "interval" in task:
+                low, high = task["interval"]
+                yield f"{name}: the 95% interval of {task['metric']} is {low:.3f} to {high:.3f}."
             if "classes" in task:
-                rows = [
-                    (label, *(_figure(own[key]) for key in ("f1", "precision", "recall")), f"{own['n']:,}")
-                    for label, own in task["classes"].items()
-                ]
-                yield Listing("", (name, "F1", "precision", "recall", "rows"), rows)
+                yield _class_listing(name, task["classes"])
+            if "confusion" in task and len(task["confusion"]["classes"]) <= MOST_CLASSES_IN_A_MATRIX:
+                yield _confusion_listing(**task["confusion"])
+
+
+def _class_listing(task: str, classes: Mapping[str, Any]) -> Listing:
+    rows = [
+        (label, *(_figure(own[key]) for key in ("f1", "precision", "recall")), f"{own['n']:,}")
+        for label, own in classes.items()
+    ]
+    return Listing("", (task, "F1", "precision", "recall", "rows"), rows)
+
+
+def _confusion_listing(classes: list[str], counts: list[list[int]]) -> Listing:
+    rows = [(label, *(f"{count:,}" for count in own)) for label, own in zip(classes, counts, strict=True)]
+    return Listing("", ("label ↓, prediction →", *classes), rows)
 
 
 def _figure(value: float | None) -> str:
@@ -37,6 +53,9 @@ class Exported(Shown):
     bytes: int
     difference: float  # the largest, between the original's outputs and the fp32 export's
     details: Export
+
+    def _repr_html_(self) -> str:
+        return as_html([f"Wrote {self.bytes / 1e6:,.1f} MB to {self.folder}.", *self._parts()])
 
     def _parts(self) -> Iterator[Listing | str]:
         details = self.details

@@ -24,7 +24,7 @@ class Proposal:
         html = ""
         for title, said in self._sections():
             html += f"<b>{title}</b><ul>{''.join(f'<li>{escape(sentence)}</li>' for sentence in said)}</ul>"
-        return f"{html}<pre>{escape(self.toml)}</pre>"
+        return f'{html}<pre style="font-family: monospace">{escape(self.toml)}</pre>'
 
     def _sections(self) -> list[tuple[str, list[str]]]:
         sections = [("Guessed:", self.guesses), ("Yours to choose:", self.choices)]

@@ -16,7 +16,8 @@ class Listing(NamedTuple):
         def row(tag: str, cells: Iterable[object]) -> str:
             return "<tr>" + "".join(f"<{tag}>{escape(str(cell))}</{tag}>" for cell in cells) + "</tr>"
 
-        return f"<table>{row('th', self.headings)}{''.join(row('td', cells) for cells in self.rows)}</table>"
+        body = "".join(row("td", [*cells, *[""] * (len(self.headings) - len(cells))]) for cells in self.rows)
+        return f"<table><thead>{row('th', self.headings)}</thead><tbody>{body}</tbody></table>"
 
     def as_text(self) -> str:
         rows = [list(map(str, cells)) for cells in (self.headings, *self.rows)]
@@ -33,10 +34,18 @@ class Shown:
     def __str__(self) -> str:
         return printable("\n".join(own if isinstance(own, str) else own.as_text() for own in self._parts()))
 
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """For IPython in a terminal."""
+        printer.text(str(self))
+
     def _repr_html_(self) -> str:
-        return "".join(
-            f"<p>{escape(own)}</p>" if isinstance(own, str) else own.as_html() for own in self._parts()
-        )
+        return as_html(self._parts())
+
+
+def as_html(parts: Iterable[Listing | str]) -> str:
+    """The classes keep a notebook from reading a user's dollar signs as a formula."""
+    html = "".join(f"<p>{escape(own)}</p>" if isinstance(own, str) else own.as_html() for own in parts)
+    return f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>'
 
 
 def score_listing(scores: Mapping[str, Any], title: str) -> Listing:

@@ -22,7 +22,9 @@ class Report:
     def _repr_html_(self) -> str:
         """In a frame, so that the page's style stays out of the notebook."""
         style = "width: 100%; height: 40rem; border: 0"
-        return f'<iframe sandbox srcdoc="{escape(self.html)}" style="{style}"></iframe>'
+        # Without a base, a link within the page would open the notebook's own address.
+        page = self.html.replace("<head>", '<head><base href="about:srcdoc">', 1)
+        return f'<iframe sandbox srcdoc="{escape(page)}" style="{style}"></iframe>'
 
 
 def rescored_page(

@@ -65,7 +65,11 @@ def stderr() -> Console:
 
 def _console(*, quiet: bool) -> Console:
     """Markup is off, so that users' texts stay text."""
-    return Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True, quiet=quiet)
+    console = Console(stderr=True, markup=False, highlight=False, emoji=False, quiet=quiet)
+    console.soft_wrap = (
+        not console.is_jupyter
+    )  # a terminal wraps long lines itself, and a notebook hides them
+    return console
 
 
 def draws_bars(console: Console) -> bool:
