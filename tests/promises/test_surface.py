@@ -12,6 +12,7 @@ import typer
 from toy import summary
 
 import minbert
+import minbert.sklearn
 from minbert.cli import app
 from minbert.config import Config
 from minbert.config.files import recipe_names
@@ -48,6 +49,8 @@ def test_python(pinned, trained):
         lines += parameters(f"Model.{name}", own) if callable(own) else [f"Model.{name}"]
     for name in ("init", "check", "add_task", "distill", "compare"):
         lines += parameters(name, getattr(minbert, name))
+    for name in minbert.sklearn.__all__:
+        lines += parameters(f"sklearn.{name}", getattr(minbert.sklearn, name))
     pinned(lines)
 
 
