@@ -1,8 +1,13 @@
 """The exceptions that users are meant to see."""
 
 import importlib
+import json
+import os
+import re
 from collections.abc import Iterable
 from types import ModuleType
+
+_ESCAPED = re.compile(r"[\x00-\x1f]")
 
 
 class MinbertError(Exception):
@@ -14,6 +19,25 @@ def quoted(names: Iterable[object], limit: int = 12) -> str:
     shown = [f'"{name}"' for name in names]
     more = f" and {len(shown) - limit} more" if len(shown) > limit else ""
     return ", ".join(shown[:limit]) + more
+
+
+def has_escapes(path: object) -> bool:
+    """Whether a path holds what TOML and Python make of a backslash and a letter, such as a tab."""
+    return _ESCAPED.search(str(path)) is not None
+
+
+def no_such_file(path: object) -> MinbertError:
+    shown = _ESCAPED.sub(lambda match: json.dumps(match[0])[1:-1], str(path))
+    if has_escapes(path):
+        fix = (
+            "Between double quotes, a backslash and the next letter stand for another character. "
+            'Write the path with forward slashes, as in "data/train.csv".'
+        )
+    elif "\\" in shown and os.name != "nt":
+        fix = "Only Windows takes backslashes between folders. Write the path with forward slashes."
+    else:
+        fix = "Check the path."
+    return MinbertError(f"{shown}: no such file. {fix}")
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

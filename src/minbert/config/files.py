@@ -2,7 +2,9 @@
 
 import difflib
 import os
+import re
 import tomllib
+import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,7 +15,7 @@ from pydantic import ValidationError
 
 from minbert.config import release_1, schema
 from minbert.config.schema import BUDGET_KEYS, Config, Source, TaskConfig
-from minbert.errors import MinbertError, quoted
+from minbert.errors import MinbertError, has_escapes, no_such_file, quoted
 
 RECIPES = Path(__file__).parent.parent / "recipes"
 Tree = dict[str, Any]
@@ -62,11 +64,14 @@ class Draft:
 
         def located(path: str) -> str:
             home = path.folder if isinstance(path, _Inherited) else self.folder
-            return _absolute((data or home) / _expanded(path))
+            file = (data or home) / _expanded(path)
+            _refuse_escapes(path, file)
+            return _absolute(file)
 
         def encoder(name: str) -> str:
             home = name.folder if isinstance(name, _Inherited) else self.folder
             folders = [base / _expanded(name) for base in (data or home, home, Path())]
+            _refuse_escapes(name, *folders)
             return next((str(folder.resolve()) for folder in folders if folder.is_dir()), str(name))
 
         tree = _with_paths(self.tree, located, encoder)
@@ -109,6 +114,7 @@ def to_toml(config: Config) -> str:
 
 def _locate(name: str, folder: Path) -> Path:
     path = folder / _expanded(name)
+    _refuse_escapes(name, path)
     if path.is_file():
         return path
     if name in recipe_names():
@@ -119,17 +125,33 @@ def _locate(name: str, folder: Path) -> Path:
     )
 
 
+def _refuse_escapes(written: str, *places: Path) -> None:
+    if has_escapes(written) and not any(map(os.path.lexists, places)):
+        raise no_such_file(written)
+
+
 def _read_toml(path: Path) -> Tree:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        return tomllib.loads(text)
     except UnicodeDecodeError:
         raise MinbertError(f"{path} is not a config: a config is a TOML file saved as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        escape = any(words in str(error) for words in ("Unescaped", "hex value", "Escaped character"))
-        fix = ' A backslash is special between double quotes: write a path like "C:/data/train.csv".'
-        raise MinbertError(f"{path} is not valid TOML: {error}.{fix if escape else ''}") from None
+        raise MinbertError(f"{path} is not valid TOML: {error}.{_toml_fix(text, str(error))}") from None
     except OSError as error:
         raise MinbertError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def _toml_fix(text: str, error: str) -> str:
+    if any(words in error for words in ("Unescaped", "hex value", "Escaped character")):
+        return ' A backslash is special between double quotes: write a path like "C:/data/train.csv".'
+    place = re.search(r"at line (\d+), column (\d+)", error)
+    if not place:
+        return ""
+    # Text from a web page or a word processor has spaces and quotes that only look like TOML's.
+    found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+    name = unicodedata.name(found, "") if found else ""
+    return f" Found the character {name}." if name and not found.isascii() else ""
 
 
 def _extended(tree: Tree, folder: Path, seen: tuple[Path, ...]) -> Tree:
