@@ -4,12 +4,15 @@ Those in faults/ are model-written and model-labelled.
 """
 
 import json
+import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from minbert.config.files import read_draft
-from minbert.guess import init
+from minbert.guess import init, sample
+from minbert.guess.discover import Location
 from minbert.tasks.corpus import read_corpus
 
 FAULTS = Path(__file__).parent / "faults"
@@ -111,3 +114,26 @@ def test_a_sheet_chooses_among_the_lists_of_a_json_document(tmp_path):
     (tmp_path / "a.json").write_text(json.dumps({"old": rows[:20], "new": rows[20:]}))
     (task,) = tasks_of(tmp_path / "a.json", tmp_path, sheet="new")
     assert task.train.files[0].rows == 40
+
+
+def test_a_folder_for_each_data_set_gives_a_task_each(tmp_path):
+    for name, labels in (("shop", TEAMS), ("bank", ["card", "loan"])):
+        (tmp_path / "sets" / name).mkdir(parents=True)
+        lines = (f"{text}\t{labels[i % len(labels)]}\n" for i, text in enumerate(TEXTS))
+        (tmp_path / "sets" / name / "train.txt").write_text("".join(lines))
+    assert [task.kind.classes for task in tasks_of(tmp_path / "sets", tmp_path)] == [["card", "loan"], TEAMS]
+
+
+@pytest.mark.parametrize("name", ["reviews.xls", "reviews.ods"])
+def test_old_and_open_workbooks_in_a_folder(tmp_path, name):
+    shutil.copy(FAULTS.parents[1] / "data/tables/files" / name, tmp_path)
+    (task,) = init(tmp_path, text="text", label="label").config["tasks"].values()
+    assert (Path(task["train"]).name, task["sheet"]) == (name, "Data")
+
+
+def test_the_sample_is_even_and_in_order(monkeypatch):
+    monkeypatch.setattr(sample, "KEPT_ROWS", 1000)
+    location = Location(Path("rows"), frame=[{"number": i} for i in range(20_000)])
+    numbers = list(map(int, sample.read_sample(location).columns[0].cells))
+    assert len(numbers) == 1000 and numbers == sorted(set(numbers))
+    assert all(60 < count < 140 for count in np.bincount(np.array(numbers) // 2000, minlength=10))

@@ -85,6 +85,8 @@ class SampledColumn:
 
     def strays(self) -> set[str]:
         """Among numbers, the cells that do not belong: an `n/a`, a unit, or a total or mean at either end."""
+        if all(parse_number(cell) is None for cell in spread(self.filled)):  # spares parsing every text
+            return set()
         numbers = [self.numbers.get(label_key(cell)) if len(cell) < 40 else None for cell in self.filled]
         if 2 * numbers.count(None) >= len(numbers):
             return set()

@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import Path
 
 from minbert.data.tables import is_class_folder
-from minbert.data.tables.sheet_names import visible_sheets
-from minbert.errors import MinbertError
+from minbert.data.tables.workbook import visible_sheets
+from minbert.errors import MinbertError, no_such_file
 from minbert.guess.label_names import is_name_list
 from minbert.guess.vocabulary import DOCUMENTS, FILLER, SPLITS, word_set, words
 
@@ -79,16 +79,12 @@ def discover(
         elif given.exists():
             raise MinbertError(f"{given} is not a file that a config can name. Save it to a file first.")
         else:
-            raise MinbertError(f"{given}: no such file. Check the path.")
+            raise no_such_file(given)
     name_lists = [path for path in paths if is_name_list(path) and path != label_names]
     documents = [path for path in paths if _is_document(path) and len(paths) > 1]  # from a shell's `folder/*`
     tables = [path for path in paths if path not in (label_names, *name_lists, *documents)]
-    if (
-        len(tables) > 1
-        and set(tables) == set(_entries(tables[0].parent))
-        and is_class_folder(tables[0].parent)
-    ):
-        tables = [tables[0].parent]  # a file a class, and all of them given
+    if _are_all_classes_of_a_folder(tables):
+        tables = [tables[0].parent]
     wholes = [Location(path, named=paths.get(path, True), encoding=encoding) for path in tables]
     locations = [location for whole in wholes for location in _locations(whole, sheet)]
     if not locations:
@@ -103,10 +99,15 @@ def absolute(path: Path) -> Path:
     return path.parent.resolve() / path.name
 
 
+def _are_all_classes_of_a_folder(files: list[Path]) -> bool:
+    if len(files) < 2:
+        return False
+    folder = files[0].parent
+    return set(files) == set(_entries(folder)) and is_class_folder(folder)
+
+
 def _tables_in(folder: Path) -> list[Path]:
-    # Data sets in a folder each look like classes, but their files are named for splits.
-    splits = [Location(path).split for path in folder.glob("*/*")]
-    if is_class_folder(folder) and 2 * splits.count(None) >= len(splits):
+    if is_class_folder(folder):
         return [folder]
     entries = _entries(folder)
     files = [path for path in entries if path.is_file() and path.suffix.lower() in _TABLES | _MAYBE_TABLES]

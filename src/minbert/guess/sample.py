@@ -1,11 +1,14 @@
 """A bounded sample of a table's rows, drawn from all of it: files are often sorted by label."""
 
+import math
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
+from operator import itemgetter
 
-from minbert.data.tables import Table, cell_text, open_table
+from minbert.data.tables import Row, Table, cell_text, open_table
 from minbert.data.tables.cells import excerpt
 from minbert.data.tables.table import name_key
 from minbert.errors import MinbertError
@@ -80,15 +83,25 @@ def pooled(samples: Sequence[Sample]) -> Sample:
 
 
 def _reservoir(table: Table) -> list[tuple[int, list[str]]]:
-    """Rows picked evenly and kept in order, each with its line."""
+    """Rows picked evenly and kept in order, each with its line.
+
+    Li's Algorithm L (1994) draws how many rows to pass over, so those cost no more than reading them.
+    """
     size = min(KEPT_ROWS, max(200, _KEPT_CELLS // max(1, len(table.columns))))
-    generator = random.Random(0)
-    kept: list[tuple[int, list[str]]] = []
-    for seen, (line, cells) in enumerate(table.rows(), 1):
-        slot = len(kept) if len(kept) < size else int(generator.random() * seen)
-        if slot < size:
-            kept[slot : slot + 1] = [(line, [cell_text(cell).strip()[:_KEPT_CHARACTERS] for cell in cells])]
-    return sorted(kept, key=lambda row: row[0])
+    generator, rows = random.Random(0), table.rows()
+    kept = [_shortened(row) for row in islice(rows, size)]
+    chance = 1.0  # that the next row is kept
+    while True:
+        chance *= generator.random() ** (1 / size)
+        passed = int(math.log(generator.random()) / math.log1p(-chance))
+        row = next(islice(rows, passed, None), None)
+        if row is None:
+            return sorted(kept, key=itemgetter(0))
+        kept[generator.randrange(size)] = _shortened(row)
+
+
+def _shortened(row: Row) -> tuple[int, list[str]]:
+    return row.line, [cell_text(cell).strip()[:_KEPT_CHARACTERS] for cell in row.cells]
 
 
 def _column(table: Table, rows: Sequence[tuple[int, list[str]]], index: int) -> SampledColumn:

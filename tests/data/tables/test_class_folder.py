@@ -62,6 +62,10 @@ def test_a_class_may_be_named_like_a_split(folder):
     assert is_class_folder(folder(dict.fromkeys(["pay.txt", "leave.txt", "training.txt"], LINES)))
 
 
+def test_many_texts_may_be_named_for_their_split(folder):
+    assert is_class_folder(folder({f"{name}/train_{i}.txt": LINES for name in "ab" for i in range(10)}))
+
+
 @pytest.mark.parametrize(
     "files",
     [
@@ -71,6 +75,8 @@ def test_a_class_may_be_named_like_a_split(folder):
         dict.fromkeys(["may.txt", "june.txt"], "a\t1\nb\t0\n"),
         dict.fromkeys(["may.txt", "june.txt"], "__label__a one\n__label__b two\n"),
         dict.fromkeys(["shop/a.csv", "bank/a.csv"], "text,label\na,1\n"),
+        dict.fromkeys(["shop/train.txt", "bank/train.txt"], LINES),
+        dict.fromkeys(["shop/shop-train.txt", "shop/labels.txt", "bank/train.txt", "bank/dev.txt"], LINES),
         {"texts.txt": LINES},
     ],
 )

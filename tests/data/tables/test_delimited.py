@@ -130,3 +130,31 @@ def test_a_text_in_the_last_column_may_have_commas_too(cells):
 def test_joined_rows_are_known_by_labels_from_anywhere_in_the_file(cells):
     with pytest.raises(MinbertError, match="line 2: a stray quote joins lines 2 to 3"):
         cells(f'text,label\n"Open,bad\na 5",good\n{REVIEWS}')
+
+
+@pytest.mark.parametrize(
+    ("others", "record", "expected"),
+    [
+        ("Title {0},Body {0},{1}", 'A,"See a,b\nand c,d,e",good', ["A", "See a,b\nand c,d,e", "good"]),
+        ("Title {0},Body {0}", 'A,"He spoke.\n“No,” he said"', ["A", "He spoke.\n“No,” he said"]),
+        ("Title {0},Body {0}", 'A,"He said ""no""\nto a,b"', ["A", 'He said "no"\nto a,b']),
+        ('Title {0},"A ""b"" {0}"', 'A,"He spoke\nof a,b"', ["A", "He spoke\nof a,b"]),
+    ],
+    ids=["no label ends a line", "a quotation", "escapes in the text", "escapes elsewhere"],
+)
+def test_that_any_words_could_be_a_title_is_no_sign_of_joined_rows(cells, others, record, expected):
+    header = ",".join(["title", "body", "label"][: len(expected)])
+    lines = [header, record, *(others.format(i, "good" if i % 2 else "bad") for i in range(40))]
+    assert cells("\n".join(lines))[0] == expected
+
+
+def test_joined_rows_of_free_text_alone_are_still_refused(cells):
+    with pytest.raises(MinbertError, match="line 2: a stray quote joins lines 2 to 3"):
+        cells('title,body\nA,"Open\nB,a 5"\nC,plain\n')
+
+
+def test_one_column_saved_where_semicolons_separate_leaves_its_commas_unquoted(cells):
+    assert cells('text\nGut, aber teuer\n"Ein ""Traum""\nDanke"\n') == [
+        ["Gut, aber teuer"],
+        ['Ein "Traum"\nDanke'],
+    ]

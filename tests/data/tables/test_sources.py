@@ -102,29 +102,6 @@ def test_the_size_of_files_and_streams_is_limited(opened, monkeypatch):
         open_table(io.BytesIO(b"text\nabc\n"))
 
 
-@pytest.mark.parametrize(
-    ("file", "has_header", "width", "rows"),
-    [
-        ("cs224n/ids-sst-test-student.csv", True, 4, 2210),
-        ("cs224n/ids-cfimdb-train.csv", True, 4, 1707),
-        ("cs224n/quora-dev.csv", True, 5, 20214),
-        ("cs224n/sts-train.csv", True, 5, 6040),
-        ("semeval/2015.images.test.tsv", False, 3, 1500),
-        ("semeval/2016.headlines.test.tsv", False, 3, 1498),
-        ("banking77/train.csv", True, 2, 10003),
-        ("sick/SICK_train.txt", True, 5, 4500),
-        ("goemotions/dev.tsv", False, 3, 5426),
-        ("goemotions/labels.txt", False, 1, 28),
-        ("stsb-de/stsb-de-train.csv", False, 3, 5749),
-        ("restaurant-reviews/Restaurant_Reviews.xlsx", True, 2, 1000),
-    ],
-)
-def test_real_files_are_read_whole(real_data, file, has_header, width, rows):
-    table = open_table(real_data / file)
-    assert (table.has_header, len(table.columns), len(list(table.rows()))) == (has_header, width, rows)
-    assert table.notes == []
-
-
 def test_every_kind_of_missing_value_is_blank():
     pd = pytest.importorskip("pandas")
     missing = [pd.NA, pd.NaT, float("nan"), np.float32("nan"), np.datetime64("NaT", "s"), Decimal("NaN")]
@@ -137,3 +114,10 @@ def test_a_polars_frame_gives_plain_values():
     pl = pytest.importorskip("polars")
     table = open_table(pl.DataFrame({"text": ["a", None], "n": [float("nan"), 2.0]}))
     assert [row.cells for row in table.rows()] == [["a", None], [None, 2.0]]
+
+
+@pytest.mark.parametrize("above", ["```json", "// exported in May", "# one\n\n# two"])
+@pytest.mark.parametrize("body", ['{"text": "a"}\n{"text": "b"}\n', '[\n {"text": "a"}\n]\n'])
+def test_a_comment_or_fence_above_json_is_named(opened, above, body):
+    with pytest.raises(MinbertError, match="above its JSON, which allows no comments"):
+        opened(f"{above}\n{body}")

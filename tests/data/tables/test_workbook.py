@@ -85,6 +85,11 @@ def test_other_workbooks_are_read_alike(name):
     assert table.notes[-1] == f'{name}: read the sheet "Data".'
 
 
+def test_an_old_workbooks_merged_label_counts_for_each_row():
+    rows = open_table(FILES / "merged.xls").rows()
+    assert [row.cells for row in rows] == [["a", "pos"], ["b", "pos"], ["c", None]]
+
+
 @pytest.mark.parametrize(
     ("rows", "message"),
     [

@@ -3,7 +3,7 @@
 import os
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -21,6 +21,7 @@ _SPLIT = re.compile(r"(?<![a-z])(train(ing)?|dev|val|valid|validation|eval|test)
 _ABOUT_THE_DATA = re.compile(r"(readme|licen[cs]e|copying|minbert)\b", re.IGNORECASE)
 _NO_CLASS = ("unsup", "unlabeled", "unlabelled")
 _SAMPLE_LINES = 50
+_FILES_OF_A_DATA_SET = 6
 
 
 @dataclass(frozen=True)
@@ -101,11 +102,16 @@ def _layout(folder: Path) -> _Layout | None:
     )
     if layout is None:
         return None
-    labels = {label.lower() for _, label in layout.files}
-    splits = [
-        label for label in labels if _SPLIT.search(label)
-    ]  # one alone may be a class, such as "training"
-    return layout if 2 * len(splits) < len(labels) else None
+    labels = {label for _, label in layout.files}
+    # A folder for each data set has a few files such as train.txt, where a class has many texts.
+    names = [path.name for path, _ in layout.files]
+    are_data_sets = len(names) <= _FILES_OF_A_DATA_SET * len(labels) and _are_splits(names)
+    return None if are_data_sets or _are_splits(labels) else layout
+
+
+def _are_splits(names: Collection[str]) -> bool:
+    """One alone may be a class, such as "training"."""
+    return 2 * sum(_SPLIT.search(name.lower()) is not None for name in names) >= len(names)
 
 
 def _folder_a_class(folders: list[Path]) -> _Layout | None:

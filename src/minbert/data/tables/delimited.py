@@ -11,11 +11,12 @@ from minbert.data.tables import limits
 from minbert.data.tables.dialect import ONE_COLUMN, Dialect, choose_dialect
 from minbert.data.tables.grid import RowError, grid_table
 from minbert.data.tables.header import Wanted
-from minbert.data.tables.stray_quotes import StrayQuotes
+from minbert.data.tables.stray_quotes import StrayQuotes, has_escaped_quotes
 from minbert.data.tables.table import Row, Table
 from minbert.data.tables.text import TextFile
 
 _SAMPLE_LINES = 600
+_BARE_QUOTES = "a quote does not enclose a cell, so all quotes were read as text."
 _QUOTE_FIX = 'Remove the quote, or put the cell in double quotes and write each quote inside it as "".'
 
 
@@ -63,7 +64,7 @@ def _tab_separated(file: TextFile, sample: Sequence[str], wanted: Wanted) -> Tab
     bare_fault = _first_fault(bare)
     if bare_fault is not None and bare_fault <= fault:
         return table
-    bare.note_at(fault, "a quote does not enclose a cell, so all quotes were read as text.")
+    bare.note_at(fault, _BARE_QUOTES)
     return bare
 
 
@@ -75,7 +76,7 @@ def _one_column(file: TextFile, sample: Sequence[str], wanted: Wanted) -> Table:
         fault = _quoted_line_break(file, table)
     if fault is not None:
         table = _table(file, sample, Dialect(ONE_COLUMN, quoting=False), wanted)
-        table.note_at(fault, "a quote does not enclose a cell, so all quotes were read as text.")
+        table.note_at(fault, _BARE_QUOTES)
     if not table.has_header and any("," in line or ";" in line for line in sample):
         table.note(f"{file.name}: read as one column, with its commas and semicolons as part of the texts.")
     return table
@@ -84,7 +85,7 @@ def _one_column(file: TextFile, sample: Sequence[str], wanted: Wanted) -> Table:
 def _quoted_line_break(file: TextFile, table: Table) -> int | None:
     """The line of a text that spans lines, if the file shows that no CSV writer made it."""
     spanning = next((row.line for row in table.rows() if re.search("[\r\n]", str(row.cells[0]))), None)
-    if spanning is None:
+    if spanning is None or has_escaped_quotes(file.lines()):
         return None
     inside = False
     for line in file.lines():
@@ -106,9 +107,7 @@ def _first_fault(table: Table) -> int | None:
 def _rows(file: TextFile, dialect: Dialect, line: int, width: int) -> Iterator[Row]:
     taken: list[str] = []  # the lines of the record being read
     skipped = line - 1
-    stray = StrayQuotes(
-        dialect.separator, width, lambda: dialect.reader(islice(file.lines(), skipped, None), strict=False)
-    )
+    stray = StrayQuotes(dialect, width, lambda: islice(file.lines(), skipped, None))
 
     def feed() -> Iterator[str]:
         for text in islice(file.lines(), skipped, None):

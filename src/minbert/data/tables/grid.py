@@ -40,7 +40,8 @@ def grid_table(
     headers = {row.line for row in further}
 
     def read(table: Table) -> Iterator[Row]:
-        return _body(table, (row for row in raw_rows(first.line, len(columns)) if row.line not in headers))
+        rows = raw_rows(first.line, len(columns))
+        return _body(table, (row for row in rows if row.line not in headers) if headers else rows)
 
     table = Table(name, columns, read, has_header, unit)
     if start:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import accumulate, islice
 
 from minbert.data.tables import limits
+from minbert.data.tables.cells import excerpt
 from minbert.data.tables.header import Wanted
 from minbert.data.tables.json_shapes import document_table
 from minbert.data.tables.records import keyed_table
@@ -17,6 +18,7 @@ from minbert.errors import MinbertError
 _OBJECT = re.compile(r'\{\s*("|\}\s*$)', re.MULTILINE)
 _ARRAY = re.compile(r'\[\s*(\{\s*"|\]\s*\Z|\[\s*"|\n\s*["\[])|\["[^\n\t]*"\]\s*\Z')
 _ARRAY_A_LINE = re.compile(r'\["[^\n]*\]\s*\n\["')
+_PREAMBLE = re.compile(r"(?:(?:```|//|#)[^\n]*\n\s*)+")  # a code fence, or comments
 _START_CHARACTERS = 1 << 16
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -25,13 +27,22 @@ _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 def read_json(file: TextFile, wanted: Wanted) -> Table | None:
     """None if the file is not JSON."""
     start = file.start(_START_CHARACTERS).lstrip()
+    if (preamble := _PREAMBLE.match(start)) and _is_json(start[preamble.end() :]):
+        raise MinbertError(
+            f'{file.name} has "{excerpt(preamble[0])}" above its JSON, which allows no comments or code '
+            "fences. Delete such lines."
+        )
     if _ARRAY_A_LINE.match(start) or (_OBJECT.match(start) and _has_a_record_a_line(file)):
         return keyed_table(file.name, "line", lambda: _records(file))
-    if not _OBJECT.match(start) and not _ARRAY.match(start):
+    if not _is_json(start):
         return None
     size = file.path.stat().st_size
     limits.check_size(file.name, size, limits.JSON_BYTES, "a JSON document", "Save it as JSON Lines.")
     return document_table(file.name, _parse(file.whole(), file.name, 1), wanted)
+
+
+def _is_json(start: str) -> bool:
+    return bool(_OBJECT.match(start) or _ARRAY.match(start))
 
 
 def _has_a_record_a_line(file: TextFile) -> bool:

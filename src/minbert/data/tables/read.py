@@ -1,8 +1,6 @@
 """Opening a table: the source's content picks the reader, never its extension."""
 
-import json
 import os
-import re
 import tempfile
 import weakref
 from collections.abc import Sequence
@@ -18,14 +16,12 @@ from minbert.data.tables.jsonl import read_json
 from minbert.data.tables.records import read_object
 from minbert.data.tables.table import Table
 from minbert.data.tables.text import TextFile
-from minbert.data.tables.workbook import read_workbook
-from minbert.errors import MinbertError
+from minbert.data.tables.workbook import WORKBOOK_STARTS, read_workbook
+from minbert.errors import MinbertError, has_escapes, no_such_file
 
-_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _PARQUET = b"PAR1\x15"
 _COMPRESSED = (b"\x1f\x8b", b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf")
 _OTHER_DOCUMENT = (b"%pdf-", b"<!doctype html", b"<html", b"<?xml", b"{\\rtf")
-_ESCAPED = re.compile(r"[\x00-\x1f]")  # what TOML and Python make of the \t in "data\train.csv"
 _GIT_LFS = b"version https://git-lfs"
 
 
@@ -58,25 +54,11 @@ def open_table(
         with path.open("rb") as pipe:
             return _read_stream(pipe, path.name, wanted)
     except FileNotFoundError as error:
-        raise _not_found(path) from error
+        raise no_such_file(path) from error
     except OSError as error:
-        if _ESCAPED.search(str(path)):  # to Windows, such a name is invalid and not just missing
-            raise _not_found(path) from error
+        if has_escapes(path):  # to Windows, such a name is invalid and not just missing
+            raise no_such_file(path) from error
         raise MinbertError(f"{path} cannot be read: {error.strerror}. Give a table's file.") from error
-
-
-def _not_found(path: Path) -> MinbertError:
-    shown = _ESCAPED.sub(lambda match: json.dumps(match[0])[1:-1], str(path))
-    if shown != str(path):
-        fix = (
-            "Between double quotes, a backslash and the next letter stand for another character. "
-            'Write the path with forward slashes, as in "data/train.csv".'
-        )
-    elif "\\" in shown and os.name != "nt":
-        fix = "Only Windows takes backslashes between folders. Write the path with forward slashes."
-    else:
-        fix = "Check the path."
-    return MinbertError(f"{shown}: no such file. {fix}")
 
 
 def _read_stream(stream: Any, name: str, wanted: Wanted) -> Table:
@@ -99,7 +81,7 @@ def _read_file(path: Path, name: str, wanted: Wanted) -> Table:
     limits.check_size(name, path.stat().st_size, limits.FILE_BYTES, "a file", "Split it into several files.")
     with path.open("rb") as stream:
         start = stream.read(32)
-    if start.startswith(_WORKBOOK):
+    if start.startswith(WORKBOOK_STARTS):
         return read_workbook(path, name, wanted)
     if start.startswith(_COMPRESSED):
         raise MinbertError(f"{name} is compressed. Unpack it first.")
@@ -110,9 +92,8 @@ def _read_file(path: Path, name: str, wanted: Wanted) -> Table:
     if start.startswith(_GIT_LFS):
         raise MinbertError(f"{name} is a Git LFS pointer, not the data. Run: git lfs pull")
     if start.startswith(_PARQUET):
-        from minbert.data.tables.parquet import (
-            read_parquet,
-        )  # pyarrow is slow to import, and serving lacks it
+        # pyarrow is slow to import, and serving lacks it.
+        from minbert.data.tables.parquet import read_parquet
 
         table = read_parquet(path, name)
     else:

@@ -17,7 +17,8 @@ from minbert.data.tables.table import LineNote, Row, Table, name_key
 from minbert.data.tables.xlsx_survey import XlsxSurvey
 from minbert.errors import MinbertError, quoted
 
-DAMAGE = (
+WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
     ElementTree.ParseError,
@@ -44,7 +45,7 @@ def read_workbook(path: Path, name: str, wanted: Wanted) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook, PasswordError
 
     try:
-        check_unpacked_size(path, name)
+        _check_unpacked_size(path, name)
         # From a stream, calamine goes by the content and not the extension.
         with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
             survey = XlsxSurvey(path, name)
@@ -52,7 +53,7 @@ def read_workbook(path: Path, name: str, wanted: Wanted) -> Table:
             several = len(book.sheet_names) > 1
     except PasswordError as error:
         raise MinbertError(f"{name} is protected by a password. Save a copy without one.") from error
-    except (CalamineError, *DAMAGE) as error:
+    except (CalamineError, *_DAMAGE) as error:
         raise MinbertError(
             f"{name} is a damaged workbook, or an archive of another kind ({error}). "
             "Save it again as .xlsx or CSV, or unpack it."
@@ -65,7 +66,23 @@ def read_workbook(path: Path, name: str, wanted: Wanted) -> Table:
     return table
 
 
-def check_unpacked_size(path: Path, name: str) -> None:
+def visible_sheets(path: Path) -> list[str]:
+    """Nothing for another kind of file, or for a damaged one: opening that as a table says what is wrong."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with path.open("rb") as stream:
+            if stream.read(4) not in WORKBOOK_STARTS:
+                return []
+            _check_unpacked_size(path, path.name)
+            stream.seek(0)
+            with CalamineWorkbook.from_filelike(stream) as book:
+                return _candidates(book, path.name, None)
+    except (CalamineError, *_DAMAGE):
+        return []
+
+
+def _check_unpacked_size(path: Path, name: str) -> None:
     what, fix = "a workbook once unpacked", "Save the sheet as CSV."
     if not zipfile.is_zipfile(path):
         limits.check_size(name, path.stat().st_size, limits.WORKBOOK_BYTES, what, fix)
