@@ -102,3 +102,13 @@ def test_check_gives_what_train_finds_without_reading_weights(toy, tmp_path, cli
     (finding,) = report["findings"]
     said = f"mood.csv, lines 2, 6, 10, ...: {finding['message']} {finding['fix']}"
     assert said in words and said in trained.err and "Training will take about" in words.splitlines()[-1]
+
+
+@pytest.mark.parametrize("command", ["check", "train"])
+def test_escapes_in_a_file_never_reach_the_terminal(toy, tmp_path, cli, monkeypatch, command):
+    monkeypatch.setattr(estimate, "SECONDS_OF_STEPS", 0)
+    config, escape = toy(["mood"]), "\x1b]0;title\x07"
+    rows = [{"text": f"{escape}{i // 2}", "mood": f"{escape}{i % 3}"} for i in range(12)]
+    write_csv(config.parent / "mood.csv", rows)
+    said = cli(command, config, *(["--out", tmp_path / "model"] if command == "train" else []))
+    assert "0;title" in said.out + said.err and not set("\x1b\x07") & set(said.out + said.err)

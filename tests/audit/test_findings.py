@@ -20,8 +20,8 @@ CLEAN = [(f"film {i}", "good" if i % 2 else "bad") for i in range(600)]
 def task(tmp_path):
     """A task from each split's rows. Every file has the same name, in a folder of its own."""
 
-    def read(text=("text",), **splits):
-        keys = {"kind": "classification", "text": list(text), "label": "label"}
+    def read(text=("text",), settings=(), **splits):
+        keys = {"kind": "classification", "text": list(text), "label": "label", **dict(settings)}
         for split, body in splits.items():
             keys[split] = tmp_path / split / "rows.csv"
             keys[split].parent.mkdir()
@@ -92,3 +92,34 @@ def test_a_task_without_dev_or_training_rows_has_no_findings_about_them(task, to
     whole = task(train=CLEAN)
     nothing = replace(whole.train.take(np.arange(0)), files=[])
     assert everything(replace(whole, **dict.fromkeys(splits, nothing)), tokenizer) == []
+
+
+@pytest.mark.parametrize("kind", ["classification", "multilabel"])
+def test_a_class_that_is_only_described_is_not_missing(task, kind):
+    settings = {
+        "kind": kind,
+        "descriptions": {"Odd": "a strange film"},
+        "label_names": ["bad", "good", "odd", "dull"],
+    }
+    (finding,) = class_findings(task(settings=settings, train=CLEAN))
+    assert (finding.code, finding.count) == ("missing_from_train", 1) and '"dull"' in finding.message
+
+
+@pytest.mark.parametrize(
+    ("texts", "pair", "is_cut"),
+    [(["a " * 28], None, True), (["a"], None, False), (["a", "a " * 28], "apart", True)],
+)
+def test_the_encoders_prefix_takes_room(task, tiny_encoder, texts, pair, is_cut):
+    settings = {"head": {"pair": pair}} if pair else {}
+    body = [(f"{texts[0]} {mark}", *texts[1:], label) for mark, label in zip("abcd", "xxyy", strict=True)]
+    found = task(["text", "other"][: len(texts)], settings, train=body)
+    plain, prefixed = (Tokenizer.from_folder(tiny_encoder, 32, prefix) for prefix in ("", "the film is "))
+    assert not list(tokens.cut_texts(found, plain, 512))
+    assert [finding.count for finding in tokens.cut_texts(found, prefixed, 512)] == ([4] if is_cut else [])
+
+
+@pytest.mark.parametrize(("last", "lines"), [(45, [[12]]), (44, [])])
+def test_a_total_is_known_by_its_number_too(task, last, lines):
+    body = [*((f"film {i}", i) for i in range(10)), ("", last)]
+    found = rows.totals(task(settings={"kind": "regression"}, train=body))
+    assert [finding.where.lines for finding in found] == lines

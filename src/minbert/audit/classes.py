@@ -79,9 +79,10 @@ def _skewed(task: TaskData, kind: Classes) -> Iterator[Finding]:
 
 
 def _missing_from_train(task: TaskData, kind: Classes) -> Iterator[Finding]:
-    if absent := [i for i, count in enumerate(kind.counts(task.train.labels)) if not count]:
+    described = [kind.label_of(name) for name in task.config.descriptions]
+    if absent := [i for i, count in enumerate(kind.counts([*task.train.labels, *described])) if not count]:
         message = f"no training row has {_named(kind, absent)}, which the model will not learn."
-        fix = "Add rows, or correct label_names."
+        fix = "Add rows or descriptions, or correct label_names."
         where = Where.of("train", task.train.files[0].table)
         yield Finding("warning", "missing_from_train", where, len(absent), message, fix)
 

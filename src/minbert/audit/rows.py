@@ -1,5 +1,6 @@
 """Findings about rows: those skipped, empty, leaked or contradicted."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -7,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from minbert.audit.finding import Finding, Where, as_given, by_file
-from minbert.data.examples import File
+from minbert.data.examples import Examples, File
 from minbert.data.repeats import repeat_keys
 from minbert.data.tables.cells import excerpt
 from minbert.data.tables.table import LineNote
@@ -54,9 +55,20 @@ def empty_texts(task: TaskData) -> Iterator[Finding]:
 def totals(task: TaskData) -> Iterator[Finding]:
     for split, examples in as_given(task).items():
         found = [i for i, texts in enumerate(examples.texts) if any(map(_TOTAL.fullmatch, texts))]
-        for where, rows in by_file(split, examples, found):
-            message = f'"{excerpt(" ".join(examples.texts[rows[0]]))}" looks like a row of totals.'
+        for where, rows in by_file(split, examples, sorted({*found, *_sums(split, examples)})):
+            shown = " ".join(examples.texts[rows[0]]) if rows[0] in found else examples.labels[rows[0]]
+            message = f'"{excerpt(shown)}" looks like a row of totals.'
             yield Finding("warning", "totals", where, len(rows), message, "It is read as data, so delete it.")
+
+
+def _sums(split: str, examples: Examples) -> Iterator[int]:
+    """Each file's last row, if its number is the sum of the others. The word Total may be in any column."""
+    if not examples or not isinstance(examples.labels[0], float):
+        return
+    for _, (*others, last) in by_file(split, examples, np.arange(len(examples))):
+        values, total = [examples.labels[row] for row in others], examples.labels[last]
+        if len(values) > 2 and total > max(values) and math.isclose(total, sum(values), rel_tol=1e-3):
+            yield last
 
 
 def leaks(task: TaskData, found: list[Leak], kept: bool) -> Iterator[Finding]:

@@ -1,7 +1,6 @@
 """Findings about what the tokenizer makes of the texts. Large files are sampled, and the message says so."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
 
 import numpy as np
 
@@ -30,10 +29,9 @@ def cut_texts(task: TaskData, tokenizer: Tokenizer, longest: int) -> Iterator[Fi
     else:
         fix = "This encoder reads no more, so put what matters first."
     for split, examples in as_given(task).items():
-        # A token takes at least a byte, so shorter rows need no tokenizing.
-        sizes = [sum(len(t) if t.isascii() else 4 * len(t) for t in texts) for texts in examples.texts]
+        sizes = [_most_tokens(tokenizer.prefix + "".join(texts)) for texts in examples.texts]
         for _, labelled in by_file(split, examples, np.arange(len(examples))):
-            long = [row for row in labelled if sizes[row] + 2 > room]
+            long = [row for row in labelled if sizes[row] + 2 > room]  # the others need no tokenizing
             if not long:
                 continue
             characters = sum(sizes[row] for row in long)
@@ -46,6 +44,11 @@ def cut_texts(task: TaskData, tokenizer: Tokenizer, longest: int) -> Iterator[Fi
                 yield Finding(level, "cut", where, count, message, fix)
 
 
+def _most_tokens(text: str) -> int:
+    """A token takes at least a byte."""
+    return len(text) if text.isascii() else 4 * len(text)
+
+
 def _share_in_words(count: int, total: int, *, estimated: bool) -> str:
     texts = counted(total, "labelled text")
     if estimated:
@@ -55,8 +58,11 @@ def _share_in_words(count: int, total: int, *, estimated: bool) -> str:
 
 def _cut(examples: Examples, rows: list[int], tokenizer: Tokenizer, room: int, apart: bool) -> list[int]:
     lengths: list[int] = []
+    prefixes = (tokenizer.prefix, tokenizer.prefix if apart else "")  # each sequence starts with one
     for start in range(0, len(rows), 1000):
-        lengths += map(len, tokenizer.pieces(chain(*(examples.texts[r] for r in rows[start : start + 1000]))))
+        inputs = (examples.texts[row] for row in rows[start : start + 1000])
+        texts = (prefix + text for own in inputs for prefix, text in zip(prefixes, own, strict=False))
+        lengths += map(len, tokenizer.pieces(texts))
     each = np.array(lengths).reshape(len(rows), -1)
     return np.array(rows)[(each.max(1) if apart else each.sum(1)) > room].tolist()
 
