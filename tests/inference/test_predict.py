@@ -77,6 +77,14 @@ def test_texts_on_the_command_line_and_standard_input(trained, cli, monkeypatch)
     assert lines(cli("predict", trained, "-", "--column", "note"))[0]["mood_prediction"] == "cross"
 
 
+def test_rows_without_a_text_are_counted(trained, tmp_path, cli):
+    file = write_csv(
+        tmp_path / "gaps.csv", [{"id": i, "text": text} for i, text in enumerate(["", "dog", " "])]
+    )
+    result = cli("predict", trained, file, "--task", "mood")
+    assert len(lines(result)) == 3 and "gaps.csv: 2 rows have no text" in result.err
+
+
 def test_a_formula_stays_text(trained, tmp_path, cli):
     cli("predict", trained, "--text", "=1+1", "--out", tmp_path / "out.csv")
     assert next(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))["text"] == "'=1+1"

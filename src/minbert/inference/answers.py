@@ -2,9 +2,11 @@
 
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from minbert.config.schema import Column
 from minbert.data.tables import Cell, Row, Table, cell_text
+from minbert.data.tables.cells import is_blank
 from minbert.errors import MinbertError, quoted
 from minbert.inference.answering import Answering, answer_fields
 from minbert.inference.predictor import WINDOW_ROWS, Predictor
@@ -43,8 +45,10 @@ class Answers:
     def windows(self, *, show_bar: bool = True) -> Generator[list[tuple[Row, list[Cell]]], None, None]:
         """Every row in order with its added cells, as many at a time as memory should hold."""
         answering = Answering(self.predictor, self.places, self.detail)
+        read, blank = set(chain(*self.places.values())), 0
         with progress_bar("Predicting", None, show_bar) as advance:
             for rows in _windows(self.table, EXPLAINED_ROWS if self.detail.explain else WINDOW_ROWS):
+                blank += sum(all(is_blank(row.cells[i]) for i in read) for row in rows)
                 inputs = {
                     task: [tuple([cell_text(row.cells[i]) for i in places]) for row in rows]
                     for task, places in self.places.items()
@@ -54,6 +58,9 @@ class Answers:
                     (row, [cell for answer in answers for cell in cells(answer)])
                     for row, *answers in zip(rows, *by_task, strict=True)
                 ]
+        if blank:
+            how_many = counted(blank, "row has", "rows have")
+            say(f"{self.table.name}: {how_many} no text, so the answers there mean nothing.")
         for note in self.table.notes:
             say(note)
         answering.say_marked()
@@ -96,7 +103,7 @@ def locate(
     return found
 
 
-def _windows(table: Table, most_rows: int) -> Iterator[list[Row]]:
+def _windows(table: Table, most_rows: int = WINDOW_ROWS) -> Iterator[list[Row]]:
     rows: list[Row] = []
     characters = 0
     for row in table.rows():
