@@ -1,8 +1,10 @@
 """Each fast path against the plain one, outputs and gradients."""
 
 import shutil
+import subprocess
 import sys
 from itertools import accumulate
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -182,13 +184,20 @@ def test_a_nan_is_not_hidden_by_the_kernels():
     assert_close(feed_forward(x, up, down).isnan().all(1), torch.tensor([False, True, False]))
 
 
-def test_without_a_compiler_torch_does_the_work(monkeypatch, tmp_path):
-    monkeypatch.setenv("PATH", str(tmp_path))
+@pytest.mark.parametrize(
+    "failure", [FileNotFoundError("cc"), subprocess.CalledProcessError(1, "cc")], ids=["none", "broken"]
+)
+def test_without_a_compiler_torch_does_the_work(monkeypatch, tmp_path, failure):
+    compiler = Mock(side_effect=failure)
+    monkeypatch.setattr(
+        library, "subprocess", Mock(run=compiler, CalledProcessError=subprocess.CalledProcessError)
+    )
     monkeypatch.setenv("MINBERT_CACHE", str(tmp_path))
     monkeypatch.setattr(library, "_worth_trying", lambda: True)  # or most CPUs would never look for one
     monkeypatch.setattr(library, "load", library.load.__wrapped__)
     layer, x = Linear(32, 32), torch.randn(4, 32).bfloat16()
     assert not library.suits(x, 32)
+    compiler.assert_called_once()
     assert_near([layer(x)], [F.linear(x.float(), layer.weight, layer.bias)], 1e-2)
 
 

@@ -4,7 +4,8 @@ import pytest
 from toy import summary, toy_rows, write_csv, write_toy
 
 import minbert
-from minbert.report.comparison import has_seen_quora
+from minbert.report.comparison import Comparison, has_seen_quora
+from minbert.report.differences import Difference
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +44,9 @@ def test_sharing_gives_every_run_the_same_rows_and_each_task_its_examples(toy, t
     one_table = ["--set", "tasks.*.dev=[]", "--set", "tasks.*.train=mood.csv"]
     found = json.loads(cli("compare", config, "--out", out, "--seeds", 2, *one_table, "--json").out)
     assert (found["compared"], found["seeds"]) == ("sharing", 2)
-    assert {own["verdict"] for own in found["differences"]} <= {"helped", "hurt", "no clear difference"}
+    for own in found["differences"]:
+        verdict = "helped" if own["low"] > 0 else "hurt" if own["high"] < 0 else "no clear difference"
+        assert own["verdict"] == verdict
     together = [summary(out / f"seed-{seed}/together") for seed in (11711, 11712)]
     alone = [summary(out / f"seed-{seed}/alone-1-mood") for seed in (11711, 11712)]
     assert alone[0]["examples_by_task"] == {"mood": together[0]["examples_by_task"]["mood"]}
@@ -52,6 +55,16 @@ def test_sharing_gives_every_run_the_same_rows_and_each_task_its_examples(toy, t
         assert mood[side] == pytest.approx(sum(run["dev"]["tasks"]["mood"]["score"] for run in runs) / 2)
     again = cli("compare", config, "--out", out, *one_table)
     assert again.err.count("has already finished") == 3 and "add --seeds 3" in again.out
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "verdict"),
+    [(0.1, 0.3, "helped"), (-0.3, -0.1, "hurt"), (-0.1, 0.3, "no clear difference")],
+)
+def test_sharing_helps_or_hurts_only_if_the_whole_interval_does(low, high, verdict):
+    gap = (low + high) / 2
+    difference = Difference("mood", "accuracy", 100, 0.5, 0.5 + gap, gap, low, high)
+    assert Comparison("sharing", 1, [], [], []).verdict(difference) == verdict
 
 
 def test_the_page_needs_nothing_else_and_keeps_names_as_text(trained, weak, tmp_path, cli, page):
