@@ -28,6 +28,9 @@ def predict(
         Path | None,
         typer.Option(metavar="FILE", help=".csv, .tsv, .xlsx, .parquet or .jsonl. Default: stdout."),
     ] = None,
+    worksheet: Annotated[
+        bool, typer.Option("--worksheet", help="Add labels for people to confirm or correct, for update.")
+    ] = False,
     bom: Annotated[
         bool, typer.Option("--bom", help="Start a CSV or TSV file with the mark that Excel needs.")
     ] = False,
@@ -55,6 +58,8 @@ def predict(
 
     if (file is None) == (text is None):
         raise MinbertError("Give either a FILE (- for standard input) or --text.")
+    if worksheet and (file is None or out is None):
+        raise MinbertError("--worksheet needs a FILE to answer, and --out, such as --out inbox.xlsx")
     if out in (Path("-"), Path("/dev/stdout")):
         out = None
     target = out or sys.stdout
@@ -77,7 +82,12 @@ def predict(
             detail=detail,
             bom=bom,
             model=model,
+            worksheet=worksheet,
         )
     if out:
         say(f"Wrote {counted(rows, 'row')} to {out}.")
-    say_next("serve", model)
+    if worksheet:
+        say('Sort by priority. Change a wrong label, and choose "person" beside a right one.')
+        say_next("update", model, out, "--out", "updated")
+    else:
+        say_next("serve", model)

@@ -10,6 +10,7 @@ from minbert.data.examples import Examples, read_examples
 from minbert.errors import MinbertError
 from minbert.runtime.console import counted, say
 from minbert.spec.model import TaskSpec
+from minbert.tasks.worked import without_models_answers
 
 
 def file_examples(
@@ -37,7 +38,7 @@ def file_examples(
     )
     examples = read_examples([source], partial(task.labels.read_labels, separator=task.label_separator))
     say_skipped(examples)
-    return examples
+    return without_models_answers(examples, [source])
 
 
 def _listed(columns: Column | Sequence[Column] | None) -> list[Column]:

@@ -16,8 +16,15 @@ from minbert.errors import MinbertError, quoted
 from minbert.runtime.atomic import is_stream
 from minbert.spec.model import ModelSpec
 from minbert.spec.stored import stored_configs
+from minbert.tasks.worked import Work, WorkColumns
 
-_ANSWER_FIELD = r"(prediction|confidence|low|high|top\d+(_probability)?|probability_.*)"
+_ANSWER_FIELD = (
+    r"(prediction|confidence|low|high|top\d+(_probability)?|probability_.*|review(_reason)?|novelty|explanation)"
+)
+
+
+def is_answer_column(task: str, name: str) -> bool:
+    return re.fullmatch(f"{re.escape(task)}_{_ANSWER_FIELD}", name) is not None
 
 
 def check_overwrite(
@@ -64,7 +71,7 @@ def _labelled_files(model: Path) -> Iterator[Path]:
 def _loss(out: Path, table: Table, added: Sequence[str], spec: ModelSpec) -> str | None:
     state = written.state(out)
     if state == "untouched":
-        return None
+        return _lost_work(out, table)  # a worksheet may have kept labels from one that is gone
     if (sheets := _count_sheets(out)) > 1:
         return f"has {sheets} sheets"
     if state == "edited":
@@ -74,6 +81,33 @@ def _loss(out: Path, table: Table, added: Sequence[str], spec: ModelSpec) -> str
         return _loss_by_content(open_table(out, header=True), table, added, spec)
     except MinbertError:
         return "minbert did not write"
+
+
+def _lost_work(out: Path, table: Table) -> str | None:
+    """People's labels in a worksheet at `out`, unless `table` has one for each of those rows."""
+    try:
+        old = open_table(out, header=True)
+    except MinbertError:
+        return None
+    for task in (name.removesuffix("_label_by") for name in old.columns if name.endswith("_label_by")):
+        if not (work := Work.find(old, task)):
+            continue
+        own = [name for name in _names(old)[: work.label] if name in _names(table)]
+        shared = [name for name in own if not name.endswith(WorkColumns.of(""))]
+        kept = {mark for _, mark in _peoples_labels(table, task, shared, only_edited=False)}
+        # A label that is not marked as edited is a copy from the table's own label column.
+        at_risk = _peoples_labels(old, task, shared, only_edited=True)
+        if lost := [line for line, mark in at_risk if mark not in kept]:
+            return f"has labels that people gave and the input lacks, the first in {old.unit} {lost[0]}"
+    return None
+
+
+def _peoples_labels(table: Table, task: str, columns: Sequence[str], *, only_edited: bool) -> Iterator[tuple[int, int]]:
+    """The line of each, and a hash of its row's cells in `columns`."""
+    work, places = Work.find(table, task), list(map(_names(table).index, columns))
+    for row in table.rows() if work else ():
+        if work and work.persons_label(row) is not None and (work.is_edited(row) or not only_edited):
+            yield row.line, hash(tuple(_plain(row.cells[i]) for i in places))
 
 
 def _count_sheets(path: Path) -> int:
@@ -87,11 +121,7 @@ def _count_sheets(path: Path) -> int:
 def _loss_by_content(old: Table, table: Table, added: Sequence[str], spec: ModelSpec) -> str | None:
     old_names, new_names = _names(old), _names(table)
     tasks = [name.removesuffix("_prediction") for name in old_names if name.endswith("_prediction")]
-    answers = {
-        name
-        for name in old_names
-        if any(re.fullmatch(f"{re.escape(task)}_{_ANSWER_FIELD}", name) for task in tasks)
-    }
+    answers = {name for name in old_names if any(is_answer_column(task, name) for task in tasks)}
     if set(added) <= set(old_names):  # one of them alone may well be a person's own column
         answers.update(added)
     if not answers:

@@ -9,11 +9,14 @@ from typing import Any, TextIO, TypeVar
 from minbert.config.schema import Column
 from minbert.data.tables import Row, Table, open_table, write_table
 from minbert.data.tables.cells import excerpt
+from minbert.data.tables.layout import Layout
 from minbert.errors import MinbertError, quoted
 from minbert.inference.answers import Answers, fitting_tasks, locate, text_columns
 from minbert.inference.overwrite import check_overwrite
 from minbert.inference.predictor import Predictor
+from minbert.inference.worksheet import Worksheet, without_earlier_answers
 from minbert.tasks.detail import PLAIN, Detail
+from minbert.tasks.worked import Work, with_its_header
 
 Frame = TypeVar("Frame")
 
@@ -66,20 +69,26 @@ def predict_file(
     detail: Detail = PLAIN,
     bom: bool = False,
     model: Path | None = None,
+    worksheet: bool = False,
 ) -> int:
     """Without `tasks`, every task whose text columns the table has. Gives the number of rows.
 
-    `model` is the predictor's folder, whose labelled files are never written over.
+    `model` is the predictor's folder, whose labelled files are never written over. A table that is a
+    worksheet comes back as one, so that it keeps people's labels.
     """
     spec = predictor.spec
     wanted = text_columns(spec, tasks, columns)
     if header is None and not columns and len(headers := {spec.tasks[name].header for name in wanted}) == 1:
         (header,) = headers
     needed = list(dict.fromkeys(chain(*wanted.values())))
-    table = open_table(source, columns=needed, sheet=sheet, header=header, encoding=encoding)
-    places = locate(table, wanted, all_needed=bool(tasks), option="--column")
-    answers = Answers(predictor, table, places, detail)
-    check_overwrite(out, table, answers.columns, spec, model=model, source=source)
+    whole = with_its_header(open_table(source, columns=needed, sheet=sheet, header=header, encoding=encoding))
+    found = locate(whole, wanted, all_needed=bool(tasks), option="--column")
+    table = without_earlier_answers(whole, {task: spec.kinds[task] for task in found})
+    places = locate(table, {task: wanted[task] for task in found}, all_needed=True, option="--column")
+    plain = Answers(predictor, table, places, detail)
+    is_worksheet = worksheet or any(Work.find(whole, task) for task in places)
+    answers = Worksheet(plain, whole) if is_worksheet else plain
+    check_overwrite(out, whole, answers.columns, spec, model=model, source=source)
     return _write(answers, out, bom=bom)
 
 
@@ -109,11 +118,14 @@ def predict_texts(
     return _write(answers, out, bom=bom)
 
 
-def _write(answers: Answers, out: Path | TextIO, *, bom: bool) -> int:
+def _write(answers: Answers | Worksheet, out: Path | TextIO, *, bom: bool) -> int:
     count = 0
     show_bar = isinstance(out, Path) or not out.isatty()  # a bar would garble rows on the same screen
+    first = len(answers.table.columns)
+    marks = [place for place, name in enumerate(answers.columns, first) if name.endswith("_review")]
+    layout = Layout(marks, answers.label_fields if isinstance(answers, Worksheet) else ())
     with (
-        write_table(out, [*answers.table.columns, *answers.columns], bom=bom) as write,
+        write_table(out, [*answers.table.columns, *answers.columns], bom=bom, layout=layout) as write,
         closing(answers.windows(show_bar=show_bar)) as windows,  # so that an error finds the bar gone
     ):
         for window in windows:

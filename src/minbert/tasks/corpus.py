@@ -15,6 +15,7 @@ from minbert.data.splits import Classes, Splitter
 from minbert.errors import MinbertError
 from minbert.tasks import KINDS, AnyKind
 from minbert.tasks.leaks import Leak, find_leaks, held_out_keys, without_leaks
+from minbert.tasks.worked import without_models_answers
 
 HELD_OUT_SHARE = 0.1
 OWN_DEV_ROWS = 2_000
@@ -69,7 +70,8 @@ def sources_of(task: TaskConfig, split: str) -> list[Source]:
 
 def read_split(task: TaskConfig, split: str) -> Examples:
     read_labels = partial(KINDS[task.kind].read_labels, separator=task.label_separator)
-    return read_examples(sources_of(task, split), read_labels, need_labels=split != "test")
+    sources = sources_of(task, split)
+    return without_models_answers(read_examples(sources, read_labels, need_labels=split != "test"), sources)
 
 
 def read_corpus(config: Config, seen: Keys = NO_KEYS) -> Corpus:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TextIO
 
 from minbert.data.tables import written
+from minbert.data.tables.layout import Layout
 from minbert.data.tables.parquet_sink import parquet_sink
 from minbert.data.tables.sinks import Chunk, Write, delimited_sink, json_lines, jsonl_sink
 from minbert.data.tables.xlsx_sink import xlsx_sink
@@ -26,7 +27,7 @@ _SINKS: dict[str, Sink] = {
 
 
 @contextmanager
-def write_table(target: Path | TextIO, columns: Sequence[str], *, bom: bool = False) -> Iterator[Write]:
+def write_table(target: Path | TextIO, columns: Sequence[str], *, bom: bool = False, layout: Layout | None = None) -> Iterator[Write]:
     """Yield a function that takes a chunk of rows. The format is the extension's; a stream's, JSON Lines."""
     check_target(target, bom=bom)
     if not isinstance(target, str | os.PathLike):
@@ -36,6 +37,8 @@ def write_table(target: Path | TextIO, columns: Sequence[str], *, bom: bool = Fa
     sink = _SINKS.get(path.suffix.lower(), jsonl_sink)
     if bom:
         sink = partial(sink, encoding="utf-8-sig")
+    if sink is xlsx_sink:
+        sink = partial(sink, layout=layout)
     with ExitStack() as replacing, ExitStack() as writing:
         with _explained(path):
             final = path if atomic.is_stream(path) else path.resolve()  # through a link, not over it
