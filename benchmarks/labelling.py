@@ -70,13 +70,18 @@ def main():
         for name, order in ORDERS.items()
     }
     rows = [
-        (f"{(i + 1) * ROUND:,}", *(f"{own[:, i].mean():.3f} ± {own[:, i].std():.3f}" for own in runs.values()))
+        (
+            f"{(i + 1) * ROUND:,}",
+            *(f"{own[:, i].mean():.3f} ± {own[:, i].std():.3f}" for own in runs.values()),
+        )
         for i in range(options.rounds)
     ]
     rows.append((f"Until the mean is {GOAL}", *(labels_needed(own.mean(0)) for own in runs.values())))
     rows.append(("By seed", *("; ".join(map(labels_needed, own)) for own in runs.values())))
     print_table(("Labels", *runs), rows)
-    print(f"{len(task.train):,} rows to choose from, on {plan.hardware}, in {time.process_time():.0f} CPU seconds.")
+    print(
+        f"{len(task.train):,} rows to choose from, on {plan.hardware}, in {time.process_time():.0f} CPU seconds."
+    )
 
 
 if __name__ == "__main__":

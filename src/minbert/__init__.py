@@ -10,9 +10,27 @@ if TYPE_CHECKING:
     from minbert.api.guessing import init
     from minbert.api.model import Model, load
     from minbert.api.training import add_task, check, distill, train
+    from minbert.api.updating import update
 
-__all__ = ["MinbertError", "Model", "add_task", "check", "compare", "distill", "init", "load", "train"]
-_HOMES = {"Model": "api.model", "load": "api.model", "compare": "api.comparing", "init": "api.guessing"}
+__all__ = [
+    "MinbertError",
+    "Model",
+    "add_task",
+    "check",
+    "compare",
+    "distill",
+    "init",
+    "load",
+    "train",
+    "update",
+]
+_HOMES = {
+    "Model": "api.model",
+    "load": "api.model",
+    "compare": "api.comparing",
+    "init": "api.guessing",
+    "update": "api.updating",
+}
 
 
 def __getattr__(name: str) -> Any:

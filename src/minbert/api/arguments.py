@@ -42,6 +42,7 @@ PrecisionName = Annotated[Literal["auto", "fp32", "bf16"] | None, '"auto", "fp32
 Columns = Annotated[
     StrictStr | StrictInt | Iterable[str | int] | None, "a column's name or position, or a list of them"
 ]
+Renames = Annotated[Mapping[StrictStr | int, StrictStr | int] | None, 'a dict such as {"OLD": "NEW"}']
 Tables = Annotated[Mapping[str, Any] | None, 'a dict such as {"TASK": FILE}']
 
 
@@ -97,6 +98,12 @@ def as_columns(columns: Columns) -> Sequence[str | int]:
     if odd := [own for own in named if not (isinstance(own, str) or (type(own) is int and own > 0))]:
         raise MinbertError(f"{shown(odd[0])} is not a column. Give its name, or its position counted from 1.")
     return named
+
+
+def as_names(names: Any) -> list[Any]:
+    if names is None:
+        return []
+    return [names] if isinstance(names, str | int) else list(names)
 
 
 def with_time(changes: Changes, time: Time) -> dict[str, Any]:

@@ -6,13 +6,16 @@ from typing import TYPE_CHECKING
 
 from minbert.api.arguments import (
     Changes,
+    Columns,
     ConfigLike,
     Count,
     Device,
     Name,
     OptionalLocation,
+    Renames,
     Tables,
     Time,
+    as_columns,
     as_path,
     checks_arguments,
     shown,
@@ -36,6 +39,8 @@ def compare(
     out: OptionalLocation = None,
     dev: Tables = None,
     rows: Count = None,
+    predictions: Columns = None,
+    rename: Renames = None,
     encoding: Name = None,
     seeds: Count = None,
     data: OptionalLocation = None,
@@ -46,7 +51,9 @@ def compare(
     """Say which differences between models are more than noise, or whether a config's tasks gain by sharing.
 
     Several models are each compared with the first, on its dev rows or on `dev`, and `out` is a page to
-    write. One config is trained `seeds` times together and alone, and `out` is the folder for those runs.
+    write. `predictions` names columns of those rows' table that hold outside answers, to compare as well.
+    `rename` says which classes are the same. One config is trained `seeds` times together and alone, and
+    `out` is the folder for those runs.
     """
     from minbert.report.page import require_page_name
 
@@ -54,7 +61,8 @@ def compare(
         raise MinbertError(
             f"compare takes models as separate arguments, or one config, and not {shown(odd[0])}."
         )
-    if len(what) > 1:
+    columns = as_columns(predictions)
+    if len(what) > 1 or (what and columns):
         if seeds or data or time or set:
             raise MinbertError(
                 "--seeds, --data, --time and --set are for a config. Models are compared as they are."
@@ -64,14 +72,20 @@ def compare(
         page = None if out is None else require_room_for_page(require_page_name(as_path(out)))
         models = [(_name(model, number), stored_folder(model)) for number, model in enumerate(what, 1)]
         known = what[0]._rows if isinstance(what[0], Model) else ModelRows.of(models[0][1])
-        comparison = compare_models(models, known, dev or {}, rows, device, encoding)
+        comparison = compare_models(
+            models, known, dev or {}, rows, device, encoding, columns=columns, renames=rename
+        )
     else:
         if (
             not what
             or isinstance(what[0], Model)
             or (not isinstance(what[0], Mapping) and as_path(what[0]).is_dir())
         ):
-            raise MinbertError("Give another model to compare with, or one config.")
+            raise MinbertError(
+                "Give another model to compare with, a column of --predictions, or one config."
+            )
+        if rename:
+            raise MinbertError("--rename is for models whose classes differ, and not for a config.")
         if dev or out is None:
             raise MinbertError("A config is scored on its own dev rows, and needs --out DIR for its runs.")
         changes = with_time(set, time) | ({} if device == "auto" else {"train.device": device})

@@ -105,7 +105,7 @@ class Model(Shown):
         if not self._trained:
             return super().__reduce_ex__(protocol)
         weights = {key: tensor.cpu() for key, tensor in self._trained.weights.items()}
-        bare = replace(self._trained, weights=weights, dev=Scored({}, {}, {}), wants_report=False)
+        bare = replace(self._trained, weights=weights, dev=Scored({}, {}, {}), wants_report=False, tables={})
         return Model._of, (bare, None, [], self._device)
 
     def __repr__(self) -> str:

@@ -66,7 +66,7 @@ def train(
 
     from minbert.workflows.train import Run
 
-    return _model_of(Run(checked), out, [], resume=resume, overwrite=overwrite)
+    return model_of(Run(checked), out, [], resume=resume, overwrite=overwrite)
 
 
 @checks_arguments
@@ -83,7 +83,7 @@ def add_task(
     overwrite: Flag = False,
 ) -> Model:
     """A new model that also does the tasks of `config`, and answers the old ones exactly as `model` does."""
-    folder = _apart(model, out)
+    folder = folder_apart(model, out)
     checked = load_config(config, data, with_time(set, time) | _given({"tasks.*.branch.layers": layers}))
 
     from minbert.workflows.add_task import growth
@@ -91,7 +91,7 @@ def add_task(
     earlier = []
     with suppress(MinbertError):  # they serve only to find the old tasks' dev rows again
         earlier = _configs(model)
-    return _model_of(growth(folder, checked), out, earlier, resume=resume, overwrite=overwrite)
+    return model_of(growth(folder, checked), out, earlier, resume=resume, overwrite=overwrite)
 
 
 @checks_arguments
@@ -116,7 +116,7 @@ def distill(
     It keeps a third of the teacher's layers, unless `encoder` or `layers` says otherwise. `unlabelled` is a
     file or a frame of further texts, or a list of them. `config` names the tasks' files if they have moved.
     """
-    folder = _apart(model, out)
+    folder = folder_apart(model, out)
     if data and not config:
         raise MinbertError("--data says where the files of --config are. Give both, or neither.")
     configs = [load_config(config, data)] if config else _configs(model)
@@ -125,13 +125,11 @@ def distill(
     from minbert.workflows.distill import distillation
     from minbert.workflows.unlabelled import Unlabelled
 
-    more = Unlabelled(_as_tables(unlabelled), as_columns(column), encoding)
-    return _model_of(
-        distillation(folder, configs, changes, more), out, [], resume=resume, overwrite=overwrite
-    )
+    more = Unlabelled(as_tables(unlabelled), as_columns(column), encoding)
+    return model_of(distillation(folder, configs, changes, more), out, [], resume=resume, overwrite=overwrite)
 
 
-def _model_of(
+def model_of(
     run: "Run", out: OptionalLocation, earlier: Sequence[Config], *, resume: Flag, overwrite: Flag
 ) -> Model:
     from minbert.workflows import train as workflow
@@ -148,7 +146,7 @@ def _model_of(
     return model
 
 
-def _apart(model: ModelLike, out: OptionalLocation) -> Path:
+def folder_apart(model: ModelLike, out: OptionalLocation) -> Path:
     folder = stored_folder(model)
     read_spec(folder)
     if out is not None and as_path(out).resolve().is_relative_to(folder.resolve()):
@@ -165,7 +163,7 @@ def _given(keys: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in keys.items() if value is not None}
 
 
-def _as_tables(given: object) -> Sequence[object]:
+def as_tables(given: object) -> Sequence[object]:
     """A list of dicts is one table."""
     if given is None:
         return []

@@ -27,6 +27,7 @@ from minbert.cli import (
     submission,
     sweep,
     train,
+    update,
 )
 from minbert.cli.output import print_lines
 from minbert.cli.stdout import CheckedStdout
@@ -48,6 +49,7 @@ for command in (
     train.train,
     evaluate.evaluate,
     predict.predict,
+    update.update,
     embed.embed,
     similar.similar,
     report.report,

@@ -29,6 +29,10 @@ def compare(
         ),
     ] = None,
     dev: options.DevFiles = None,
+    predictions: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Outside answers, in the table of the rows.")
+    ] = None,
+    rename: options.Renames = None,
     encoding: options.Encoding = None,
     rows: Annotated[int | None, typer.Option(metavar="N", min=1, help="Score a sample of each task.")] = None,
     seeds: Annotated[
@@ -45,15 +49,19 @@ def compare(
 
     Example: minbert compare model student
 
+    Example: minbert compare model --dev intent=tickets.csv --predictions old_system
+
     Example: minbert compare minbert.toml --out sharing --seeds 3
     """
-    of_models = len(what) > 1
+    of_models = len(what) > 1 or bool(predictions)
     with resumable():
         comparison = minbert.compare(
             *what,
             out=out or (COMPARISON_FILE if of_models else None),
             dev=options.by_task(dev),
             rows=rows,
+            predictions=options.columns(predictions),
+            rename=options.renames(rename),
             encoding=encoding,
             seeds=seeds,
             data=data,
@@ -66,7 +74,7 @@ def compare(
         print_result(comparison)
     if of_models:
         say(f"\nWrote {out or COMPARISON_FILE}.")
-        say_next("serve", max(comparison.entries, key=lambda entry: entry.overall).name)
+        say_next("serve", max(comparison.entries[: len(what)], key=lambda entry: entry.overall).name)
     else:
         say(f"\nWrote {out}/{COMPARISON_FILE}.")
         say_next("train", what[0], "--out", "model", *(("--data", data) if data else ()))

@@ -1,5 +1,6 @@
 """Arguments that several commands share."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -24,6 +25,9 @@ Columns = Annotated[
 DevFiles = Annotated[
     list[str] | None, typer.Option(metavar="TASK=FILE", help="Labelled rows, in place of a task's dev rows.")
 ]
+Renames = Annotated[
+    list[str] | None, typer.Option(metavar="OLD=NEW", help="Rename a class, or merge it into another.")
+]
 Resume = Annotated[bool, typer.Option("--resume", help="Go on from the last checkpoint, if any.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")]
@@ -47,6 +51,21 @@ def changes(assignments: list[str] | None, time: str | None) -> dict[str, Any]:
 def columns(typed: list[str] | None) -> list[str | int]:
     """Digits are a position."""
     return [int(column) if column.isascii() and column.isdigit() else column for column in typed or ()]
+
+
+def renames(assignments: list[str] | None) -> dict[str | int, str | int]:
+    found: dict[str | int, str | int] = {}
+    for assignment in assignments or ():
+        parts = [part.replace("\\=", "=").strip() for part in re.split(r"(?<!\\)=", assignment)]
+        if len(parts) != 2 or not all(parts):
+            raise MinbertError(
+                "Write --rename as OLD=NEW, such as --rename refund=billing, and a = within a name as \\="
+            )
+        if found.setdefault(*parts) != parts[1]:
+            raise MinbertError(
+                f'--rename gives "{parts[0]}" two new names. To split a class, relabel its rows.'
+            )
+    return found
 
 
 def by_task(assignments: list[str] | None) -> dict[str, str]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -81,12 +82,16 @@ class Examples:
 
 
 def open_source(source: Source, columns: Sequence[Column]) -> Table:
-    rows = source.path or source.rows
-    if rows is None:
+    """A source with both rows and a path is a file that has yet to be written."""
+    if source.rows is None and not source.path:
         raise MinbertError("These rows were given from Python and are not stored. Name a file.")
-    return open_table(
+    rows = source.path if source.rows is None else source.rows
+    table = open_table(
         rows, columns=columns, sheet=source.sheet, header=source.header, encoding=source.encoding
     )
+    if source.path and source.rows is not None:
+        table.name = Path(source.path).name
+    return table
 
 
 def read_examples(

@@ -33,6 +33,7 @@ from minbert.spec.stored import (
     SUMMARY_FILE,
     TOKENIZER_FILE,
     WEIGHTS_FILE,
+    config_for_elsewhere,
     read_spec,
     stored_configs,
     write_spec,
@@ -97,8 +98,10 @@ def export_onnx(
             record = record and _with_outputs(record, rows, moved)
         if record:
             record.write(draft)
-        for path in filter(Path.is_file, [*(folder / name for name in _COPIED), *stored_configs(folder)]):
+        for path in filter(Path.is_file, (folder / name for name in _COPIED)):
             shutil.copyfile(path, draft / path.name)
+        for path in stored_configs(folder):
+            (draft / path.name).write_bytes(config_for_elsewhere(path).encode())
         write_spec(draft, spec.model_copy(update={"export": details}))
     return Written(difference, details)
 
@@ -239,5 +242,8 @@ def loses_too_much(gain: Gain, rows: int) -> bool:
 
 
 def _with_outputs(record: RowRecord, rows: Mapping[str, Examples], moved: Mapping[str, Outputs]) -> RowRecord:
-    changed = {n: replace(record.tasks[n], scored=rows[n].keys, out_of_fold=own) for n, own in moved.items()}
+    changed = {
+        n: replace(record.tasks[n], scored=rows[n].keys, out_of_fold=own, folds=None)
+        for n, own in moved.items()
+    }
     return replace(record, tasks=record.tasks | changed)

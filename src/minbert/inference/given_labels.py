@@ -37,14 +37,24 @@ class GivenLabels:
         plain, work = self.in_plain_columns(rows), self.work
         if not work:
             return plain
-        cells = {self.table.columns[work.label]: [work.persons_label(row) for row in rows]}
-        worked = [
-            label if label is None else in_own_words(self.spec.labels, label, by_position=False)
-            for label in self._read(rows, cells, None)
-        ]
         return [
             own if other is None or (own is not None and work.may_be_edited(row)) else other
-            for row, own, other in zip(rows, worked, plain, strict=True)
+            for row, own, other in zip(rows, self._in_worksheet(work, rows), plain, strict=True)
+        ]
+
+    def are_copies(self, rows: Sequence[Row]) -> list[bool]:
+        """Whether a worksheet took each row's label from the plain columns, and nobody has changed either."""
+        work = self.work
+        if not work:
+            return [False] * len(rows)
+        pairs = zip(rows, self._in_worksheet(work, rows), self.in_plain_columns(rows), strict=True)
+        return [own is not None and own == plain and not work.may_be_edited(row) for row, own, plain in pairs]
+
+    def _in_worksheet(self, work: Work, rows: Sequence[Row]) -> list[Any]:
+        cells = {self.table.columns[work.label]: [work.persons_label(row) for row in rows]}
+        return [
+            label if label is None else in_own_words(self.spec.labels, label, by_position=False)
+            for label in self._read(rows, cells, None)
         ]
 
     def in_plain_columns(self, rows: Sequence[Row]) -> list[Any]:
@@ -57,6 +67,8 @@ class GivenLabels:
             for label in self._read(rows, cells, self.spec.label_separator)
         ]
 
-    def _read(self, rows: Sequence[Row], cells: dict[str, list[Cell]], separator: str | None) -> Sequence[Any]:
+    def _read(
+        self, rows: Sequence[Row], cells: dict[str, list[Cell]], separator: str | None
+    ) -> Sequence[Any]:
         found = LabelCells(cells, lambda number: self.table.place(rows[number].line))
         return self.spec.labels.read_labels(found, separator)

@@ -1,7 +1,7 @@
 """The rows that a model knows: finding those that it was scored on again, and scoring it honestly on any.
 
-A model's folder holds no data. Rows are read from the files that its config names, and told apart by the
-model's record, so a file may since have been sorted, cut or added to.
+Only an updated model's folder holds data. Rows are read from the files that a config names, and told apart by
+the model's record, so a file may since have been sorted, cut or added to.
 """
 
 from collections.abc import Mapping, Sequence

@@ -18,9 +18,7 @@ from minbert.spec.model import ModelSpec
 from minbert.spec.stored import stored_configs
 from minbert.tasks.worked import Work, WorkColumns
 
-_ANSWER_FIELD = (
-    r"(prediction|confidence|low|high|top\d+(_probability)?|probability_.*|review(_reason)?|novelty|explanation)"
-)
+_ANSWER_FIELD = r"(prediction|confidence|low|high|top\d+(_probability)?|probability_.*|review(_reason)?|novelty|explanation)"
 
 
 def is_answer_column(task: str, name: str) -> bool:
@@ -102,7 +100,9 @@ def _lost_work(out: Path, table: Table) -> str | None:
     return None
 
 
-def _peoples_labels(table: Table, task: str, columns: Sequence[str], *, only_edited: bool) -> Iterator[tuple[int, int]]:
+def _peoples_labels(
+    table: Table, task: str, columns: Sequence[str], *, only_edited: bool
+) -> Iterator[tuple[int, int]]:
     """The line of each, and a hash of its row's cells in `columns`."""
     work, places = Work.find(table, task), list(map(_names(table).index, columns))
     for row in table.rows() if work else ():

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from minbert.errors import quoted
-from minbert.report import plots
+from minbert.report import changes, plots
+from minbert.report.contest import Changes
 from minbert.report.differences import Difference
 from minbert.report.listing import Listing, Shown
 from minbert.report.page import render
@@ -28,15 +29,27 @@ def has_seen_quora(encoder: str) -> bool:
 
 @dataclass(frozen=True)
 class Entry:
-    """A model, or the models that do the tasks alone."""
+    """A model, or the models that do the tasks alone. Outside predictions have only a name and a score."""
 
     name: str
-    encoder: str
-    layers: int
-    seen_quora: bool
     overall: float
-    bytes: int
-    rows_per_second: float
+    encoder: str | None = None
+    layers: int | None = None
+    seen_quora: bool = False
+    bytes: int | None = None
+    rows_per_second: float | None = None
+
+    def cells(self, first: "Entry") -> tuple[str, ...]:
+        overall = f"{self.overall:.3f}" + (f" ({self.overall / first.overall:.1%})" if first.overall else "")
+        if not (self.layers and self.bytes and self.rows_per_second and first.rows_per_second):
+            return self.name, "outside predictions", overall, "", ""
+        return (
+            self.name,
+            f"{self.encoder}{' *' * self.seen_quora}, {counted(self.layers, 'layer')}",
+            overall,
+            f"{self.bytes / 1e6:,.1f} MB",
+            f"{self.rows_per_second:,.0f} ({self.rows_per_second / first.rows_per_second:.2f}×)",
+        )
 
 
 @dataclass(frozen=True)
@@ -45,6 +58,7 @@ class Comparison(Shown):
     seeds: int
     entries: list[Entry]  # the first is the baseline
     differences: list[list[Difference]]  # of each of the others from it
+    changes: list[list[Changes]]  # likewise, for each task
     notes: list[str]
 
     def verdict(self, difference: Difference) -> str:
@@ -52,6 +66,10 @@ class Comparison(Shown):
 
     def _against_baseline(self) -> Iterator[tuple[Entry, list[Difference]]]:
         return zip(self.entries[1:], self.differences, strict=True)
+
+    def _changes_by_entry(self) -> Iterator[tuple[Entry, Changes]]:
+        pairs = zip(self.entries[1:], self.changes, strict=True)
+        return ((entry, own) for entry, found in pairs for own in found)
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -63,25 +81,23 @@ class Comparison(Shown):
                 for entry, found in self._against_baseline()
                 for own in found
             ],
+            "changes": [
+                {"model": entry.name, **changes.as_json(own)} for entry, own in self._changes_by_entry()
+            ],
             "notes": self.notes,
         }
 
     def tables(self) -> Iterator[Listing]:
         first = self.entries[0]
-        rows = [
-            (
-                entry.name,
-                f"{entry.encoder}{' *' * entry.seen_quora}, {counted(entry.layers, 'layer')}",
-                f"{entry.overall:.3f}" + (f" ({entry.overall / first.overall:.1%})" if first.overall else ""),
-                f"{entry.bytes / 1e6:,.1f} MB",
-                f"{entry.rows_per_second:,.0f} ({entry.rows_per_second / first.rows_per_second:.2f}×)",
-            )
-            for entry in self.entries
-        ]
+        rows = [entry.cells(first) for entry in self.entries]
         yield Listing("", ("model", "encoder", "overall", "size", "rows a second"), rows)
         for entry, found in self._against_baseline():
             headings = ("task", "metric", "rows", first.name, entry.name, "difference", "95% interval", "")
             yield Listing("", headings, list(map(self._cells, found)))
+
+    def details(self, *, brief: bool = False) -> Iterator[Listing]:
+        for entry, own in self._changes_by_entry():
+            yield from changes.listings(own, (self.entries[0].name, entry.name), brief=brief)
 
     def _cells(self, own: Difference) -> tuple[str, ...]:
         scores = f"{own.baseline:.3f}", f"{own.candidate:.3f}", f"{own.difference:+.3f}"
@@ -89,7 +105,7 @@ class Comparison(Shown):
         return own.task or "overall", own.metric or "", f"{own.n:,}", *scores, interval, self.verdict(own)
 
     def sentences(self) -> Iterator[str]:
-        for entry, found in self._against_baseline():
+        for (entry, found), changed in zip(self._against_baseline(), self.changes, strict=True):
             worse, unclear, better = (
                 quoted([own.task for own in found if own.task and own.sign == sign], 99)
                 for sign in (-1, 0, 1)
@@ -101,6 +117,8 @@ class Comparison(Shown):
                 parts = {"better on": better, "worse on": worse, "within noise on": unclear}
                 start = f"Against {self.entries[0].name}, {entry.name} is"
             yield f"{start} {'; '.join(f'{words} {tasks}' for words, tasks in parts.items() if tasks)}."
+            for own in changed:
+                yield from changes.sentences(own)
 
     def caveats(self) -> Iterator[str]:
         if self.seeds > 1:
@@ -113,7 +131,7 @@ class Comparison(Shown):
         yield from self.notes
 
     def _parts(self) -> list[Listing | str]:
-        return [*self.tables(), *self.sentences(), *self.caveats()]
+        return [*self.tables(), *self.details(brief=True), "", *self.sentences(), *self.caveats()]
 
     def write(self, out: Path) -> None:
         pictures = [

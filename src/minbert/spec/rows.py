@@ -24,6 +24,7 @@ class TaskRows:
     scored: Keys
     # For a cross-validated task: each scored row's output, from the fold that did not train on it.
     out_of_fold: Outputs | None = None
+    folds: NDArray[np.int64] | None = None  # and that fold, which an update keeps the row in
 
     def out_of_fold_for(self, keys: Keys) -> Outputs | None:
         """None unless every one of these rows has one. Repeats of a row take its outputs in turn."""
@@ -71,7 +72,12 @@ class RowRecord:
             arrays = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118 (not a dict)
             about = json.loads(file.metadata()["about"])
         tasks = {
-            name: TaskRows(arrays[f"{i}.trained"], arrays[f"{i}.scored"], arrays.get(f"{i}.out_of_fold"))
+            name: TaskRows(
+                arrays[f"{i}.trained"],
+                arrays[f"{i}.scored"],
+                arrays.get(f"{i}.out_of_fold"),
+                arrays.get(f"{i}.folds"),
+            )
             for i, name in enumerate(about["tasks"])
         }
         return cls(tasks, arrays["encoder"], about["digests"])

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import zlib
 from collections.abc import Iterable
 from itertools import count, takewhile
@@ -23,6 +24,7 @@ WEIGHTS_FILE = "model.safetensors"
 TOKENIZER_FILE = "tokenizer.json"
 CONFIG_FILE = "config.toml"
 EARLIER_CONFIG = "config-{}.toml"  # in a grown model: of its first run, its second and so on
+KEPT_TABLE = "labels-{}-{}-{}.jsonl"  # in an updated model: by a task's number and name, and the split
 SUMMARY_FILE = "summary.json"
 METRICS_FILE = "metrics.jsonl"
 REPORT_FILE = "report.html"
@@ -119,7 +121,20 @@ def require_whole(folder: Path, spec: ModelSpec, names: Iterable[str]) -> None:
 def model_files(folder: Path) -> list[Path]:
     """All that minbert may have written for the model or export in this folder."""
     names = (SPEC_FILE, TOKENIZER_FILE, *_CHECKED, SUMMARY_FILE, METRICS_FILE, CARD_FILE, REPORT_FILE)
-    return [*(folder / name for name in names), *stored_configs(folder)]
+    return [*(folder / name for name in names), *stored_configs(folder), *_kept_tables(folder)]
+
+
+def _kept_tables(folder: Path) -> list[Path]:
+    name = re.compile(KEPT_TABLE.format(r"\d+", ".+", "(train|dev|test)"))
+    return sorted(path for path in folder.glob("*.jsonl") if name.fullmatch(path.name))
+
+
+def config_for_elsewhere(path: Path) -> str:
+    """A stored config's text for another folder, from which it still finds the tables that this one keeps."""
+    text = path.read_text(encoding="utf-8")
+    for table in _kept_tables(path.parent):
+        text = text.replace(f'"{table.name}"', json.dumps(str(table.resolve()), ensure_ascii=False))
+    return text
 
 
 def first_problem(error: ValidationError) -> str:

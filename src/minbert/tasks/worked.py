@@ -85,7 +85,9 @@ class Work:
                 f'{table.name} has lost its hidden column "{names.suggested}", which shows what was '
                 f'edited. Only labels with "{PERSON}" in "{names.giver}" count.'
             )
-        odd = [row.line for row in table.rows() if self._is_out_of_step(row) and self.persons_label(row) is None]
+        odd = [
+            row.line for row in table.rows() if self._is_out_of_step(row) and self.persons_label(row) is None
+        ]
         if odd:
             warn(
                 f'{table.place(odd[0])}: "{self.task}_prediction" has been changed or moved, in '

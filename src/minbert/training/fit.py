@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any
 
@@ -12,6 +12,7 @@ from torch import Tensor
 
 from minbert.config.files import to_toml
 from minbert.data.repeats import NO_KEYS
+from minbert.data.splits import NO_FOLD
 from minbert.inference.evaluation import Scored
 from minbert.model.network import Network
 from minbert.runtime.console import counted, say
@@ -44,6 +45,7 @@ class Trained:
     configs: list[str]  # as TOML, of each run that made it, oldest first
     dev: Scored
     wants_report: bool
+    tables: Mapping[str, str] = field(default_factory=dict)  # the labelled rows that `update` keeps, by file
 
 
 def fit(plan: Plan, attachments: Attachments | None = None) -> Trained:
@@ -132,7 +134,10 @@ def _row_record(plan: Plan, network: Network, dev: Scored, *, was_looped: bool) 
     tasks = {}
     for name, task in plan.corpus.tasks.items():
         if name in plan.corpus.cross_validated:
-            tasks[name] = TaskRows(task.train.keys, dev.rows[name].keys, dev.outputs[name])
+            folds = plan.corpus.folds[name]
+            tasks[name] = TaskRows(
+                task.train.keys, dev.rows[name].keys, dev.outputs[name], folds[folds != NO_FOLD]
+            )
         else:
             tasks[name] = TaskRows(task.train.keys, task.dev.keys)
     encoder_changed = was_looped and any(p.requires_grad for p in network.encoder.parameters())

@@ -16,7 +16,7 @@ from minbert.inference.model_rows import ModelRows
 from minbert.model.folder import load_network
 from minbert.runtime.console import say
 from minbert.spec.model import ModelSpec
-from minbert.spec.stored import SUMMARY_FILE, read_spec, read_summary, stored_configs
+from minbert.spec.stored import SUMMARY_FILE, config_for_elsewhere, read_spec, read_summary, stored_configs
 from minbert.training.fit import Trained
 from minbert.training.plan import Plan, make_plan
 from minbert.training.state.sameness import model_digest
@@ -88,7 +88,7 @@ def _grown(model: Path, old: ModelSpec, old_weights: dict[str, Tensor], new: Tra
         weights=weights,
         rows=replace(new.rows, tasks=ModelRows.of(model).record.tasks | new.rows.tasks),
         summary=_summary(model, spec, new.summary | {"added_to": list(old.tasks)}),
-        configs=[*(path.read_text(encoding="utf-8") for path in stored_configs(model)), *new.configs],
+        configs=[*map(config_for_elsewhere, stored_configs(model)), *new.configs],
     )
 
 

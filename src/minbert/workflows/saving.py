@@ -46,7 +46,7 @@ def write_model(trained: "Trained", folder: Path, *, with_report: bool) -> None:
         SUMMARY_FILE: json.dumps(trained.summary, indent=2) + "\n",
     }
     trained.rows.write(folder)
-    for name, text in texts.items():
+    for name, text in (texts | dict(trained.tables)).items():
         atomic.write_text(folder / name, text)
     write_card(folder, trained.spec, trained.summary)
     save_weights(folder, trained.tokenizer, trained.weights)

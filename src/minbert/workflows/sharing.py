@@ -1,5 +1,6 @@
 """`compare` of a config: its tasks trained together, and each alone on as many of its examples."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from minbert.config import Config
@@ -9,7 +10,9 @@ from minbert.report.comparison import Comparison
 from minbert.runtime.console import say
 from minbert.spec.stored import SPEC_FILE, read_summary
 from minbert.tasks.corpus import read_corpus
-from minbert.workflows.compare import Side, compare_sides
+from minbert.tasks.renames import in_own_words
+from minbert.workflows.compare import Match, Side, compare_sides
+from minbert.workflows.contenders import Contender
 from minbert.workflows.train import Run, train
 
 
@@ -28,17 +31,24 @@ def compare_sharing(config: Config, out: Path, seeds: int = 1, most_rows: int | 
         shared = config.with_train(seed=seed)
         folder = _trained(shared, out / f"seed-{seed}" / "together")
         examples = read_summary(folder)["examples_by_task"]
-        together.append([folder])
+        together.append([Contender(folder)])
         alone.append(
             [
-                _trained(_alone(shared, name, examples.get(name, 0)), folder.with_name(f"alone-{i}-{name}"))
+                Contender(
+                    _trained(
+                        _alone(shared, name, examples.get(name, 0)), folder.with_name(f"alone-{i}-{name}")
+                    )
+                )
                 for i, name in enumerate(names, 1)  # numbered, since some systems ignore case in a name
             ]
         )
     notes = ["Alone, each task was trained on as many of its examples as it got together with the others."]
     sides = [Side("alone", alone), Side("together", together)]
-    dev = {name: task.dev for name, task in read_corpus(config).labelled.items()}
-    return compare_sides("sharing", sides, dev, most_rows, config.train.device, notes)
+    dev = {
+        name: replace(task.dev, labels=[in_own_words(task.kind, label) for label in task.dev.labels])
+        for name, task in read_corpus(config).labelled.items()
+    }
+    return compare_sides(Match("sharing", sides, dev, notes), most_rows, config.train.device)
 
 
 def _alone(config: Config, name: str, examples: int) -> Config:

@@ -27,7 +27,9 @@ _SINKS: dict[str, Sink] = {
 
 
 @contextmanager
-def write_table(target: Path | TextIO, columns: Sequence[str], *, bom: bool = False, layout: Layout | None = None) -> Iterator[Write]:
+def write_table(
+    target: Path | TextIO, columns: Sequence[str], *, bom: bool = False, layout: Layout | None = None
+) -> Iterator[Write]:
     """Yield a function that takes a chunk of rows. The format is the extension's; a stream's, JSON Lines."""
     check_target(target, bom=bom)
     if not isinstance(target, str | os.PathLike):
