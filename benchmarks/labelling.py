@@ -80,7 +80,7 @@ def main():
     rows.append(("By seed", *("; ".join(map(labels_needed, own)) for own in runs.values())))
     print_table(("Labels", *runs), rows)
     print(
-        f"{len(task.train):,} rows to choose from, on {plan.hardware}, in {time.process_time():.0f} CPU seconds."
+        f"{len(task.train):,} rows to choose from. {time.process_time():.0f} CPU seconds on {plan.hardware}."
     )
 
 

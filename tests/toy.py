@@ -100,6 +100,22 @@ def write_toy(folder, encoder, tasks=("mood", "pets", "price"), rows=240, **trai
     return folder / "minbert.toml"
 
 
+def heads_model(encoder, train, out=None, tasks=("mood",), task=None, **settings):
+    """Heads alone, which take no time. `train` is rows or a file, and `task` has more keys of each task."""
+    import minbert
+
+    common = {"tune": "heads", "precision": "fp32", "device": "cpu", "report": False}
+    own = {name: TASKS[name] | {"train": train} | (task or {}) for name in tasks}
+    return minbert.train({"encoder": str(encoder), "tasks": own, "train": common | settings}, out)
+
+
+def read_rows(path):
+    from minbert.data.tables import open_table
+
+    table = open_table(path, header=True)
+    return [dict(zip(table.columns, row.cells, strict=True)) for row in table.rows()]
+
+
 def write_course(folder):
     """Toy rows under the names and columns of the cs224n files."""
     folder.mkdir(parents=True)

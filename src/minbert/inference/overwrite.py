@@ -18,7 +18,10 @@ from minbert.spec.model import ModelSpec
 from minbert.spec.stored import stored_configs
 from minbert.tasks.worked import Work, WorkColumns
 
-_ANSWER_FIELD = r"(prediction|confidence|low|high|top\d+(_probability)?|probability_.*|review(_reason)?|novelty|explanation)"
+_ANSWER_FIELD = (
+    r"(prediction|confidence|low|high|top\d+(_probability)?|probability_.*"
+    r"|review(_reason)?|novelty|explanation)"
+)
 
 
 def is_answer_column(task: str, name: str) -> bool:

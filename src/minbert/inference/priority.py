@@ -1,7 +1,7 @@
 """Which rows are most worth labelling next: doubtful ones, that stand for many others and not for each other.
 
 Each pick covers the doubt of the rows that are like it, and the next goes where most is left (a greedy
-facility location, as in Wei et al. 2015). docs/update.md has what that gains. N is rows, and H a vector's size.
+facility location, as in Wei et al. 2015). docs/update.md has what that gains. N is rows, and H dimensions.
 """
 
 import heapq

@@ -5,7 +5,7 @@ from typing import Any
 
 from minbert.data.tables.cells import excerpt
 from minbert.data.tables.sinks import flat_text
-from minbert.report.contest import Changes, ClassChange
+from minbert.report.contest import ChangedRow, Changes, ClassChange
 from minbert.report.listing import Listing
 from minbert.runtime.console import counted
 
@@ -55,18 +55,29 @@ def listings(changes: Changes, names: Sequence[str], *, brief: bool) -> Iterator
             f"{changes.task}: each class, from {names[0]} to {names[1]}", headings, list(map(_cells, classes))
         )
     if rows:
-        total, length = sum(changes.counts.values()), 60 if brief else 300
-        part = f", {len(rows):,} of {total:,}" * (len(rows) < total)
-        cells = [
-            (
-                " / ".join(excerpt(text, length) for text in own.texts),
-                *map(_shown, (own.label, own.baseline, own.candidate)),
-                *(() if brief else (own.outcome, own.place)),
-            )
-            for own in rows
-        ]
-        headings = (f"changed answer{part}", "label", *names, *(() if brief else ("outcome", "row")))
-        yield Listing(f"{changes.task}: the answers that changed", headings, cells)
+        total = changes.counts["worse"] if brief else sum(changes.counts.values())
+        first = ("answer that got worse" if brief else "changed answer") + f", {len(rows):,} of {total:,}" * (
+            len(rows) < total
+        )
+        title = f"{changes.task}: the answers that changed"
+        if brief:
+            yield Listing(title, (first, *names), [(_text(own, 60), *_answers(own)[1:]) for own in rows])
+        else:
+            yield Listing(title, (first, "answers", "outcome"), [_row_in_full(own, names) for own in rows])
+
+
+def _row_in_full(own: ChangedRow, names: Sequence[str]) -> tuple[str, ...]:
+    answers = (f"{who}: {answer}" for who, answer in zip(("label", *names), _answers(own), strict=True))
+    return f"{_text(own, 300)}\n({own.place})", "\n".join(answers), own.outcome
+
+
+def _text(own: ChangedRow, length: int) -> str:
+    return " / ".join(excerpt(text, length) for text in own.texts)
+
+
+def _answers(own: ChangedRow) -> list[str]:
+    labels = (own.label, own.baseline, own.candidate)
+    return [f"{x:.5g}" if isinstance(x, float) else excerpt(flat_text(x), 60) for x in labels]
 
 
 def _cells(own: ClassChange) -> tuple[str, ...]:
@@ -77,7 +88,3 @@ def _cells(own: ClassChange) -> tuple[str, ...]:
         "apart" if own.apart else f"{own.recall_change:+.2f}",
         f"{own.baseline_f1:.2f} to {own.candidate_f1:.2f}",
     )
-
-
-def _shown(label: Any) -> str:
-    return f"{label:.5g}" if isinstance(label, float) else excerpt(flat_text(label), 60)

@@ -1,4 +1,4 @@
-"""The updates that led to a model, as its summary has them. They tell how its classes relate to older ones."""
+"""The updates that led to a model, as its summary has them. They relate its classes to older ones."""
 
 from collections.abc import Sequence
 from contextlib import suppress

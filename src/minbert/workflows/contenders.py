@@ -73,7 +73,7 @@ def column_of(rows: Examples, column: Column, task: TaskSpec) -> list[Any]:
         for line, label in zip(cells, kind.read_labels(read, task.label_separator), strict=True):
             if label is None and not isinstance(kind, Classes):
                 raise MinbertError(
-                    f'{table.place(line)}: "{table.columns[place]}" has no number. Fill it in, or delete the row.'
+                    f'{table.place(line)}: "{table.columns[place]}" has no number. Fill it in.'
                 )
             blank = () if kind.kind == "multilabel" else NO_ANSWER
             found[number, line] = blank if label is None else in_own_words(kind, label)

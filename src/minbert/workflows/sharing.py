@@ -11,8 +11,8 @@ from minbert.runtime.console import say
 from minbert.spec.stored import SPEC_FILE, read_summary
 from minbert.tasks.corpus import read_corpus
 from minbert.tasks.renames import in_own_words
-from minbert.workflows.compare import Match, Side, compare_sides
 from minbert.workflows.contenders import Contender
+from minbert.workflows.match import Match, Side, compare_sides
 from minbert.workflows.train import Run, train
 
 

@@ -1,7 +1,8 @@
 """`update`: the run that made a model, made again with further and corrected labels.
 
 The new model's folder keeps all its labelled rows, so that a worksheet can be thrown away once it is learned
-from. Held-out rows stay held out, and cross-validated rows stay in their folds, so the two models' scores pair up.
+from. Held-out rows stay held out, and cross-validated rows stay in their folds, so that the two models can
+be compared row by row.
 """
 
 from collections.abc import Mapping, Sequence

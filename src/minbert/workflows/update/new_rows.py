@@ -64,10 +64,9 @@ def read_new_rows(spec: ModelSpec, tables: NewTables) -> dict[str, list[NewRows]
             raise MinbertError(f"{table.name} has no label that a person gave. {fix}")
         for name, own in rows.items():
             (file,) = own.rows.files
+            share = f"{len(own.rows):,} of {counted(file.rows, 'row')}"
             left = " The model's own answers are not learned from." * bool(given[name].work)
-            say(
-                f"{table.name}: people labelled {len(own.rows):,} of {counted(file.rows, 'row')} for {name}.{left}"
-            )
+            say(f"{name}: people labelled {share} in {table.name}.{left}")
             found[name].append(own)
     return found
 
@@ -101,10 +100,11 @@ def _no_label_column(table: Table, spec: ModelSpec, names: Sequence[str]) -> Min
             f"{table.name} holds a model's answers, and does not show which of them a person has checked. "
             f"{USE_A_WORKSHEET} Or name a column of people's labels with --label."
         )
+    and_task = ", and its task with --task" if len(names) > 1 else ""
     expected = quoted(column for name in names for column in spec.tasks[name].label)
     return MinbertError(
-        f"{table.name}: expected a worksheet or the label column {expected}, but found {quoted(table.columns)}. "
-        f"Name the column with --label{', and its task with --task' * (len(names) > 1)}."
+        f"{table.name}: expected a worksheet or the label column {expected}, but found "
+        f"{quoted(table.columns)}. Name the column with --label{and_task}."
     )
 
 

@@ -86,8 +86,8 @@ def require_old_rows(known: ModelRows, name: str, old: OldRows, found: Splits) -
     missing = f"{lost:,} of the {count:,} rows that the model had are missing, since {why}"
     if lost > (1 - LEAST_SHARE_FOUND) * count:
         raise MinbertError(
-            f"{name}: {missing}. Give those rows too, before the new ones: minbert update MODEL OLD NEW --out DIR. "
-            "To start afresh without them, run: minbert init NEW"
+            f"{name}: {missing}. Give those rows too, before the new ones, as in: "
+            "minbert update MODEL OLD NEW --out DIR. To start afresh without them, run: minbert init NEW"
         )
     warn(f"{name}: {missing}. The new model does not learn from them.")
 

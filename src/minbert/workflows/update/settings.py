@@ -1,4 +1,4 @@
-"""The config of an update: the old run's, with its rows in kept tables and what followed from them left open."""
+"""The config of an update: the old run's, on the tables that the new model keeps."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -44,7 +44,9 @@ def new_config(
         train["tune"] = "encoder"
     tree = configs[0].model_dump(exclude={"tasks", "train"}, exclude_none=True)
     if "encoder" in changes:
-        tree = {}
+        tree, train = {}, train | dict.fromkeys(("learning_rate", "freeze_layers", "max_length"))
+    if train["tune"] == "heads" and configs[0].train.tune == "auto" and "train.tune" not in changes:
+        say("As for the old model, only the heads are fitted. --set train.tune=auto tries fine-tuning again.")
     config = read_draft(tree | {"tasks": tasks, "train": train}).updated(changes).validate()
     # Named only now, since validating would make the names absolute, and the folder must be free to move.
     return config.with_tasks(
@@ -150,7 +152,7 @@ def _had_heads_alone(known: ModelRows, configs: Sequence[Config]) -> bool:
 
 
 def starts_from_itself(known: ModelRows, config: Config) -> bool:
-    """Whether to take the encoder from the old model, where otherwise training starts from the same one again."""
+    """Whether the encoder comes from the old model. Otherwise training starts where that model's did."""
     first = known.configs()[0]
     if config.encoder != first.encoder or config.encoder_layers != first.encoder_layers:
         return False
