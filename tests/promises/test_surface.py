@@ -47,7 +47,7 @@ def test_python(pinned, trained):
     for name in (name for name in dir(model) if not name.startswith("_")):
         own = getattr(model, name)
         lines += parameters(f"Model.{name}", own) if callable(own) else [f"Model.{name}"]
-    for name in ("init", "check", "add_task", "distill", "compare"):
+    for name in ("init", "check", "add_task", "distill", "compare", "update"):
         lines += parameters(name, getattr(minbert, name))
     for name in minbert.sklearn.__all__:
         lines += parameters(f"sklearn.{name}", getattr(minbert.sklearn, name))

@@ -71,7 +71,7 @@ def test_cross_validated_models_are_compared_out_of_fold_on_the_old_rows_in_thei
     found = minbert.compare(old, new).as_json()
     (own,) = found["differences"]
     assert (own["n"], own["baseline"]) == (100, pytest.approx(summary(old)["dev"]["overall"]))
-    assert "30 rows labelled for an update" in str(found["notes"])
+    assert "30 rows labelled for an update" in str(found["notes"]) and "errs low" in str(found["notes"])
     assert minbert.compare(new, old).as_json()["differences"][0]["difference"] == -own["difference"]
 
 
@@ -146,7 +146,7 @@ def test_a_model_from_a_frame(tiny_encoder, tmp_path):
     frame = pandas.DataFrame(OLD)
     model = heads_model(tiny_encoder, frame)
     twice = minbert.update(minbert.update(model, pandas.DataFrame(NEW[:20])), NEW[20:])
-    assert twice.evaluate()["tasks"]["mood"]["n"] == 130
+    assert twice.evaluate()["tasks"]["mood"]["n"] == 130 and twice.summary["steps"] == 0
     assert minbert.compare(model, twice).as_json()["differences"][0]["n"] == 100
     assert kept(twice.save(tmp_path / "twice")) == labels([*OLD, *NEW])
     assert kept(minbert.load(tmp_path / "twice").save(tmp_path / "copy")) == labels([*OLD, *NEW])
@@ -221,7 +221,7 @@ def test_descriptions_alone_gain_their_first_labels(tiny_encoder, tmp_path):
     task = {"kind": "classification", "text": "text", "descriptions": words}
     old = minbert.train({"encoder": str(tiny_encoder), "tasks": {"mood": task}, "train": {"report": False}})
     new = minbert.update(old, NEW, label="mood", rename={"glad": "happy"})
-    assert new.summary["dev"]["tasks"]["mood"]["out_of_fold"]
+    assert new.summary["dev"]["tasks"]["mood"]["out_of_fold"] and new.summary["steps"] == 0
     found = minbert.compare(old, new).as_json()
     assert found["differences"][0]["n"] == 30 and "All the rows" in str(found["notes"])
 

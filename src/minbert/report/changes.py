@@ -18,7 +18,7 @@ def as_json(changes: Changes) -> dict[str, Any]:
     return {
         "task": changes.task,
         "classes": [own._asdict() for own in changes.classes],
-        **changes.counts,
+        **{str(outcome): count for outcome, count in changes.counts.items()},
         "rows": [own._asdict() for own in changes.rows],
     }
 

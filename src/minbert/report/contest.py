@@ -73,7 +73,7 @@ class Contest:
 
     def scorer(self, contender: int, among: NDArray[np.bool_]) -> Scorer:
         truth, outputs = self._labels(self.rows.labels), self._outputs(self._labels(self.guesses[contender]))
-        return self._common.scorer(outputs[among], [truth[row] for row in np.flatnonzero(among)])
+        return self._common.scorer(outputs[among], [truth[row] for row in np.flatnonzero(among).tolist()])
 
     def changes(self, task: str, candidate: int, among: NDArray[np.bool_]) -> Changes:
         """From the first contender to another."""

@@ -160,6 +160,13 @@ def _scored_rows(match: Match, name: str, contest: Contest) -> NDArray[np.bool_]
         f'Left out of "{name}": {counted(len(every), "row")} labelled for an update ({", ".join(scores)}). '
         f"{_NO_SAMPLE} A score that includes them can fall while the model gets better."
     )
+    if any(
+        own.later and own.out_of_fold(name, contest.rows).any() for s in match.sides for own in s.doing(name)
+    ):
+        match.notes.append(
+            f'The gain on "{name}" errs low if the new rows were chosen by priority, since those are unlike '
+            "the old rows that it is measured on. For the whole gain, compare with --dev TASK=FILE."
+        )
     return shared & ~is_chosen
 
 
@@ -176,8 +183,8 @@ def _notes_on_answers(match: Match, rows: Rows, guesses: Sequence[Guesses]) -> I
                 f"{side.name} is from minbert 1.0.0, which kept no record of its rows. If its files have "
                 "changed or gone, it may have trained on these, which flatters it."
             )
-    for column, own in zip(match.columns, guesses[len(match.sides) :], strict=True):
-        ((name, (labels,)),) = own.items()
+    for column, outside in zip(match.columns, guesses[len(match.sides) :], strict=True):
+        ((name, (labels,)),) = outside.items()
         kind, renames = match.sides[0].doing(name)[0].known.spec.kinds[name], match.renames.get(name, {})
         known = [
             *names_in(kind, rows[name].labels),

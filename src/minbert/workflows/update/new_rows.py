@@ -62,12 +62,12 @@ def read_new_rows(spec: ModelSpec, tables: NewTables) -> dict[str, list[NewRows]
         if not any(own.rows for own in rows.values()):
             fix = HOW_TO_CONFIRM if any(own.work for own in given.values()) else "Fill the labels in."
             raise MinbertError(f"{table.name} has no label that a person gave. {fix}")
-        for name, own in rows.items():
-            (file,) = own.rows.files
-            share = f"{len(own.rows):,} of {counted(file.rows, 'row')}"
+        for name, new in rows.items():
+            (file,) = new.rows.files
+            share = f"{len(new.rows):,} of {counted(file.rows, 'row')}"
             left = " The model's own answers are not learned from." * bool(given[name].work)
             say(f"{name}: people labelled {share} in {table.name}.{left}")
-            found[name].append(own)
+            found[name].append(new)
     return found
 
 

@@ -35,6 +35,8 @@ def new_config(
     """`configs` made the old model, and `changes` are the user's."""
     old = {name: task for config in configs for name, task in config.trained_tasks.items()}
     tasks = {name: _task(old[name], own.splits, classes[name]) for name, own in rows.items()}
+    for name, task in tasks.items():  # a config that is still in memory may have left the choice open
+        task["head"] = known.spec.tasks[name].head.model_dump()
     if len(configs) > 1:
         say("This model has added tasks. The new one learns all its tasks together, without branches.")
         for task in tasks.values():
