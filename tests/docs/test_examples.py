@@ -63,7 +63,7 @@ def write_files(folder):
         table(name, seed, sentence="text", sentiment="mood")
     pandas.read_csv(folder / "reviews.csv").to_excel(folder / "reviews.xlsx", index=False)
     table("pairs.csv", 3, sentence1="text", sentence2="other", similarity="price")
-    table("new.csv", 4, sentence="text", comment="other", sentiment="mood")
+    table("new.csv", 4, sentence="text", comment="other", sentiment="mood", old_system="mood")
     table("inbox.csv", 5, sentence="text")
     for seed, name in enumerate(("train", "test"), 6):
         table(f"DATA/banking77/{name}.csv", seed, text="text", category="mood")
