@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from minbert.config.schema import Column
 from minbert.data.examples import Examples
 from minbert.errors import MinbertError, quoted
+from minbert.inference.model_rows import NO_RECORD
 from minbert.inference.predictor import Predictor
 from minbert.report.comparison import Comparison, Entry, has_seen_quora
 from minbert.report.contest import NO_ANSWER, Contest
@@ -180,8 +181,8 @@ def _notes_on_answers(match: Match, rows: Rows, guesses: Sequence[Guesses]) -> I
                 )
         if any(own.known.stored is None for own in side.seeds[0]):
             yield (
-                f"{side.name} is from minbert 1.0.0, which kept no record of its rows. If its files have "
-                "changed or gone, it may have trained on these, which flatters it."
+                f"{side.name} {NO_RECORD} If its files have changed or gone, it may have trained on these "
+                "rows, which flatters it."
             )
     for column, outside in zip(match.columns, guesses[len(match.sides) :], strict=True):
         ((name, (labels,)),) = outside.items()
