@@ -10,7 +10,7 @@ from minbert.encoder.attention import LocalAttention
 from minbert.encoder.layout import Layout
 from minbert.encoder.linear import Linear, feed_forward
 from minbert.encoder.norm import LayerNorm
-from minbert.encoder.stack import Encoder
+from minbert.encoder.stack import Encoder, empty_table
 from minbert.spec.encoder import EncoderShape
 
 
@@ -18,9 +18,9 @@ class Embeddings(nn.Module):
     def __init__(self, shape: EncoderShape) -> None:
         super().__init__()
         self.first_position = shape.first_position
-        self.words = nn.Embedding(shape.vocabulary, shape.hidden)
-        self.positions = nn.Embedding(shape.positions, shape.hidden)
-        self.types = nn.Embedding(shape.token_types, shape.hidden) if shape.token_types else None
+        self.words = empty_table(shape.vocabulary, shape.hidden)
+        self.positions = empty_table(shape.positions, shape.hidden)
+        self.types = empty_table(shape.token_types, shape.hidden) if shape.token_types else None
         self.norm = LayerNorm(shape.hidden, shape.norm_eps)
 
     def forward(self, ids: Tensor, types: Tensor, positions: Tensor) -> Tensor:

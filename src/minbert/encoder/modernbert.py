@@ -17,7 +17,7 @@ from minbert.encoder.dropout import add_dropped
 from minbert.encoder.layout import Layout, to_device
 from minbert.encoder.linear import Linear
 from minbert.encoder.norm import LayerNorm
-from minbert.encoder.stack import Encoder
+from minbert.encoder.stack import Encoder, empty_table
 from minbert.spec.encoder import EncoderShape, Rotary
 
 
@@ -36,7 +36,7 @@ def _turns(layout: Layout, theta: float, width: int, dtype: torch.dtype) -> tupl
 class Embeddings(nn.Module):
     def __init__(self, shape: EncoderShape) -> None:
         super().__init__()
-        self.words, self.norm = nn.Embedding(shape.vocabulary, shape.hidden), _norm(shape)
+        self.words, self.norm = empty_table(shape.vocabulary, shape.hidden), _norm(shape)
 
     def forward(self, ids: Tensor, types: Tensor, positions: Tensor) -> Tensor:
         return self.norm(self.words(ids))

@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from functools import partial
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from minbert.encoder.adapter import Adapter
 from minbert.encoder.attention import LocalAttention
 from minbert.encoder.bert import Bert
 from minbert.encoder.layout import Layout
+from minbert.encoder.stack import empty_table
 from minbert.spec.encoder import EncoderShape
 
 BUCKETS = 32  # half for keys before the query, and half for those after it
@@ -33,7 +34,7 @@ _BUCKET_OF = [_bucket(offset) for offset in range(-FARTHEST, FARTHEST + 1)]
 class MpNet(Bert):
     def __init__(self, shape: EncoderShape, dropout: float = 0.0) -> None:
         super().__init__(shape, dropout)
-        self.embeddings.distances = nn.Embedding(BUCKETS, shape.heads)
+        self.embeddings.distances = empty_table(BUCKETS, shape.heads)
 
     def run_with(
         self,

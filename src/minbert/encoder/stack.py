@@ -69,3 +69,8 @@ class Encoder(nn.Module):
     def pool(self, cls_states: Tensor) -> Tensor:
         assert self.pooler is not None
         return torch.tanh(self.pooler(cls_states))
+
+
+def empty_table(rows: int, width: int) -> nn.Embedding:
+    """Drawing random values on the meta device would import torch's compiler, which takes seconds."""
+    return nn.Embedding.from_pretrained(torch.empty(rows, width), freeze=False)

@@ -23,7 +23,8 @@ class Cosine(nn.Module):
 
 def _linear(head: HeadConfig, inputs: int, outputs: int) -> nn.Module:
     layer = nn.Linear(inputs, outputs)
-    nn.init.normal_(layer.weight, std=0.02)
+    if not layer.weight.is_meta:  # there it would import torch's compiler, which takes seconds
+        nn.init.normal_(layer.weight, std=0.02)
     nn.init.zeros_(layer.bias)
     return layer
 
