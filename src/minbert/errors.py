@@ -56,3 +56,7 @@ class Interrupted(KeyboardInterrupt):
     def __init__(self, signal: int, message: str) -> None:
         super().__init__(message)
         self.signal = signal
+
+
+class ModelIsElsewhere(MinbertError):
+    """A job had already finished, and only its first machine has the folder."""

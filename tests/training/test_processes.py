@@ -90,7 +90,7 @@ def test_two_nodes_with_no_shared_disk_train_one_model(toy, tmp_path, launch):
         for i in (0, 1)
     ]
     minbert.train(config, tmp_path / "one")
-    for node in nodes:
+    for node in reversed(nodes):  # if the second fails, the first waits for it in silence
         finish(node)
     assert not (tmp_path / "1").exists()
     assert_same_run(tmp_path / "0", tmp_path / "one")

@@ -22,9 +22,10 @@ from minbert.api.arguments import (
 )
 from minbert.api.model import Model, ModelLike, load, stored_folder
 from minbert.config import Config
-from minbert.errors import MinbertError
+from minbert.errors import MinbertError, ModelIsElsewhere
 from minbert.inference.model_rows import ModelRows
-from minbert.spec.stored import read_spec
+from minbert.runtime.console import is_first_process
+from minbert.spec.stored import SPEC_FILE, read_spec
 from minbert.workflows.configs import load_config
 
 if TYPE_CHECKING:
@@ -140,7 +141,11 @@ def model_of(
     trained = workflow.train(run, folder, resume=bool(resume), overwrite=bool(overwrite))
     configs, device = [*earlier, run.config], run.config.train.device
     if trained:
-        return Model._of(trained, folder, configs, device)
+        return Model._of(trained, folder if is_first_process() else None, configs, device)
+    if folder and not is_first_process() and not (folder / SPEC_FILE).exists():
+        raise ModelIsElsewhere(
+            f"The run has already finished. Its model is in {folder} on the first machine."
+        )
     model = load(folder or "", device=device)
     model._rows.configs_in_memory = configs
     return model

@@ -16,7 +16,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from minbert.errors import MinbertError
+from minbert.errors import MinbertError, ModelIsElsewhere
 from minbert.runtime.console import counted, duration, is_first_process, printable, say
 
 if TYPE_CHECKING:
@@ -99,6 +99,8 @@ def require_no_model(out: Path, *, resume: bool) -> None:
 def resumable(*, add_resume: bool = False) -> Iterator[None]:
     try:
         yield
+    except ModelIsElsewhere:
+        raise typer.Exit from None
     except KeyboardInterrupt as stop:
         flags = ["--resume"] if add_resume else []
         how = "run the same torchrun with: -m" if "TORCHELASTIC_RUN_ID" in os.environ else "run:"

@@ -47,7 +47,8 @@ def with_threshold(
     """Rows that the model trained on are no evidence, and neither are the repeats of a row."""
     firsts = np.unique(rows.keys, return_index=True)[1]
     fair = firsts[~is_trained[firsts]]
-    confidences, right = (own[fair] for own in judged(kind, outputs, rows))
+    confidences, right = judged(kind, outputs, rows)
+    confidences, right = confidences[fair], right[fair]
     least, threshold = lowest_safe_confidence(confidences, right, review.target_precision), None
     if least is not None:
         kept = confidences >= least
