@@ -157,3 +157,22 @@ def test_a_graph_may_not_take_weights_from_outside(stored, absolute):
 
 def test_an_export_holds_no_path_of_the_machine_that_made_it(exported):
     assert b"minbert/model" not in (exported / "model.onnx").read_bytes().replace(b"\\", b"/")
+
+
+@pytest.fixture(params=[own for own in STORED if (own / "fitted").is_dir()], ids=lambda path: path.name)
+def with_fitted_heads(request, tmp_path):
+    """It has out-of-fold answers, a review threshold and its labelled rows."""
+    return shutil.copytree(request.param, tmp_path / "stored")
+
+
+@pytest.mark.parametrize("kind", ["fitted", "fitted-export"])
+def test_fitted_heads_answer_and_review_as_they_did(with_fitted_heads, kind):
+    assert_answers(opened(with_fitted_heads, kind), with_fitted_heads, kind, 1e-4)
+
+
+def test_an_updated_model_scores_as_it_did_and_is_updated_without_its_first_files(with_fitted_heads):
+    shutil.rmtree(with_fitted_heads / "data")
+    model = opened(with_fitted_heads, "fitted")
+    assert model.evaluate()["overall"] == pytest.approx(model.summary["dev"]["overall"])
+    corrections = [{"text": f"good {pet}", "mood": "glad"} for pet in ("dog", "cat", "bird")]
+    assert minbert.update(model, corrections).summary["dev"]["tasks"]["mood"]["n"] == 73

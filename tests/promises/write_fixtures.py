@@ -14,7 +14,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from tiny import write_encoder
-from toy import toy_rows, write_toy
+from toy import heads_model, toy_rows, write_csv, write_toy
 
 import minbert
 from minbert.errors import Interrupted
@@ -36,6 +36,15 @@ def stop_at_first_save(loop, save=Loop._save):
     raise Interrupted(2, "Stopped.")
 
 
+def write_fitted():
+    """Heads on kept vectors, cross-validated, with a review threshold: updated once, and exported."""
+    write_csv("data/few.csv", toy_rows(60, 7))
+    write_csv("data/corrections.csv", toy_rows(10, 8))
+    task = {"target_precision": 0.25, "descriptions": {"glad": "good great"}}
+    first = heads_model("encoder", "data/few.csv", task=task)
+    minbert.update(first, "data/corrections.csv", "fitted").export("fitted-export")
+
+
 def write_all():
     write_encoder("encoder", hidden=8)
     config = write_toy(Path("data"), "../encoder", rows=40, steps=40, checkpoint_every=25, learning_rate=1e-2)
@@ -45,7 +54,8 @@ def write_all():
     export_onnx(Path("grown"), Path("export"), {})
     with patch.object(Loop, "_save", stop_at_first_save), suppress(Interrupted):
         minbert.train(config, "checkpoint")
-    expected = {name: answers(name) for name in ("model", "grown", "export")}
+    write_fitted()
+    expected = {name: answers(name) for name in ("model", "grown", "export", "fitted", "fitted-export")}
     Path("expected.json").write_text(json.dumps({"inputs": INPUTS, "answers": expected}, indent=1) + "\n")
 
 

@@ -148,7 +148,7 @@ def test_sharing_gives_every_run_the_same_rows_and_each_task_its_examples(toy, t
 def test_sharing_helps_or_hurts_only_if_the_whole_interval_does(low, high, verdict):
     gap = (low + high) / 2
     difference = Difference("mood", "accuracy", 100, 0.5, 0.5 + gap, gap, low, high)
-    assert Comparison("sharing", 1, [], [], []).verdict(difference) == verdict
+    assert Comparison("sharing", 1, [], [], [], []).verdict(difference) == verdict
 
 
 def test_the_page_needs_nothing_else_and_keeps_names_as_text(trained, weak, tmp_path, cli, page):
