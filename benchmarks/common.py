@@ -7,7 +7,7 @@ from pathlib import Path
 
 def data_folder():
     """It holds a folder for each data set: cs224n, banking77 and so on."""
-    from minbert.data.fetch import cache_folder
+    from minbert.runtime.cache import cache_folder
 
     folder = Path(os.environ.get("MINBERT_DATA") or cache_folder())
     if not (folder / "cs224n").is_dir():

@@ -70,3 +70,9 @@ def test_links_lead_somewhere(page):
         assert linked.exists(), target
         headings = re.findall(r"^#+ (.*)", read(linked), re.MULTILINE) if anchor else []
         assert not anchor or anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_the_picture_of_the_architecture_has_every_package():
+    contracts = tomllib.loads(read(ROOT / "pyproject.toml"))["tool"]["importlinter"]["contracts"]
+    drawn = re.findall(r'font-weight="bold">(\w+)<', read(ROOT / "docs/architecture.svg"))
+    assert drawn == re.findall(r"\w+", " ".join(contracts[0]["layers"]))
