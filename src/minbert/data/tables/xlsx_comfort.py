@@ -1,5 +1,6 @@
 """What makes a sheet good to work in: widths, a filter, colours and drop-downs. No cell's value changes."""
 
+import math
 from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
@@ -11,6 +12,7 @@ from minbert.data.tables.sinks import Chunk, flat_text
 CLASSES_SHEET = "classes"  # hidden, with a column for each field
 WIDEST = 60  # characters
 _WIDEST_NUMBER, _FILTER_BUTTON, _ROWS_MEASURED = 11, 4, 200
+_LINE_HEIGHT, _MOST_LINES = 15, 8
 _AMBER, _GREEN, _BLUE = "#FFF0C8", "#CDEBD0", "#E6F0FC"
 
 
@@ -22,6 +24,13 @@ def column_widths(columns: Sequence[str], rows: Chunk, layout: Layout) -> list[i
     for field in layout.fields:
         widths[field.column] = max([widths[field.column], *(len(name) + 1 for name in field.classes)])
     return [min(width, WIDEST) for width in widths]
+
+
+def row_height(rows: Chunk) -> int:
+    """In points, for nine texts in ten. LibreOffice fits no row to its text, and sorting moves no heights."""
+    longest = sorted(max(_length(native(cell)) for cell in cells) for cells in rows[:_ROWS_MEASURED] if cells)
+    lines = math.ceil(longest[len(longest) * 9 // 10] / WIDEST) if longest else 1
+    return _LINE_HEIGHT * min(max(lines, 1), _MOST_LINES)
 
 
 def _length(cell: Cell) -> int:

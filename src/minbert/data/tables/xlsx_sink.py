@@ -12,7 +12,7 @@ from typing import Any
 from minbert.data.tables.cells import Cell, native
 from minbert.data.tables.layout import Layout
 from minbert.data.tables.sinks import Chunk, Write, flat_text
-from minbert.data.tables.xlsx_comfort import CLASSES_SHEET, WIDEST, add_comfort, column_widths
+from minbert.data.tables.xlsx_comfort import CLASSES_SHEET, WIDEST, add_comfort, column_widths, row_height
 from minbert.errors import MinbertError
 
 # Excel's own limits. XlsxWriter cuts or drops what passes them.
@@ -48,7 +48,7 @@ class _Sheet:
         self.book, self.sheet, self.columns, self.layout = book, book.add_worksheet(), columns, layout
         self.date = book.add_format({"num_format": "yyyy-mm-dd"})
         self.moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
-        self.wrapped = book.add_format({"text_wrap": True})
+        self.wrapped = book.add_format({"text_wrap": True, "valign": "top"})
         as_text = book.add_format({"num_format": "@"})  # or a class typed as "007" or "1-2" would change
         self.typed_as_text = {field.column: as_text for field in layout.fields if field.classes}
         self.widths = column_widths(columns, [], layout)
@@ -62,6 +62,8 @@ class _Sheet:
             raise MinbertError(f"row {MAX_ROWS + 1}: a sheet holds at most {MAX_ROWS:,} rows. {_FIX}")
         if self.row == 1:
             self.widths = column_widths(self.columns, rows, self.layout)
+            if self.layout.fields:
+                self.sheet.set_default_row(row_height(rows))
         for cells in rows:
             for column, cell in enumerate(cells):
                 self._write_cell(column, native(cell))
