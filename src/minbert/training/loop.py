@@ -56,7 +56,7 @@ class Loop:
             ):
                 while not self.tally.finished:
                     self._advance()
-        self.learner.optimizer.adamw.state.clear()
+        self.learner.optimizer.states.clear()
         self.keeper.load_best(self.selection.best_step or self.clock.step)
 
     def _advance(self) -> None:
