@@ -170,7 +170,7 @@ def test_tensorboard_gets_every_figure(toy, tmp_path):
 def test_running_out_of_memory_names_the_setting(toy, tmp_path, monkeypatch):
     plan = toy_plan(toy())
     network = plan.network()
-    monkeypatch.setattr(network, "forward", lambda batch: torch.empty(1 << 60, dtype=torch.uint8))
+    monkeypatch.setattr(network, "forward", lambda *_: torch.empty(1 << 60, dtype=torch.uint8))
     with pytest.raises(minbert.MinbertError, match=r"Out of memory\. Lower train\.pass_tokens"):
         Loop(plan, network, Attachments()).run()
 

@@ -17,7 +17,7 @@ from minbert.encoder.layout import Layout, to_device
 from minbert.encoder.linear import Linear
 from minbert.model.heads import Embedding, Head, Reader
 from minbert.spec.model import EMBEDDING, ModelSpec, TaskSpec
-from minbert.text.packing import Batch, Indices
+from minbert.text.packing import Batch, Indices, Packed
 
 
 class Route(NamedTuple):
@@ -28,6 +28,13 @@ class Route(NamedTuple):
     layers: slice
     adapters: list[Adapter]
     cls_only: bool
+
+
+class Midway(NamedTuple):
+    """A batch's states after so many layers of the trunk."""
+
+    states: Tensor
+    layers: int
 
 
 class Network(nn.Module):
@@ -67,11 +74,10 @@ class Network(nn.Module):
                 module.weight_changed()
 
     def routes(
-        self, tasks: Collection[str], x: Tensor, run: Callable[[Tensor, slice], Tensor]
+        self, tasks: Collection[str], x: Tensor, run: Callable[[Tensor, slice], Tensor], done: int = 0
     ) -> Iterator[Route]:
-        """Take the embeddings `x` up the trunk with `run`, stopping at the foot of each branch."""
+        """Take `x`, which has passed `done` layers, up the trunk, stopping at the foot of each branch."""
         branched = sorted((t for t in tasks if self.branch_of.get(t)), key=lambda t: -len(self.branch_of[t]))
-        done = 0
         for group in filter(None, [*([t] for t in branched), [t for t in tasks if t not in branched]]):
             if adapters := self.branch_of.get(group[0], []):
                 foot = len(self.encoder.layers) - len(adapters)
@@ -79,10 +85,15 @@ class Network(nn.Module):
             cls_only = not any(self.reader(task).needs_tokens for task in group)
             yield Route(group, x, slice(done, None), adapters, cls_only)
 
-    def forward(self, batch: Batch) -> dict[str, Tensor]:
+    def up_to(self, tokens: Packed, layers: int) -> Midway:
+        layout = Layout(tokens.lengths, self.device)
+        embedded = self.encoder.embed(tokens, layout, self.dtype)
+        return Midway(self.encoder.run(embedded, layout, slice(layers)), layers)
+
+    def forward(self, batch: Batch, midway: Midway | None = None) -> dict[str, Tensor]:
         whole, outputs = Layout(batch.tokens.lengths, self.device), {}
-        embedded = self.encoder.embed(batch.tokens, whole, self.dtype)
-        for route in self.routes(batch.sequences, embedded, lambda x, part: self.encoder.run(x, whole, part)):
+        x, done = midway or (self.encoder.embed(batch.tokens, whole, self.dtype), 0)
+        for route in self.routes(batch.sequences, x, lambda x, part: self.encoder.run(x, whole, part), done):
             asked = np.unique(np.concatenate([batch.sequences[task].ravel() for task in route.tasks]))
             states, layout = whole.keep(route.states, asked)
             states = self.encoder.run(states, layout, route.layers, route.cls_only, route.adapters)

@@ -32,6 +32,17 @@ class Packed:
             lengths=np.array([len(s.ids) for s in sequences], np.int64),
         )
 
+    def keys(self) -> list[bytes]:
+        """One for each sequence, equal for equal tokens."""
+        both = (self.ids << 8 | self.types).astype(np.int64)
+        return [own.tobytes() for own in np.split(both, np.cumsum(self.lengths)[:-1])]
+
+    def take(self, sequences: Sequence[int]) -> "Packed":
+        """These sequences, given in rising order."""
+        is_taken = np.isin(np.arange(len(self.lengths)), sequences)
+        tokens = np.repeat(is_taken, self.lengths)
+        return Packed(self.ids[tokens], self.types[tokens], self.lengths[is_taken])
+
 
 @dataclass(frozen=True)
 class Batch:

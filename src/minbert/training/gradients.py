@@ -14,6 +14,7 @@ from minbert.runtime.seeding import seed_generators
 from minbert.tasks.corpus import TaskData
 from minbert.text.packing import Indices, make_batches
 from minbert.text.tokenizer import Texts
+from minbert.training.frozen import FrozenStates
 from minbert.training.plan import Plan
 from minbert.training.targets import Targets
 
@@ -36,6 +37,7 @@ def _worth_swapping(task: TaskData, tasks: Iterable[TaskData]) -> bool:
 class Objective:
     def __init__(self, plan: Plan, network: Network, targets: Targets) -> None:
         self.plan, self.tasks, self.network, self.targets = plan, plan.tasks, network, targets
+        self.frozen: FrozenStates | None = None
         self.class_weights = {name: to_device(w, network.device) for name, w in targets.class_weights.items()}
         self.swapped = {
             name for name, task in self.tasks.items() if _worth_swapping(task, self.tasks.values())
@@ -48,8 +50,8 @@ class Objective:
         for batch in make_batches(
             plan.tokenizer, inputs, apart=plan.spec.apart, max_tokens=plan.settings.pass_tokens, share=share
         ):
-            losses = {}
-            for task, outputs in self.network(batch).items():
+            losses, midway = {}, self.frozen and self.frozen.midway(batch.tokens)
+            for task, outputs in self.network(batch, midway).items():
                 targets = to_device(wanted[task][batch.rows[task]], outputs.device)
                 loss = LOSSES[self.tasks[task].kind.kind](outputs, targets, self.class_weights.get(task))
                 losses[task] = loss / len(rows[task])

@@ -187,8 +187,8 @@ class Trials:
             steps, share_of_time = min(steps or TRIAL_STEPS, TRIAL_STEPS), 0.2
         settings = self.plan.settings.changed(steps=steps, conflict_every=None)
         plan = replace(self.plan, corpus=corpus, settings=settings, teaching=None)
+        loop = self.ways.fine_tuning(plan, heads, Attachments(self.ways.processes), share_of_time)
         with self.ways.timed():
-            loop = self.ways.fine_tuning(plan, heads, Attachments(self.ways.processes), share_of_time)
             loop.run()
             self._steps_spent += loop.clock.step
             if self.is_cross_validated:

@@ -12,6 +12,7 @@ from minbert.model.network import Network
 from minbert.runtime.console import say
 from minbert.tasks.corpus import TaskData
 from minbert.training.attachments import Attachments
+from minbert.training.frozen import FrozenStates
 from minbert.training.heads.fitter import Heads, fit_heads, put_heads
 from minbert.training.heads.vectors import KeptVectors
 from minbert.training.loop import Loop
@@ -26,6 +27,7 @@ class Ways:
     def __init__(self, plan: Plan, processes: Processes) -> None:
         self.plan, self.processes = plan, processes
         self.seconds = 0.0  # spent so far
+        self._frozen: FrozenStates | None = None
 
     @cached_property
     def vectors(self) -> KeptVectors:
@@ -80,4 +82,19 @@ class Ways:
         """A loop that has yet to run."""
         if (seconds := self.seconds_left(share_of_time)) is not None:
             plan = replace(plan, settings=plan.settings.changed(time=f"{max(seconds, 0.001):.3f}s"))
-        return Loop(plan, put_heads(plan.network(), heads), attachments)
+        with self.timed():
+            loop = Loop(plan, put_heads(plan.network(), heads), attachments)
+        is_trial_of_a_sample = plan.corpus is not self.plan.corpus and not self.plan.corpus.folds
+        # Each process reads only its share of a step, but would have to compute every row.
+        if self.processes.count == 1 and not is_trial_of_a_sample:
+            loop.learner.objective.frozen = self._frozen_for(loop.learner.network)
+        return loop
+
+    def _frozen_for(self, network: Network) -> FrozenStates | None:
+        """The folds and the final run have the same frozen layers, so they share what those give."""
+        if self._frozen is None:
+            with self.timed():
+                self._frozen = FrozenStates.of(self.plan, network)
+        if self._frozen:
+            self._frozen.network = network
+        return self._frozen
