@@ -5,6 +5,7 @@ Every version takes packed [T, 3, A, D] queries, keys and values, and gives pack
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import Protocol
 
 import numpy as np
@@ -16,6 +17,7 @@ from minbert.encoder.grouped_attention import grouped_attention
 from minbert.encoder.kernels.attention import compiled_attention
 from minbert.encoder.kernels.library import suits
 from minbert.encoder.layout import Layout, to_device
+from minbert.runtime.seeding import borrowed_generators
 
 Attention = Callable[[Tensor, Layout, float], Tensor]
 
@@ -90,6 +92,32 @@ def variable_length_attention(qkv: Tensor, layout: Layout, dropout: float) -> Te
     return out[0].flatten(1)
 
 
+@cache
+@torch.inference_mode(False)
+@torch.enable_grad()
+def _flash_works(device: torch.device, width: int) -> bool:
+    """Found by trying, since it depends on much.
+
+    Windows' builds of torch have the operator without its kernel. It refuses cards before Ampere, and head
+    sizes that 8 does not divide. And it is private, so a later torch may drop or change it.
+    """
+    layout = Layout(np.array([3, 5]), device)
+    qkv = torch.arange(8.0 * 3 * 2 * width).square().sin().view(8, 3, 2, width)
+    qkv = qkv.to(device, torch.bfloat16).requires_grad_()
+    try:
+        with borrowed_generators(device):
+            variable_length_attention(qkv, layout, 0.1).sum().backward()
+        found = variable_length_attention(qkv, layout, 0.0)
+        return torch.allclose(found, padded_attention(qkv, layout, 0.0), atol=0.05)
+    except (AttributeError, RuntimeError, TypeError):
+        return False
+
+
+def cuda_attention(qkv: Tensor, layout: Layout, dropout: float) -> Tensor:
+    attention = variable_length_attention if _flash_works(qkv.device, qkv.shape[-1]) else padded_attention
+    return attention(qkv, layout, dropout)
+
+
 def cpu_attention(qkv: Tensor, layout: Layout, dropout: float) -> Tensor:
     attention = compiled_attention if suits(qkv, qkv.shape[-1]) else grouped_attention
     return attention(qkv, layout, dropout)
@@ -99,5 +127,5 @@ def fastest_attention(device: torch.device, dtype: torch.dtype) -> Attention:
     if device.type == "cpu":
         return cpu_attention
     if device.type == "cuda" and dtype == torch.bfloat16:
-        return variable_length_attention
+        return cuda_attention
     return padded_attention

@@ -18,16 +18,26 @@ from minbert.runtime.hardware import cpu_name
 Copies = tuple[Tensor, Tensor | None]  # of weight and bias
 
 
+def _onednn_product(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+
+
 @cache
 def _onednn_is_faster() -> bool:
     # torch's fp32 default, MKL, runs at half speed on AMD. A timing would not always choose the same.
-    return torch.backends.mkldnn.is_available() and "AMD" in cpu_name()
+    if not (torch.backends.mkldnn.is_available() and "AMD" in cpu_name()):
+        return False
+    x = torch.arange(6.0).view(2, 3)
+    try:  # the operator is private, so a later torch may drop or change it
+        return torch.equal(_onednn_product(x, x, torch.ones(2)), x @ x.T + 1)
+    except (AttributeError, RuntimeError, TypeError):
+        return False
 
 
 def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`x @ weight.T + bias` by the library that this machine runs fastest."""
     if x.is_cpu and x.dtype == torch.float32 and _onednn_is_faster():
-        return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+        return _onednn_product(x, weight, bias)
     return F.linear(x, weight, bias)
 
 

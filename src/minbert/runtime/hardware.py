@@ -5,10 +5,13 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 
 import torch
 
 from minbert.errors import MinbertError
+from minbert.runtime.console import warn
+from minbert.runtime.devices import fault_of, present_gpus
 
 
 @dataclass(frozen=True)
@@ -38,23 +41,55 @@ def has_native_bf16(device: torch.device) -> bool:
 
 
 def choose_hardware(device: str = "auto", precision: str = "auto") -> Hardware:
-    chosen = _choose_device(device.strip().lower())
+    name = _choose_device(device.strip().lower())
     if precision not in ("auto", "fp32", "bf16"):
         raise MinbertError(f'"{precision}" is not a precision. Choose auto, fp32 or bf16.')
+    chosen = torch.device(name)
     bf16 = precision == "bf16" or (precision == "auto" and has_native_bf16(chosen))
+    if bf16 and name != "cpu" and (fault := fault_of(name, torch.bfloat16)):
+        _warn_once(f"{name} cannot compute in bf16 ({fault}), so it uses fp32.")
+        bf16 = False
     return Hardware(chosen, torch.bfloat16 if bf16 else torch.float32)
 
 
-def _choose_device(name: str) -> torch.device:
-    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    present = [*gpus, *["mps"] * torch.backends.mps.is_available(), "cpu"]
-    if gpus and name in ("auto", "cuda"):
-        name = gpus[int(os.environ.get("LOCAL_RANK", 0)) % len(gpus)]  # torchrun: a GPU a process
-    elif name == "auto":
-        name = present[0]
-    if name not in present:
-        raise MinbertError(f'There is no device "{name}" here. Choose auto or one of: {", ".join(present)}.')
-    return torch.device(name)
+def _choose_device(name: str) -> str:
+    if name == "cpu":
+        return name
+    gpus = present_gpus()
+    cards = [gpu for gpu in gpus if gpu != "mps"]
+    if cards and name in ("auto", "cuda") and "LOCAL_RANK" in os.environ:
+        # torchrun: a GPU a process. None may fall back alone, since the others would wait for it.
+        name = cards[int(os.environ["LOCAL_RANK"]) % len(cards)]
+    elif cards and name == "cuda":
+        name = cards[0]
+    if name == "auto":
+        return _first_that_works(gpus)
+    if name not in gpus:
+        present = ", ".join([*gpus, "cpu"])
+        raise MinbertError(f'There is no device "{name}" here. Choose auto or one of: {present}.')
+    if fault := fault_of(name, torch.float32):
+        raise MinbertError(f"{name} does not work ({fault}). {_repair(name)}, or use --device cpu.")
+    return name
+
+
+def _first_that_works(gpus: list[str]) -> str:
+    chosen = next((gpu for gpu in gpus if not fault_of(gpu, torch.float32)), "cpu")
+    if gpus and chosen != (first := gpus[0]):
+        _warn_once(
+            f"{first} does not work ({fault_of(first, torch.float32)}), so minbert uses {chosen}. "
+            f"{_repair(first)}, or skip this test with --device {chosen}."
+        )
+    return chosen
+
+
+def _repair(gpu: str) -> str:
+    return "Update macOS" if gpu == "mps" else "Update its driver, or install a torch that is built for it"
+
+
+@cache
+def _warn_once(message: str) -> None:
+    """One command chooses its hardware several times."""
+    warn(message)
 
 
 @contextmanager

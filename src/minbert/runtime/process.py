@@ -3,6 +3,7 @@
 import ctypes
 import os
 import platform
+import sys
 from functools import cache
 
 import torch
@@ -21,7 +22,8 @@ def _respect_cpu_quota() -> None:
 
 def _keep_freed_memory() -> None:
     # glibc hands large blocks back to the system, so every step would fault its gradients' pages in anew.
-    if platform.libc_ver()[0] == "glibc":
+    # Elsewhere libc_ver reads Python's executable, which the Microsoft Store's Python does not allow.
+    if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(M_MMAP_MAX, 0)
         mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
