@@ -1,11 +1,26 @@
 """Tiny encoders with random weights, in the folders that their families publish. Nothing is downloaded."""
 
+import io
+import json
 import string
 from pathlib import Path
 
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 
 FAMILIES = ("bert", "distilbert", "modernbert", "mpnet", "roberta", "xlm-roberta")
+# Some of those that transformers runs for us, each with what sets it apart.
+WRAPPED = {
+    "albert": {"embedding_size": 16},
+    "deberta-v2": {  # as DeBERTa-v3 is published
+        "relative_attention": True,
+        "position_buckets": 16,
+        "pos_att_type": "p2c|c2p",
+        "share_att_key": True,
+        "norm_rel_ebd": "layer_norm",
+        "position_biased_input": False,
+    },
+    "electra": {"embedding_size": 16},
+}
 MAX_TOKENS = 160
 
 # Each is one token in every family. Any other text falls apart into characters.
@@ -21,7 +36,7 @@ _CHARACTERS = string.ascii_letters + string.digits + string.punctuation
 _ROBERTA_SPECIALS = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
 
 
-def write_encoder(folder, family="bert", *, layers=2, hidden=32, seed=0) -> Path:
+def write_encoder(folder, family="bert", *, layers=2, hidden=32, seed=0, **settings) -> Path:
     """Write config.json, model.safetensors and tokenizer.json. `hidden` is a multiple of 4."""
     import torch
     import transformers
@@ -48,7 +63,8 @@ def write_encoder(folder, family="bert", *, layers=2, hidden=32, seed=0) -> Path
     if family == "modernbert":  # a short reach, so that some texts fit within it and others do not
         sizes |= {"local_attention": 12, "pad_token_id": 0, "cls_token_id": 2, "sep_token_id": 3}
         sizes |= {"bos_token_id": 2, "eos_token_id": 3}
-    config = transformers.AutoConfig.for_model(family, vocab_size=tokenizer.get_vocab_size(), **sizes)
+    sizes |= {"vocab_size": tokenizer.get_vocab_size()} | WRAPPED.get(family, {}) | settings
+    config = transformers.AutoConfig.for_model(family, **sizes)
 
     # Weights are large enough for the text to reach [CLS], so that a frozen encoder still tells texts
     # apart. No bias is 0 and no gain is 1, so that a mix-up between two of them shows.
@@ -69,8 +85,34 @@ def write_encoder(folder, family="bert", *, layers=2, hidden=32, seed=0) -> Path
     folder.mkdir(parents=True, exist_ok=True)
     config.save_pretrained(folder)
     save_file(weights, folder / "model.safetensors", metadata={"format": "pt"})
-    tokenizer.save(str(folder / "tokenizer.json"))
+    if family in ("albert", "deberta-v2"):
+        _write_sentence_pieces(folder / ("spiece.model" if family == "albert" else "spm.model"))
+    else:
+        tokenizer.save(str(folder / "tokenizer.json"))
+    if family not in (*FAMILIES, *WRAPPED):
+        (folder / "tokenizer_config.json").write_text(json.dumps({"tokenizer_class": "BertTokenizer"}))
     return folder
+
+
+def _write_sentence_pieces(path):
+    """All that DeBERTa-v3 publishes of its tokenizer."""
+    import sentencepiece
+
+    pad, unknown = ("<pad>", "<unk>") if path.name == "spiece.model" else ("[PAD]", "[UNK]")
+    model = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter([*WORDS, *(f"{a} {b}" for a in WORDS for b in WORDS[:3]), *_CHARACTERS.lower()]),
+        model_writer=model,
+        vocab_size=150,
+        hard_vocab_limit=False,
+        character_coverage=1.0,
+        num_threads=1,
+        minloglevel=2,
+        user_defined_symbols=["[MASK]"],
+        **{"pad_id": 0, "bos_id": 1, "eos_id": 2, "unk_id": 3},
+        **{"pad_piece": pad, "bos_piece": "[CLS]", "eos_piece": "[SEP]", "unk_piece": unknown},
+    )
+    path.write_bytes(model.getvalue())
 
 
 def _numbered(pieces):

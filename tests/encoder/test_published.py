@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+import socket
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -10,7 +11,7 @@ import pytest
 import torch
 from huggingface_hub import constants
 from safetensors.torch import load_file, save_file
-from tiny import FAMILIES
+from tiny import write_encoder
 from torch.testing import assert_close
 
 from minbert.encoder.bert import Bert
@@ -107,21 +108,92 @@ def test_damaged_or_absent_weights(folder):
     with pytest.raises(MinbertError, match="Cannot read the weights"):
         weights(folder)
     path.rename(folder / "pytorch_model.bin")
-    with pytest.raises(MinbertError, match="pickled weights are not read"):
+    with pytest.raises(MinbertError, match=r"Cannot read the weights.*damaged"):
+        weights(folder)
+    (folder / "pytorch_model.bin").unlink()
+    with pytest.raises(MinbertError, match="has no weights"):
         weights(folder)
 
 
-@pytest.mark.parametrize(("family", "said"), [("gpt2", '"gpt2" model'), (None, "no model_type")])
-def test_an_unknown_architecture_is_refused_with_the_known_ones(folder, family, said):
-    configure(folder, model_type=family)
-    with pytest.raises(MinbertError, match=said) as caught:
-        Published.find(str(folder))
-    assert all(family in str(caught.value) for family in FAMILIES)
+def republish(folder, form):
+    """The same weights in another of the forms that transformers has written."""
+    tensors = {key: tensor.clone() for key, tensor in load_file(folder / "model.safetensors").items()}
+    (folder / "model.safetensors").unlink()
+    if form == "before torch 1.6":
+        torch.save(tensors, folder / "pytorch_model.bin", _use_new_zipfile_serialization=False)
+    elif form == "pytorch_model.bin":
+        torch.save(tensors, folder / form)
+    else:
+        suffix = form.split(".")[1]
+        shard_of = {key: f"shard-{i % 2}.{suffix}" for i, key in enumerate(tensors)}
+        for shard in set(shard_of.values()):
+            own = {key: tensor for key, tensor in tensors.items() if shard_of[key] == shard}
+            (torch.save if suffix == "bin" else save_file)(own, folder / shard)
+        (folder / form).write_text(json.dumps({"weight_map": shard_of}))
 
 
 @pytest.mark.parametrize(
-    "change", [{"hidden_act": "relu"}, {"position_embedding_type": "relative_key"}, {"is_decoder": True}]
+    "form",
+    ["pytorch_model.bin", "before torch 1.6", "model.safetensors.index.json", "pytorch_model.bin.index.json"],
 )
+def test_every_form_of_weights_loads_and_then_needs_no_network(hub, folder, tiny_encoder, form):
+    republish(folder, form)
+    for name in (folder, NAME):
+        assert_close(weights(name), weights(tiny_encoder), atol=0, rtol=0)
+    hub.asked.clear()
+    weights(NAME)
+    assert hub.asked == []
+
+
+def test_a_pickle_that_holds_a_call_is_refused_and_not_run(folder, tmp_path):
+    class Call:
+        def __reduce__(self):
+            return shutil.copytree, (str(folder), str(tmp_path / "ran"))
+
+    (folder / "model.safetensors").unlink()
+    torch.save({QUERY: Call()}, folder / "pytorch_model.bin")
+    with pytest.raises(MinbertError, match="more than tensors"):
+        weights(folder)
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(("shard", "said"), [("absent.safetensors", "lacks absent"), ("../x", "outside")])
+def test_a_shard_must_be_in_the_folder(folder, shard, said):
+    republish(folder, "model.safetensors.index.json")
+    (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": {QUERY: shard}}))
+    with pytest.raises(MinbertError, match=said):
+        weights(folder)
+
+
+@pytest.mark.parametrize(
+    ("family", "change"),
+    [("xlm-roberta", {"model_type": "camembert"}), ("modernbert", {"position_embedding_type": "sans_pos"})],
+)
+def test_another_name_for_one_of_our_families(tmp_path, family, change):
+    folder = write_encoder(tmp_path, family)
+    before = Published.find(str(folder)).shape.model_dump(exclude={"family"})
+    configure(folder, **change)
+    assert Published.find(str(folder)).shape.model_dump(exclude={"family"}) == before
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ({"model_type": "gpt2"}, '"gpt2" model, which is not a text encoder'),
+        ({"model_type": "bart"}, "not a text encoder"),
+        ({"model_type": "novel"}, "does not know"),
+        ({"model_type": "novel", "auto_map": {"AutoModel": "own.Model"}}, "code from the Hub"),
+        ({"model_type": "yoso"}, "code from the Hub"),
+        ({"model_type": None}, "no model_type"),
+    ],
+)
+def test_what_is_no_encoder_that_we_can_run_is_refused(folder, change, said):
+    configure(folder, **change)
+    with pytest.raises(MinbertError, match=said):
+        Published.find(str(folder))
+
+
+@pytest.mark.parametrize("change", [{"position_embedding_type": "relative_key"}, {"is_decoder": True}])
 def test_a_variant_that_would_compute_wrongly_is_refused(folder, change):
     configure(folder, **change)
     with pytest.raises(MinbertError, match=next(iter(change))):
@@ -153,6 +225,7 @@ class Hub(HTTPServer):
         self.folder = folder
         self.asked = []
         self.dropped = set()  # files whose connection is closed without an answer
+        self.gated = False
         self.mirror = False  # a mirror answers 404 without the Hub's error codes
 
 
@@ -161,6 +234,11 @@ class Handler(BaseHTTPRequestHandler):
         hub, file = self.server, self.path.split("/", 5)[-1]
         hub.asked.append(file)
         if file in hub.dropped:
+            return
+        if hub.gated:
+            self.send_response(401)
+            self.send_header("X-Error-Code", "GatedRepo")
+            self.end_headers()
             return
         known = self.path.startswith(f"/{NAME}/")
         found = known and (hub.folder / file).is_file()
@@ -249,11 +327,43 @@ def test_a_name_that_is_nowhere(name):
 
 
 @pytest.mark.parametrize("mirror", [False, True])
-def test_a_model_without_safetensors(hub, folder, mirror):
+def test_a_model_without_weights(hub, folder, mirror):
     hub.mirror = mirror
     (folder / "model.safetensors").unlink()
-    with pytest.raises(MinbertError, match="pickled weights are not read"):
+    with pytest.raises(MinbertError, match="has no weights"):
         weights(NAME)
+
+
+def test_a_gated_model_says_to_log_in(hub):
+    hub.gated = True
+    with pytest.raises(MinbertError, match=r"is gated.*hf auth login"):
+        Published.find(NAME)
+
+
+@pytest.mark.usefixtures("hub")
+def test_a_closed_port_is_not_tried_again_and_again(monkeypatch):
+    waits = []
+    with socket.socket() as reserved:  # bound and not listening, so it refuses
+        reserved.bind(("127.0.0.1", 0))
+        address = f"http://127.0.0.1:{reserved.getsockname()[1]}"
+        monkeypatch.setattr(constants, "ENDPOINT", address)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", address + "/{repo_id}/{filename}")
+        monkeypatch.setattr("time.sleep", waits.append)
+        with pytest.raises(MinbertError, match=r"Could not download.*ConnectError"):
+            Published.find(NAME)
+    assert waits == []
+
+
+def test_a_tokenizer_cached_without_its_options_keeps_its_case_offline(hub, folder, capsys):
+    path = folder / "tokenizer.json"
+    path.write_text(path.read_text().replace('"lowercase": true', '"lowercase": false'))
+    (folder / "tokenizer_config.json").write_text('{"do_lower_case": false}')
+    cached = Published.find(NAME).folder / "tokenizer_config.json"
+    cached.unlink()  # as release 1.0.0 left the cache
+    hub.dropped = {"tokenizer_config.json"}
+    upper, lower = Published.find(NAME).tokenizer(8).pieces(["GOOD", "good"])
+    assert upper != lower
+    assert "Could not ask the Hub" in capsys.readouterr().err
 
 
 def publish_pooling(folder, pooling, settings=None, path="1_Pooling"):

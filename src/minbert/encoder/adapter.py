@@ -1,10 +1,10 @@
 """Low-rank additions to a layer's weights (LoRA, Hu et al. 2021), which leave the layer itself as it is."""
 
+from collections.abc import Iterator
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-
-from minbert.encoder.linear import Linear
 
 
 class LowRank(nn.Module):
@@ -25,8 +25,16 @@ class Adapter(nn.ModuleDict):
 
     @classmethod
     def of(cls, layer: nn.Module, rank: int) -> "Adapter":
-        parts = {name: part for name, part in layer.named_children() if isinstance(part, Linear)}
-        return cls({name: LowRank(p.in_features, p.out_features, rank) for name, p in parts.items()})
+        parts = {name: part for name, part in layer.named_modules() if isinstance(part, nn.Linear)}
+        # A name here may hold no dot, and the parts of a wrapped encoder lie deep in its layers.
+        return cls(
+            {n.replace(".", "-"): LowRank(p.in_features, p.out_features, rank) for n, p in parts.items()}
+        )
+
+    def additions_to(self, layer: nn.Module) -> Iterator[tuple[nn.Module, nn.Module]]:
+        """Each linear part of the layer, with its addition."""
+        for name, addition in self.items():
+            yield layer.get_submodule(name.replace("-", ".")), addition
 
     def product(self, layer: nn.Module, name: str, x: Tensor) -> Tensor:
         y = getattr(layer, name)(x)

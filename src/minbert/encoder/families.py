@@ -1,25 +1,24 @@
 """The architectures that minbert knows, and how each describes itself in a published config.json."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from minbert.encoder.bert import Bert
 from minbert.encoder.modernbert import ModernBert
 from minbert.encoder.mpnet import BUCKETS, MpNet
 from minbert.encoder.stack import Encoder
+from minbert.encoder.transformers_model import Description, describe
+from minbert.encoder.wrapped import Wrapped
+from minbert.errors import MinbertError
 from minbert.spec.encoder import EncoderShape, Rotary
 
-Description = dict[str, Any]
-
-# Settings of which only one value is built here.
+# Settings of which only one value is built, here or in transformers.
 USUAL: Description = {
-    "hidden_act": "gelu",
-    "activation": "gelu",
-    "hidden_activation": "gelu",
     "position_embedding_type": "absolute",
     "is_decoder": False,
     "relative_attention_num_buckets": BUCKETS,
 }
+_ACTIVATION_KEYS = ("hidden_act", "activation", "hidden_activation")
 
 
 def _bert(config: Description) -> Description:
@@ -85,5 +84,27 @@ FAMILIES = {
 }
 
 
+_SAME_AS = {"camembert": "roberta"}
+
+
+def shape_of(name: str, config: Description) -> EncoderShape:
+    """From a published config.json. What is not built here is left to transformers."""
+    kind = config.get("model_type")
+    if not isinstance(kind, str):
+        raise MinbertError(f"{name} has no model_type in its config.json, so its architecture is unknown.")
+    family = _SAME_AS.get(kind, kind)
+    if family not in FAMILIES:
+        return EncoderShape.model_validate(describe(name, config))
+    # ModernBERT's positions are rotary whatever its config calls them: some say "sans_pos".
+    checked = config | {"position_embedding_type": "absolute"} if family == "modernbert" else config
+    for key, usual in USUAL.items():
+        if checked.get(key, usual) != usual:
+            raise MinbertError(f'{name} has {key} = "{config[key]}", and minbert knows only "{usual}".')
+    if any(config.get(key, "gelu") != "gelu" for key in _ACTIVATION_KEYS):
+        return EncoderShape.model_validate(describe(name, config))
+    return EncoderShape.model_validate({"family": family, **FAMILIES[family].shape(config)})
+
+
 def make_encoder(shape: EncoderShape, dropout: float = 0.0) -> Encoder:
-    return FAMILIES[shape.family].encoder(shape, dropout)
+    encoder = Wrapped if shape.family == "transformers" else FAMILIES[shape.family].encoder
+    return encoder(shape, dropout)

@@ -41,7 +41,7 @@ class _Rearrange(torch.autograd.Function):
         return grad.index_select(0, ctx.inverse).index_fill_(0, ctx.unused, 0), None, None, None
 
 
-def _split(lengths: list[int]) -> list[slice]:
+def like_lengths(lengths: list[int]) -> list[slice]:
     groups, start = [], 0
     for end in range(1, len(lengths)):
         members = lengths[start : end + 1]
@@ -65,7 +65,7 @@ def _rows(groups: list[tuple[Any, Any]], parts: int, heads: int) -> tuple[Tensor
 
 
 def _plan(layout: Layout, heads: int, dtype: torch.dtype) -> _Groups:
-    groups = [layout.padded(group) for group in _split(layout.lengths.tolist())]
+    groups = [layout.padded(group) for group in like_lengths(layout.lengths.tolist())]
     masks = [torch.from_numpy(np.where(real, 0, -np.inf).repeat(heads, 0)[:, None]) for _, real in groups]
     gather, inverse, _ = _rows(groups, 3, heads)
     scatter, back, padding = _rows(groups, 1, heads)

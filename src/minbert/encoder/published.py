@@ -6,20 +6,21 @@ from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import torch
 from pydantic import ValidationError
-from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
-from minbert.encoder.families import FAMILIES, USUAL
-from minbert.encoder.hub import fetch_description, fetch_optional, fetch_weights
+from minbert.encoder.families import shape_of
+from minbert.encoder.hub import fetch_description, fetch_optional, fetch_options
 from minbert.encoder.pooling import published_length, published_vectors
+from minbert.encoder.transformers_model import renamed_weights
+from minbert.encoder.weight_files import FORMS, read_tensors, weight_files
 from minbert.errors import MinbertError, quoted
 from minbert.runtime.console import warn
 from minbert.spec.encoder import EncoderShape, Vectors
-from minbert.spec.stored import SPEC_FILE, WEIGHTS_FILE, first_problem, read_spec
+from minbert.spec.stored import SPEC_FILE, TOKENIZER_FILE, first_problem, read_spec
+from minbert.text.tokenizer import Tokenizer
 
 # Published names to ours, applied in order.
 _RENAMES = {
@@ -83,31 +84,52 @@ class Published:
         """The tokens that it was published to read, which may be fewer than it can."""
         return published_length(self.name, self._optional_file, self.shape.max_length)
 
-    def _optional_file(self, file: str) -> Path | None:
+    def tokenizer(self, max_length: int, prefix: str = "") -> Tokenizer:
+        if (self.folder / SPEC_FILE).is_file():
+            return Tokenizer.from_file(self.folder / TOKENIZER_FILE, max_length, prefix)
+        if not Path(self.name).is_dir():
+            try:
+                fetch_options(self.name, self.folder)
+            except MinbertError:  # release 1.0.0 downloaded none, and what it did must stay usable offline
+                if (self.folder / TOKENIZER_FILE).is_file():
+                    warn(f"Could not ask the Hub for the options of the tokenizer of {self.name}.")
+                    return Tokenizer.from_file(self.folder / TOKENIZER_FILE, max_length, prefix)
+        return Tokenizer.from_folder(self.folder, max_length, prefix)
+
+    def _file(self, file: str) -> Path | None:
         if Path(self.name).is_dir():
             return self.folder / file if (self.folder / file).is_file() else None
+        return fetch_optional(self.name, file, self.folder)
+
+    def _optional_file(self, file: str) -> Path | None:
         try:
-            return fetch_optional(self.name, file, self.folder)
+            return self._file(file)
         except MinbertError:  # an encoder that is already downloaded must stay usable offline
             warn(f"Could not ask the Hub for {file} of {self.name}, so the usual values are assumed.")
             return None
 
+    def _weight_files(self) -> list[Path]:
+        """A form that is here already is taken without asking the Hub for a better one."""
+        here = next((form for form in FORMS if (self.folder / form).is_file()), FORMS[0])
+        return weight_files(self.name, self._file, FORMS[FORMS.index(here) :])
+
     def weights(self, wanted: dict[str, Tensor]) -> dict[str, Tensor]:
         """Exactly the tensors of `wanted`, a state dict of ours, in its shapes."""
-        local = Path(self.name).is_dir()
-        path = self.folder / WEIGHTS_FILE if local else fetch_weights(self.name, self.revision)
-        if not path.is_file():
-            raise MinbertError(f"{self.name} has no {WEIGHTS_FILE} (pickled weights are not read).")
-        try:
-            with safe_open(path, "pt") as file:
-                names = {_our_name(key): key for key in file.keys()}  # noqa: SIM118 (not a dict)
-                self._check_names(set(names), set(wanted))
-                return {
-                    key: self._joined({names[p]: file.get_tensor(names[p]) for p in _parts(key, names)}, like)
-                    for key, like in wanted.items()
-                }
-        except (OSError, SafetensorError) as error:
-            raise MinbertError(f"Cannot read the weights of {self.name} from {path}: {error}.") from error
+        tensors = read_tensors(self.name, self._weight_files())
+        if self.shape.family == "transformers":
+            return self._wrapped_weights(tensors, wanted)
+        names = {_our_name(key): key for key in tensors}
+        self._check_names(set(names), set(wanted))
+        return {
+            key: self._joined({names[part]: tensors[names[part]] for part in _parts(key, names)}, like)
+            for key, like in wanted.items()
+        }
+
+    def _wrapped_weights(self, tensors: dict[str, Tensor], wanted: dict[str, Tensor]) -> dict[str, Tensor]:
+        if (self.folder / SPEC_FILE).is_file():
+            tensors = {key.removeprefix("encoder.model."): tensor for key, tensor in tensors.items()}
+        found = {f"model.{key}": t for key, t in renamed_weights(self.name, tensors, self.shape).items()}
+        return {key: found[key] for key in wanted}
 
     def _joined(self, parts: dict[str, Tensor], like: Tensor) -> Tensor:
         shape = [len(like) // len(parts), *like.shape[1:]]
@@ -150,18 +172,7 @@ def _parts(key: str, present: Container[str]) -> list[str]:
 
 def _read_shape(folder: Path, name: str) -> EncoderShape:
     try:
-        config: dict[str, Any] = json.loads((folder / "config.json").read_bytes())
-        family = config.get("model_type")
-        if not isinstance(family, str) or family not in FAMILIES:
-            found = f'is a "{family}" model' if family else "has no model_type in its config.json"
-            raise MinbertError(
-                f"{name} {found}. minbert knows these architectures: {', '.join(FAMILIES)} "
-                "(MiniLM models are bert)."
-            )
-        for key, usual in USUAL.items():
-            if config.get(key, usual) != usual:
-                raise MinbertError(f'{name} has {key} = "{config[key]}", and minbert knows only "{usual}".')
-        return EncoderShape.model_validate({"family": family, **FAMILIES[family].shape(config)})
+        return shape_of(name, json.loads((folder / "config.json").read_bytes()))
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         detail = first_problem(error) if isinstance(error, ValidationError) else error
         raise MinbertError(

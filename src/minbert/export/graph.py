@@ -11,7 +11,6 @@ import torch
 from torch import Tensor, nn
 
 from minbert.encoder.layout import Layout
-from minbert.encoder.linear import Linear
 from minbert.inference.onnx_backend import INPUTS, output_name
 from minbert.model.heads import Reader
 from minbert.model.network import Network
@@ -20,10 +19,10 @@ from minbert.spec.model import EMBEDDING
 OPSET = 23  # the first with Attention
 
 
-class _Product(nn.Module):
+class Product(nn.Module):
     """A `Linear` as MatMul and Add, the form that ONNX Runtime quantizes and fuses."""
 
-    def __init__(self, linear: Linear) -> None:
+    def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
         self.weight, self.bias = nn.Parameter(linear.weight.T.contiguous()), linear.bias
 
@@ -90,10 +89,11 @@ class Padded(nn.Module):
         self.encoder, self.heads, self.branches = network.encoder, network.heads, network.branches
         self.embedding, self.routes = network.embedding, network.routes
         self.readers = {name: network.reader(name) for name in (*network.head_of, EMBEDDING)}
+        in_layers = set(self.encoder.layers.modules())
         for parent in list(self.modules()):
             for name, child in parent.named_children():
-                if isinstance(child, Linear):
-                    setattr(parent, name, _Product(child))
+                if isinstance(child, nn.Linear) and child in in_layers:
+                    setattr(parent, name, Product(child))
                 elif isinstance(child, nn.LSTM):
                     setattr(parent, name, _Lstm(child))
         self.requires_grad_(False).eval()

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from minbert.errors import import_extra
-from minbert.export.graph import Padded
+from minbert.export.graph import Padded, Product
 
 
 def _rounded(x: Tensor, levels: int, low: Tensor, high: Tensor) -> Tensor:
@@ -37,23 +37,19 @@ def by_sensitivity(padded: Padded, batches: Iterable[Mapping[str, NDArray[np.int
                 x @ weight,
                 _rounded(x, 255, *x.aminmax()) @ _rounded(weight, 127, -largest, largest),
             )
-        error = (rough - exact).norm(dim=1) / exact.norm(dim=1).clamp(min=1e-12)
+        error = (rough - exact).norm(dim=-1) / exact.norm(dim=-1).clamp(min=1e-12)
         errors[name] = errors.get(name, 0.0) + error.mean().item()
 
     hooks = [
         layer.register_forward_hook(partial(measure, f"encoder.{name}.weight"))
         for name, layer in padded.encoder.named_modules()
-        if name == "embeddings.words" or (name.startswith("layers.") and _has_matrix(layer))
+        if layer is padded.encoder.embeddings.words or isinstance(layer, Product)
     ]
     for batch in batches:
         padded(**{name: torch.from_numpy(values) for name, values in batch.items()})
     for hook in hooks:
         hook.remove()
     return sorted(errors, key=errors.__getitem__, reverse=True)
-
-
-def _has_matrix(layer: nn.Module) -> bool:
-    return any(parameter.ndim == 2 for parameter in layer.parameters(recurse=False))
 
 
 def quantize(source: Path, target: Path, weights: Collection[str]) -> None:

@@ -52,9 +52,8 @@ _NAMES = {
 def require_exportable(spec: ModelSpec, name: str) -> None:
     head = spec.task(name).head
     if spec.shape.family not in _NAMES:
-        raise MinbertError(
-            f"The head that transformers gives {spec.shape.family} cannot hold ours. Export to ONNX."
-        )
+        kind = spec.shape.config["model_type"] if spec.shape.config else spec.shape.family
+        raise MinbertError(f"The head that transformers gives {kind} cannot hold ours. Export to ONNX.")
     poolings = ("cls", "mean") if head.traits.unit_vectors else ("cls", "pooler")
     if (
         head.traits.scorer != "one_layer"

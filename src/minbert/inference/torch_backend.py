@@ -15,7 +15,6 @@ from minbert.spec.model import ModelSpec
 from minbert.spec.stored import read_spec, read_tokenizer
 from minbert.tasks.kind import Outputs
 from minbert.text.packing import Batch
-from minbert.text.tokenizer import Tokenizer
 
 
 class TorchBackend:
@@ -56,7 +55,7 @@ def load_encoder(name: str, device: str = "auto") -> Predictor:
         vectors=published.vectors,
         tasks={},
     )
-    tokenizer = Tokenizer.from_folder(published.folder, spec.max_length, spec.vectors.prefix)
+    tokenizer = published.tokenizer(spec.max_length, spec.vectors.prefix)
     network = Network(spec, hardware.dtype)
     network.encoder.load_state_dict(published.weights(network.encoder.state_dict()), assign=True)
     return Predictor(spec, tokenizer, TorchBackend(network.requires_grad_(False).to(hardware.device)))

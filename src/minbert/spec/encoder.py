@@ -1,6 +1,6 @@
 """What a model's description says about its encoder."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
@@ -25,7 +25,7 @@ class Vectors(Settings):
 
 
 class EncoderShape(Settings):
-    family: Literal["bert", "distilbert", "modernbert", "mpnet", "roberta", "xlm-roberta"]
+    family: Literal["bert", "distilbert", "modernbert", "mpnet", "roberta", "xlm-roberta", "transformers"]
     vocabulary: PositiveInt
     hidden: Width
     layers: Annotated[int, Field(ge=1, le=MOST_LAYERS)]
@@ -37,11 +37,18 @@ class EncoderShape(Settings):
     norm_eps: float
     pooler: bool
     rotary: tuple[Rotary, ...] = ()  # one a layer
+    config: dict[str, Any] | None = None  # the published config.json, where transformers runs the encoder
 
     @model_validator(mode="after")
     def _heads_fit(self) -> Self:
         if self.hidden % self.heads:
             raise ValueError(f"{self.heads} heads do not divide a hidden size of {self.hidden}")
+        return self
+
+    @model_validator(mode="after")
+    def _config_goes_with_transformers(self) -> Self:
+        if (self.family == "transformers") != (self.config is not None):
+            raise ValueError('a config goes with the family "transformers", and with no other')
         return self
 
     @property

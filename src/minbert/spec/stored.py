@@ -168,7 +168,7 @@ def stored_configs(folder: Path) -> list[Path]:
 def read_tokenizer(folder: Path, spec: ModelSpec) -> Tokenizer:
     if not (folder / TOKENIZER_FILE).is_file():  # a published encoder's other files must not stand in
         raise MinbertError(f"{folder / TOKENIZER_FILE} is missing or damaged. Copy the model folder again.")
-    tokenizer = Tokenizer.from_folder(folder, spec.max_length, spec.vectors.prefix)
+    tokenizer = Tokenizer.from_file(folder / TOKENIZER_FILE, spec.max_length, spec.vectors.prefix)
     if max(tokenizer.inner.get_vocab().values()) >= spec.shape.vocabulary:
         raise MinbertError(
             f"{folder / TOKENIZER_FILE} does not match {SPEC_FILE}. Copy the model folder again."

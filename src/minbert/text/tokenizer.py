@@ -5,9 +5,8 @@ window of a cut pair, which is quadratic in their length, and it could not reuse
 Of a long text only the start is tokenized, since the rest would be cut.
 """
 
-import json
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple, cast
@@ -15,6 +14,7 @@ from typing import NamedTuple, cast
 import tokenizers
 
 from minbert.errors import MinbertError
+from minbert.text.published import read_published
 
 Texts = tuple[str, ...]  # one text, or a pair
 CHARACTERS_A_TOKEN = 8  # a first guess at how much text fills a sequence; English takes 4 or 5
@@ -51,8 +51,22 @@ class Tokenizer:
 
     @classmethod
     def from_folder(cls, folder: Path, max_length: int, prefix: str = "") -> "Tokenizer":
+        """Of a published encoder, with the options in the files beside its vocabulary."""
+        return cls._of(lambda: read_published(folder), folder, max_length, prefix)
+
+    @classmethod
+    def from_file(cls, path: Path, max_length: int, prefix: str = "") -> "Tokenizer":
+        """A tokenizer.json, just as it was saved."""
+        return cls._of(lambda: tokenizers.Tokenizer.from_file(str(path)), path.parent, max_length, prefix)
+
+    @classmethod
+    def _of(
+        cls, read: Callable[[], tokenizers.Tokenizer], folder: Path, max_length: int, prefix: str
+    ) -> "Tokenizer":
         try:
-            return cls(_read(folder), max_length, prefix)
+            return cls(read(), max_length, prefix)
+        except MinbertError:
+            raise
         except Exception as error:  # the library raises nothing narrower
             raise MinbertError(f"The tokenizer in {folder} is missing or damaged: {error}") from error
 
@@ -129,17 +143,3 @@ def _template(example: tokenizers.Encoding) -> list[_Slot]:
     for (special, type_id), run in groupby(tokens, key=lambda token: token[:2]):
         slots.append(_Slot(None if special else next(texts), [token[2] for token in run], type_id))
     return slots
-
-
-def _read(folder: Path) -> tokenizers.Tokenizer:
-    if (folder / "tokenizer.json").is_file() or not (folder / "vocab.txt").is_file():
-        return tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
-    path = folder / "tokenizer_config.json"
-    options = json.loads(path.read_bytes()) if path.is_file() else {}
-    word_pieces = tokenizers.BertWordPieceTokenizer(
-        str(folder / "vocab.txt"),
-        lowercase=options.get("do_lower_case", True),
-        strip_accents=options.get("strip_accents"),
-        handle_chinese_chars=options.get("tokenize_chinese_chars", True),
-    )
-    return tokenizers.Tokenizer.from_str(word_pieces.to_str())

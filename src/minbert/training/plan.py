@@ -95,7 +95,7 @@ def make_plan(config: Config, also_seen: Keys = NO_KEYS) -> Plan:
     settings = settle(config.train, shape, corpus, hardware, from_heads=from_heads)
     config = config.model_copy(update={"train": settings.as_stored(), "encoder_revision": published.revision})
     _check_trainable(config, shape)
-    tokenizer = Tokenizer.from_folder(published.folder, settings.max_length, vectors.prefix)
+    tokenizer = published.tokenizer(settings.max_length, vectors.prefix)
     if tokenizer.inner.get_vocab_size() > shape.vocabulary:
         raise MinbertError(
             f"The tokenizer of {config.encoder} has more tokens than its weights. Choose another."
