@@ -101,7 +101,9 @@ def _write_sentence_pieces(path):
     pad, unknown = ("<pad>", "<unk>") if path.name == "spiece.model" else ("[PAD]", "[UNK]")
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter([*WORDS, *(f"{a} {b}" for a in WORDS for b in WORDS[:3]), *_CHARACTERS.lower()]),
+        sentence_iterator=iter(
+            [*WORDS, *(f"{a} {b}" for a in WORDS for b in WORDS[:3]), *_CHARACTERS.lower()]
+        ),
         model_writer=model,
         vocab_size=150,
         hard_vocab_limit=False,

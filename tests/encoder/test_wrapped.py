@@ -67,7 +67,9 @@ def test_weights_published_under_a_head_load_and_a_missing_one_is_named(tmp_path
     expected, path = our_states(folder), folder / "model.safetensors"
     tensors = {f"electra.{key}": tensor.clone() for key, tensor in load_file(path).items()}
     path.unlink()
-    torch.save(tensors | {"discriminator_predictions.dense.bias": torch.ones(32)}, folder / "pytorch_model.bin")
+    torch.save(
+        tensors | {"discriminator_predictions.dense.bias": torch.ones(32)}, folder / "pytorch_model.bin"
+    )
     assert torch.equal(our_states(folder), expected)
     del tensors["electra.encoder.layer.1.output.dense.bias"]
     save_file(tensors, path)
@@ -103,7 +105,9 @@ def test_it_learns_in_the_layers_that_are_not_frozen(folder, grown):
     before, after = (load_file(own / "model.safetensors") for own in (folder, grown))
     kept = {key: after[f"encoder.model.{key}"] for key in before if "pooler" not in key}
     changed = {key for key, tensor in kept.items() if not torch.equal(before[key], tensor)}
-    assert changed == {key for key in kept if any(s in key for s in ("layer.1.", "layer.2.", "albert_layers"))}
+    assert changed == {
+        key for key in kept if any(s in key for s in ("layer.1.", "layer.2.", "albert_layers"))
+    }
 
 
 def test_a_branch_learns_and_leaves_the_first_task_alone(grown):

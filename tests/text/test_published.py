@@ -10,7 +10,15 @@ import transformers
 from minbert.errors import MinbertError
 from minbert.text.tokenizer import Tokenizer
 
-TEXTS = ["Good good", "é É e", "東京 good", "covid COVID a<new>b", "a <mask> [MASK] [E1]b", " good  ", "<SEP>"]
+TEXTS = [
+    "Good good",
+    "é É e",
+    "東京 good",
+    "covid COVID a<new>b",
+    "a <mask> [MASK] [E1]b",
+    " good  ",
+    "<SEP>",
+]
 SPECIALS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 UNCASED = [*SPECIALS, "good", "e", "é", "東", "京", "東京", "a", "b", "co", "##vid", "[E1]", "<SEP>"]
 CASED = [*UNCASED, "Good", "É"]
@@ -69,7 +77,11 @@ def test_the_options_overrule_tokenizer_json(tmp_path, monkeypatch, lowercase, o
     [
         {"added_tokens": {"<new>": len(CASED) + 1, "covid": len(CASED)}},
         {"added_tokens": {"covid": len(CASED), "[UNK]": 1}, "special_tokens_map": {"unk_token": "[UNK]"}},
-        {"tokenizer_config": {"added_tokens_decoder": {len(CASED): {"content": "covid", "normalized": False}}}},
+        {
+            "tokenizer_config": {
+                "added_tokens_decoder": {len(CASED): {"content": "covid", "normalized": False}}
+            }
+        },
     ],
 )
 def test_added_tokens_are_added(tmp_path, monkeypatch, lowercase, files):

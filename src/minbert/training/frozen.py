@@ -66,7 +66,8 @@ class FrozenStates:
 def _frozen_layers(plan: Plan) -> int:
     """Whose output follows from the tokens alone, under every branch. The top layer is left to the pass."""
     settings = plan.settings
-    if settings.dropout or not settings.freeze_embeddings:
+    runs_only_whole = plan.spec.shape.family == "transformers"
+    if settings.dropout or not settings.freeze_embeddings or runs_only_whole:
         return 0
     deepest = max((task.branch.layers for task in plan.spec.tasks.values() if task.branch), default=1)
     return min(settings.freeze_layers, plan.spec.shape.layers - deepest)
