@@ -109,7 +109,7 @@ class _Estimator(BaseEstimator):
             raise _InvalidValue(f"X has the columns {quoted(names)}, but fit had {quoted(fitted)}.")
         result = self.model_._predictor.run({_TASK: texts})
         if self.verbose:
-            say_cut(result.cut, self.model_._predictor.spec.max_length)
+            say_cut(result.cut, self.model_._predictor.spec)
         return result.outputs[_TASK]
 
     @property

@@ -3,7 +3,7 @@
 import os
 import shutil
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
@@ -135,7 +135,7 @@ class Model(Shown):
     @checks_arguments
     def predict(
         self,
-        inputs: Iterable[str | Sequence[str]],
+        inputs: Iterable[str | Sequence[str] | Mapping[str, Any]],
         task: TaskName = None,
         *,
         top_k: Count = None,
@@ -144,16 +144,18 @@ class Model(Shown):
     ) -> list[dict[str, Any]]:
         """A dict for each text or pair: `prediction`, with `confidence` or a regression's `low` and `high`.
 
-        `inputs` may also be a data frame that has the task's text columns. `task` may be left out when the
-        model has only one. For classes, `top_k` adds the likeliest as `top`, and `probabilities` adds all.
+        `inputs` may also be a data frame that has the task's columns. A task with `extra_columns` takes that,
+        or a dict for each row. `task` may be left out when the model has only one.
+        For classes, `top_k` adds the likeliest as `top`, and `probabilities` adds all.
         `explain` adds the words that carried the answer as `explanation`. A task with a `target_precision`
         also gives `review`, `review_reason` and `novelty`.
         """
         task, detail = self._task(task), Detail(top_k, bool(probabilities), bool(explain))
-        rows = as_rows(inputs, self._predictor.spec.tasks[task].text, f'The task "{task}"')
+        own = self._predictor.spec.tasks[task]
+        rows = as_rows(inputs, own.text, f'The task "{task}"', own.extras)
         answering = Answering(self._predictor, [task], detail)
         answers = answering.answer({task: rows})[task]
-        answering.finish()
+        answering.finish('Such a text\'s answer has "cut".')
         return answers
 
     @checks_arguments
@@ -166,11 +168,12 @@ class Model(Shown):
         top_k: Count = None,
         probabilities: Flag = False,
         explain: Flag = False,
+        mark_cut: Flag = False,
     ) -> Frame:
         """A new frame of the same kind, pandas or polars, with the columns that `minbert predict` adds."""
         from minbert.inference.tables import predict_frame
 
-        detail, named = Detail(top_k, bool(probabilities), bool(explain)), as_columns(columns)
+        detail, named = Detail(top_k, bool(probabilities), bool(explain), bool(mark_cut)), as_columns(columns)
         return predict_frame(
             self._predictor, frame, tasks=() if tasks is None else tasks, columns=named, detail=detail
         )
@@ -213,7 +216,7 @@ class Model(Shown):
             if not rows:
                 raise MinbertError(f"This model has no score, since it had no labelled rows. {fix}")
         scored = self._rows.score(self._predictor, rows, given=[] if data is None else list(rows))
-        say_cut(scored.cut, spec.max_length)
+        say_cut(scored.cut, spec)
         for name, own in rows.items():
             if unseen := spec.kinds[name].unseen(own.labels):
                 warn(

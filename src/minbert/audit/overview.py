@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
-from minbert.audit import rows, tokens
+from minbert.audit import extras, rows, tokens
 from minbert.audit.classes import class_findings
 from minbert.audit.finding import Finding
 from minbert.data.tables.cells import excerpt
@@ -36,6 +36,8 @@ class Audit:
             yield f"{name}: {task['kind']}. Rows: {sizes}{own}."
             baseline = f"Ignoring the text scores {task['metric']} {task['baseline']:.3f}."
             yield f"  {_labels_in_words(task['labels'], task['rows']['train'])}. {baseline}"
+            if "extra_columns" in task:
+                yield f"  {extras.in_words(task['extra_columns'])}"
         yield from map(str, self.findings)
 
 
@@ -62,7 +64,8 @@ def _findings(plan: Plan, name: str) -> Iterator[Finding]:
         rows.totals(task),
         rows.conflicts(task),
         class_findings(task),
-        tokens.cut_texts(task, plan.tokenizer, plan.spec.shape.max_length),
+        tokens.cut_texts(task, plan.tokenizer, plan.spec.shape.max_length, in_windows=plan.spec.in_windows),
+        extras.extra_findings(task),
         tokens.unknown_tokens(task, plan.tokenizer),
     )
 
@@ -89,7 +92,7 @@ def _overview(task: TaskData, folds: int) -> dict[str, Any]:
         "baseline": task.kind.baseline(task.train.labels, (task.dev or task.train).labels)
         if task.train
         else None,
-    }
+    } | ({"extra_columns": list(map(extras.described, task.extras.columns))} if task.extras.columns else {})
 
 
 def _labels_in_words(labels: dict[str, Any], rows: int) -> str:

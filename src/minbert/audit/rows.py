@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -39,7 +40,8 @@ def _skipped_in(split: str, file: File) -> Iterator[Finding]:
 
 
 def empty_texts(task: TaskData) -> Iterator[Finding]:
-    for split, examples in as_given(task).items():
+    for split, given in as_given(task).items():
+        examples = replace(given, texts=list(task.extras.written(given.texts)))
         gaps = [row for row, texts in enumerate(examples.texts) if not all(map(str.strip, texts))]
         empty = [row for row in gaps if not any(map(str.strip, examples.texts[row]))]
         for where, rows in by_file(split, examples, empty):

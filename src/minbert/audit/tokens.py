@@ -1,6 +1,7 @@
 """Findings about what the tokenizer makes of the texts. Large files are sampled, and the message says so."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from minbert.data.examples import Examples
 from minbert.runtime.console import counted
 from minbert.tasks.corpus import TaskData
 from minbert.text.tokenizer import Tokenizer
+from minbert.text.windows import MOST_TOKENS
 
 MOST_CHARACTERS = 8_000_000  # tokenized in one file: a few seconds
 ROWS_FOR_UNKNOWNS = 2000
@@ -21,14 +23,17 @@ def _spread(rows: Sequence[int], most: int) -> list[int]:
     return [rows[i] for i in np.linspace(0, len(rows) - 1, most, dtype=int)]
 
 
-def cut_texts(task: TaskData, tokenizer: Tokenizer, longest: int) -> Iterator[Finding]:
+def cut_texts(
+    task: TaskData, tokenizer: Tokenizer, longest: int, *, in_windows: bool = False
+) -> Iterator[Finding]:
     apart = task.config.head.pair == "apart"
-    room = tokenizer.room(1 if apart else len(task.config.text))
-    if tokenizer.max_length < longest:
-        fix = f"If their ends matter, raise train.max_length, up to {longest}."
-    else:
-        fix = "This encoder reads no more, so put what matters first."
-    for split, examples in as_given(task).items():
+    room, limit = tokenizer.room(1 if apart else len(task.config.text)), tokenizer.max_length
+    fix = 'If their ends matter, set train.long_texts = "windows"'
+    fix += f", or raise train.max_length, up to {longest}." if limit < longest else "."
+    if in_windows:  # each text of a pair has the limit to itself
+        room, limit, apart, fix = MOST_TOKENS, MOST_TOKENS, True, "minbert reads no more, so split them."
+    for split, given in as_given(task).items():
+        examples = replace(given, texts=list(task.extras.written(given.texts)))
         sizes = [_most_tokens(tokenizer.prefix + "".join(texts)) for texts in examples.texts]
         for _, labelled in by_file(split, examples, np.arange(len(examples))):
             long = [row for row in labelled if sizes[row] + 2 > room]  # the others need no tokenizing
@@ -39,7 +44,7 @@ def cut_texts(task: TaskData, tokenizer: Tokenizer, longest: int) -> Iterator[Fi
             for where, cut in by_file(split, examples, _cut(examples, tried, tokenizer, room, apart)):
                 count = round(len(cut) * len(long) / len(tried))
                 how_many = _share_in_words(count, len(labelled), estimated=len(tried) < len(long))
-                message = f"{how_many} will be cut to {tokenizer.max_length} tokens."
+                message = f"{how_many} will be cut to {limit:,} tokens."
                 level: Level = "warning" if count > HIGH_SHARE_CUT * len(labelled) else "note"
                 yield Finding(level, "cut", where, count, message, fix)
 

@@ -44,6 +44,7 @@ def predict(
     explain: Annotated[
         bool, typer.Option("--explain", help="Add the words that carried each answer.")
     ] = False,
+    mark_cut: Annotated[bool, typer.Option("--mark-cut", help="Add whether a row's text was cut.")] = False,
     device: options.Device = "auto",
     precision: options.Precision = None,
 ) -> None:
@@ -65,7 +66,7 @@ def predict(
     target = out or sys.stdout
     check_target(target, bom=bom)
     predictor = open_predictor(model, device, cast(Any, precision))
-    detail = Detail(top_k, probabilities, explain)
+    detail = Detail(top_k, probabilities, explain, mark_cut)
     if file is None:
         rows = predict_texts(predictor, text or (), target, task or (), detail, bom=bom, model=model)
     else:

@@ -13,6 +13,8 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    StrictBool,
+    StrictInt,
     ValidatorFunctionWrapHandler,
     field_validator,
     model_validator,
@@ -24,6 +26,7 @@ from minbert.config.settings import Settings as Settings
 from minbert.errors import quoted
 
 MAX_LENGTH = 128  # the default, where the encoder reads as many
+MOST_EXTRA_COLUMNS = 50
 SEED = 11711
 BUDGET_KEYS = ("steps", "epochs", "time")
 LENGTH_KEYS = ("steps", "epochs", "stages")
@@ -87,6 +90,9 @@ TextColumns = Annotated[Columns, Field(max_length=2)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Words = Annotated[str, Field(pattern=r"\S")]
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
+ExtraColumns = Annotated[list[Column], BeforeValidator(_listed), Field(max_length=MOST_EXTRA_COLUMNS)]
+ExtraType = Literal["text", "category", "number"]
+LongTexts = Literal["cut", "windows"]
 Precision = Literal["auto", "fp32", "bf16"]
 
 
@@ -96,6 +102,7 @@ class Source(Settings):
     path: str
     text: TextColumns | None = None
     label: Columns | None = None
+    extra_columns: ExtraColumns | None = None
     sheet: str | None = None
     header: bool | None = None
     encoding: str | None = None
@@ -117,6 +124,9 @@ class TaskConfig(Settings):
     test: Sources = []
     text: TextColumns
     label: Columns
+    extra_columns: ExtraColumns = []
+    extra_types: dict[str, ExtraType] = {}
+    order: list[StrictBool | StrictInt | Words] = []
     sheet: str | None = None
     header: bool | None = None
     encoding: str | None = None
@@ -183,6 +193,20 @@ class TaskConfig(Settings):
             "right or wrong. Remove it, and go by each answer's low and high": (
                 self.kind == "regression" and self.target_precision
             ),
+            'order is for the classes of kind = "classification"': self.order
+            and self.kind != "classification",
+            "extra_columns are learned from rows, so they need a train file": (
+                self.extra_columns and not self.train
+            ),
+            f"a {head.type} head has no weights for extra_columns. Choose another head": (
+                self.extra_columns and not head.traits.has_weights
+            ),
+            f"extra_types may name only the extra_columns: {quoted(self.extra_columns) or 'none'}": (
+                self.extra_types.keys() - set(map(str, self.extra_columns))
+            ),
+            "every file of a task needs the same number of extra_columns": any(
+                f.extra_columns is not None and len(f.extra_columns) != len(self.extra_columns) for f in files
+            ),
             "every file of a task needs the same number of text columns": any(
                 len(f.text or self.text) != len(self.text) for f in files
             ),
@@ -228,6 +252,7 @@ class TrainConfig(Settings):
     batch_size: PositiveInt = 32
     pass_tokens: PositiveInt | None = None
     max_length: Annotated[int, Field(ge=8)] | None = None
+    long_texts: LongTexts = "cut"
     device: str = "auto"
     precision: Precision = "auto"
     learning_rate: PositiveFloat | None = None

@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 
 from minbert.config import Source
 from minbert.config.schema import Column
+from minbert.data.inputs import Texts, as_input
 from minbert.data.repeats import Keys, repeat_keys
-from minbert.data.tables import Cell, Table, cell_text, open_table
+from minbert.data.tables import Cell, Table, open_table
 from minbert.errors import MinbertError
-
-Texts = tuple[str, ...]  # one text, or a pair
 
 
 class LabelCells(NamedTuple):
@@ -94,6 +93,15 @@ def open_source(source: Source, columns: Sequence[Column]) -> Table:
     return table
 
 
+def extra_places(table: Table, columns: Sequence[Column]) -> list[int]:
+    try:
+        return [table.column(column) for column in columns]
+    except MinbertError as error:
+        raise MinbertError(
+            f"{error} It is one of the task's extra_columns. Its cells may be blank."
+        ) from None
+
+
 def read_examples(
     sources: Sequence[Source], read_labels: LabelReader, *, need_labels: bool = True
 ) -> Examples:
@@ -129,20 +137,22 @@ def _read_table(
     table: Table, source: Source, read_labels: LabelReader, need_labels: bool
 ) -> tuple[list[int], list[Texts], Sequence[Any] | None]:
     text_columns = [table.column(column) for column in source.text or ()]
+    parts, input_columns = len(text_columns), text_columns + extra_places(table, source.extra_columns or ())
     try:
         label_columns = [table.column(column) for column in source.label or ()]
     except MinbertError:
         if need_labels:
             raise
         label_columns = []
-    if len({*text_columns, *label_columns}) < len(text_columns) + len(label_columns):
-        raise MinbertError(f"{table.name}: one column is named twice among text and label. Name each once.")
+    if len({*input_columns, *label_columns}) < len(input_columns) + len(label_columns):
+        keys = "text, extra_columns and label" if source.extra_columns else "text and label"
+        raise MinbertError(f"{table.name}: one column is named twice among {keys}. Name each once.")
     lines: list[int] = []
     texts: list[Texts] = []
     cells: list[list[Cell]] = [[] for _ in label_columns]
     for line, row in table.rows():
         lines.append(line)
-        texts.append(tuple([cell_text(row[i]) for i in text_columns]))
+        texts.append(as_input([row[i] for i in input_columns], parts))
         for column, i in zip(cells, label_columns, strict=True):
             column.append(row[i])
     if not label_columns:

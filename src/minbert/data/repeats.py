@@ -10,6 +10,9 @@ from hashlib import blake2b
 import numpy as np
 from numpy.typing import NDArray
 
+from minbert.data.inputs import extras_of
+from minbert.data.tables import parse_number
+
 Keys = NDArray[np.int64]
 NO_KEYS: Keys = np.empty(0, np.int64)
 
@@ -31,12 +34,19 @@ def _bare(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold().translate(_BARE) or "".join(text.split())
 
 
+def _bare_extra(cell: str) -> str:
+    """In a number, punctuation matters."""
+    number = parse_number(cell)
+    return _bare(cell) if number is None else repr(number)
+
+
 def repeat_keys(rows: Iterable[Sequence[str]], *, ordered: bool = False) -> Keys:
     """Equal for rows that differ only in case, spacing, punctuation or, unless `ordered`, a pair's order.
 
-    Models store these, so how they are computed must never change.
+    A task's extra columns count too. Models store these, so how they are computed must never change.
     """
     arrange = list if ordered else sorted
-    contents = ("\0".join(arrange(map(_bare, texts))).encode(errors="replace") for texts in rows)
+    parts = (arrange(map(_bare, row)) + list(map(_bare_extra, extras_of(row))) for row in rows)
+    contents = ("\0".join(own).encode(errors="replace") for own in parts)
     digests = b"".join(blake2b(content, digest_size=8).digest() for content in contents)
     return np.frombuffer(digests, "<i8").astype(np.int64)

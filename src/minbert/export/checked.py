@@ -12,7 +12,7 @@ import torch
 from minbert.data.examples import Examples
 from minbert.errors import MinbertError, import_extra, quoted
 from minbert.export import int8, single_task
-from minbert.export.graph import Padded, write_graph
+from minbert.export.graph import Padded, write_graphs
 from minbert.inference.evaluation import run_and_score
 from minbert.inference.model_rows import ModelRows
 from minbert.inference.onnx_backend import OnnxBackend, padded
@@ -82,8 +82,8 @@ def export_onnx(
         raise MinbertError(f"{folder} is over the 2 GB that an ONNX file can hold. Use a smaller encoder.")
     with atomic.new_folder(out) as draft:
         say("Tracing the model.")
-        network, graph = Padded(load_network(folder, spec)), draft / GRAPH_FILE
-        write_graph(network, graph)
+        network, graph = Padded(load_network(folder, spec), spec), draft / GRAPH_FILE
+        write_graphs(network, graph)
         texts = {name: _texts_to_compare(spec, name, rows.get(name)) for name in spec.tasks}
         embedded = {EMBEDDING: [row[:1] for row in next(iter(texts.values()))]}
         difference = _compare(original, OnnxBackend(graph, spec), texts | embedded)

@@ -11,10 +11,10 @@ import torch
 from torch import Tensor, nn
 
 from minbert.encoder.layout import Layout
-from minbert.inference.onnx_backend import INPUTS, output_name
-from minbert.model.heads import Reader
+from minbert.inference.onnx_backend import HEAD_INPUTS, INPUTS, graph_output, output_name
 from minbert.model.network import Network
-from minbert.spec.model import EMBEDDING
+from minbert.spec.model import EMBEDDING, ModelSpec
+from minbert.spec.stored import head_graphs
 
 OPSET = 23  # the first with Attention
 
@@ -83,10 +83,11 @@ def _attention(
 
 
 class Padded(nn.Module):
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, spec: ModelSpec) -> None:
         """Takes the network over, and changes its layers."""
         super().__init__()
         self.encoder, self.heads, self.branches = network.encoder, network.heads, network.branches
+        self.spec = spec
         self.embedding, self.routes = network.embedding, network.routes
         self.readers = {name: network.reader(name) for name in (*network.head_of, EMBEDDING)}
         in_layers = set(self.encoder.layers.modules())
@@ -111,28 +112,47 @@ class Padded(nn.Module):
             states = (
                 (x[:, None], real[:, :1]) if route.cls_only else (x.reshape(*real.shape, x.shape[1]), real)
             )
-            outputs |= {task: self._read(self.readers[task], *states) for task in route.tasks}
+            outputs |= {task: self._read(task, *states) for task in route.tasks}
         return tuple(outputs[task] for task in self.readers)
 
-    def _read(self, head: Reader, states: Tensor, real: Tensor) -> Tensor:
-        if head.config.pair == "apart":  # an odd last row is paired with itself
-            rows = real.shape[0]
-            paired = torch.arange(2 * ((rows + 1) // 2)).clamp(max=rows - 1)
-            states, real = states[paired], real[paired]
-        return head(states, real, self.encoder.pool(states[:, 0]) if head.config.reads_pooler else None)
+    def _read(self, task: str, states: Tensor, real: Tensor) -> Tensor:
+        head = self.readers[task]
+        pooled = self.encoder.pool(states[:, 0]) if head.config.reads_pooler else None
+        summaries = head.summarize(states, real, pooled)
+        if task in head_graphs(self.spec):
+            return summaries
+        if head.parts == 1:
+            return head(summaries[:, None])
+        rows = real.shape[0]  # an odd last row is paired with itself
+        paired = torch.arange(2 * ((rows + 1) // 2)).clamp(max=rows - 1)
+        return head(summaries[paired].unflatten(0, (-1, 2)))
 
 
-def write_graph(padded: Padded, path: Path) -> None:
-    example = tuple(torch.ones(6, 7, dtype=torch.int64) for _ in INPUTS)
+def write_graphs(padded: Padded, path: Path) -> None:
+    """The main graph at `path`, and beside it those of the heads that need their own."""
+    spec, tokens = padded.spec, {name: torch.ones(6, 7, dtype=torch.int64) for name in INPUTS}
+    _write(
+        padded, tokens, {0: "rows", 1: "length"}, [graph_output(spec, own) for own in padded.readers], path
+    )
+    for task, file in head_graphs(spec).items():
+        head, extras = padded.readers[task], spec.extras(task).width
+        shapes = [(head.parts, head.summary_width), *([(extras,)] if extras else [])]
+        example = {name: torch.ones(6, *shape) for name, shape in zip(HEAD_INPUTS, shapes, strict=False)}
+        _write(head, example, {0: "rows"}, [output_name(task)], path.with_name(file))
+
+
+def _write(
+    module: nn.Module, example: dict[str, Tensor], axes: dict[int, str], outputs: list[str], path: Path
+) -> None:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # they speak of torch's insides, and the result is checked
         program = torch.onnx.export(
-            padded,
-            example,
-            input_names=INPUTS,
-            output_names=list(map(output_name, padded.readers)),
-            dynamic_shapes=[{0: "rows", 1: "length"}] * len(INPUTS),
+            module,
+            tuple(example.values()),
+            input_names=list(example),
+            output_names=outputs,
+            dynamic_shapes=[axes] * len(example),
             opset_version=OPSET,
             verbose=False,
         )

@@ -43,7 +43,7 @@ def by_sensitivity(padded: Padded, batches: Iterable[Mapping[str, NDArray[np.int
     hooks = [
         layer.register_forward_hook(partial(measure, f"encoder.{name}.weight"))
         for name, layer in padded.encoder.named_modules()
-        if layer is padded.encoder.embeddings.words or isinstance(layer, Product)
+        if layer is padded.encoder.embeddings.get_submodule("words") or isinstance(layer, Product)
     ]
     for batch in batches:
         padded(**{name: torch.from_numpy(values) for name, values in batch.items()})

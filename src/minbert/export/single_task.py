@@ -54,6 +54,8 @@ def require_exportable(spec: ModelSpec, name: str) -> None:
     if spec.shape.family not in _NAMES:
         kind = spec.shape.config["model_type"] if spec.shape.config else spec.shape.family
         raise MinbertError(f"The head that transformers gives {kind} cannot hold ours. Export to ONNX.")
+    if spec.in_windows or spec.extras(name).names:
+        raise MinbertError("transformers reads neither windows nor extra columns. Export to ONNX.")
     poolings = ("cls", "mean") if head.traits.unit_vectors else ("cls", "pooler")
     if (
         head.traits.scorer != "one_layer"

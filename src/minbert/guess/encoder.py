@@ -29,7 +29,7 @@ _FOREIGN = word_set(
 _LETTERS = re.compile(r"[^\W\d_]+")
 _TOKEN = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]{{1,8}}|[^\w\s]")  # near what WordPiece makes
 _FOREIGN_SHARE, _ENGLISH_SHARE = 0.1, 0.15
-_LENGTHS = (256, 512)  # the built-in encoders have 512 positions
+_WINDOW, _LONGEST = 256, 512  # the built-in encoders have 512 positions
 
 
 def choose_encoder(tables: Sequence[TableGuess], remarks: Remarks) -> str | None:
@@ -53,13 +53,18 @@ def choose_encoder(tables: Sequence[TableGuess], remarks: Remarks) -> str | None
 
 
 def choose_max_length(tables: Sequence[TableGuess], remarks: Remarks) -> int | None:
-    """None where the default leaves nine texts in ten whole, in every table."""
+    """None where the default leaves nine texts in ten whole, in every table. Else windows read the rest."""
     lengths = [(_long_text(target), table) for table in tables for target in table.targets]
     needed, table = max(lengths, key=lambda pair: pair[0])
     if needed <= MAX_LENGTH:
         return None
-    length = next((length for length in _LENGTHS if needed <= length), _LENGTHS[-1])
-    remarks.guess(f"max_length is {length}, as a tenth of {table.sample} has {needed} tokens or more.")
+    # The texts of a pair meet only within a window, so pairs get the longest.
+    pairs = [length for length, own in lengths if any(len(target.texts) == 2 for target in own.targets)]
+    length = _LONGEST if max(pairs, default=0) > _WINDOW else _WINDOW
+    remarks.guess(
+        f"Long texts are read whole, in windows of {length} tokens, as a tenth of {table.sample} has "
+        f"{needed} tokens or more."
+    )
     return length
 
 

@@ -47,6 +47,22 @@ def possible_targets(
     return found
 
 
+def possible_extras(sample: Sample, used: Sequence[SampledColumn]) -> list[SampledColumn]:
+    """Further inputs. Never an id, a date, a code that no two rows share, or the label under another name."""
+
+    def is_code(column: SampledColumn) -> bool:
+        return column.variety > 0.9 and column.length < 1.5 and not column.numbers
+
+    return [
+        column
+        for column in sample.columns
+        if column not in used
+        and len(column.counts) > 1
+        and not (column.named(ID | GENERIC_LABEL) or _is_id(column) or is_code(column))
+        and not (column.stamps or column.structured or column.counts.keys() <= SPLITS.keys())
+    ]
+
+
 def choose_targets(sample: Sample, found: list[Target], remarks: Remarks) -> list[Target]:
     found = _without_repeats(sample, found, remarks)
     chosen = _likeliest(found)

@@ -26,7 +26,8 @@ def render(tasks: Sequence[Task], encoder: str | None, max_length: int | None, f
         lines += ["", *_task(task, folder)]
     lines += ["", "[train]", "# " + _line("time", "10m", "a budget; or steps = 500, or epochs = 3")]
     if max_length:
-        lines.append(_line("max_length", max_length, "tokens; the texts are long, and less trains faster"))
+        lines.append(_line("max_length", max_length, "tokens in a window"))
+        lines.append(_line("long_texts", "windows", 'or "cut", which is quicker and reads only the first'))
     return "\n".join(lines) + "\n"
 
 
@@ -46,6 +47,11 @@ def _task(task: Task, folder: Path | None) -> list[str]:
             lines.append(_line(split, _single([_source(file, shared, folder) for file in members]), comment))
     notes = {"header": "columns are positions, counted from 1"}
     lines += [_line(name, value, notes.get(name, "")) for name, value in shared.items()]
+    if task.extras:
+        lines.append(
+            "# "
+            + _line("extra_columns", task.extras, "those known before the label is").replace("\n", "\n# ")
+        )
     if task.target.separator:
         lines.append(_line("label_separator", task.target.separator))
     if task.label_names:

@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from minbert.config.schema import MOST_EXTRA_COLUMNS
 from minbert.errors import MinbertError
 from minbert.guess.groups import Group
 from minbert.guess.kinds import Target
 from minbert.guess.label_names import NameList, name_lists_in
+from minbert.guess.labels import possible_extras
 from minbert.guess.remarks import Remarks, listed
 from minbert.guess.splits import TaskFile, task_files
 from minbert.guess.texts import have_roles
@@ -24,6 +26,7 @@ class Task:
     files: dict[str, list[TaskFile]]
     symmetric: bool | None = False  # None: only the user can tell
     label_names: Path | None = None
+    extras: list[str | int] = field(default_factory=list)  # offered, since only the user knows which are fair
 
     def __str__(self) -> str:
         return f'Task "{self.name}"'
@@ -41,6 +44,7 @@ def plan_tasks(
         task = Task(name, target, task_files(group, target, remarks))
         _explain(task, remarks)
         task.symmetric = _symmetry(task, remarks)
+        task.extras = _extras(task, group, remarks)
         tasks.append(task)
     if given:
         _apply_names(tasks, given)
@@ -90,6 +94,19 @@ def _explain(task: Task, remarks: Remarks) -> None:
     if not task.files["dev"]:
         parts.append("with no dev file, it is scored on rows held out of train")
     remarks.guess(f"{task}: {'; '.join(parts)}.")
+
+
+def _extras(task: Task, group: Group, remarks: Remarks) -> list[str | int]:
+    targets, samples = group.table.targets, [file.sample for own in task.files.values() for file in own]
+    used = [*task.target.texts, *(column for target in targets for column in target.columns)]
+    found = possible_extras(group.table.sample, used)
+    found = [column for column in found if column.name and all(own.find(column.ref) for own in samples)]
+    if found:
+        remarks.choice(
+            f"{task} could also read {listed(found)}. Put those that are known before the label is in "
+            "extra_columns."
+        )
+    return [column.ref for column in found[:MOST_EXTRA_COLUMNS]]
 
 
 def _symmetry(task: Task, remarks: Remarks) -> bool | None:

@@ -26,20 +26,28 @@ def answers_from(
     if detail.explain:
         for answer, words in zip(answers, explanations(predictor, task, rows, outputs), strict=True):
             answer["explanation"] = words
+    for answer, is_cut in zip(answers, result.is_cut[task].tolist(), strict=True):
+        if is_cut or detail.mark_cut:
+            answer["cut"] = is_cut
     return answers
 
 
 def answer_fields(task: TaskSpec, detail: Detail) -> list[str]:
     """The names of an answer's cells in a table."""
     marks = review.FIELDS if task.review else ()
-    return [*task.labels.columns(detail), *marks, *(["explanation"] if detail.explain else [])]
+    return [*task.labels.columns(detail), *marks, *_asked_for(detail)]
 
 
 def example_answer(task: TaskSpec, detail: Detail) -> Answer:
     """A made-up one, which shows each field's type."""
     (answer,) = task.labels.predictions(np.zeros((1, task.labels.width), np.float32), detail)
     marks = review.marks(task.review, 0.0, 0.0) if task.review else {}
-    return answer | marks | ({"explanation": []} if detail.explain else {})
+    return answer | marks | _asked_for(detail)
+
+
+def _asked_for(detail: Detail) -> Answer:
+    """The fields that come last, each with an empty value."""
+    return ({"explanation": []} if detail.explain else {}) | ({"cut": False} if detail.mark_cut else {})
 
 
 class Answering:
@@ -72,8 +80,8 @@ class Answering:
             if rows > 1:
                 say(f"{task}: {marked:,} of {rows:,} rows are marked for review{why and f' ({why})'}.")
 
-    def finish(self) -> None:
-        say_cut(self._cut, self.predictor.spec.max_length)
+    def finish(self, about_cuts: str) -> None:
+        say_cut(self._cut, self.predictor.spec, about_cuts)
         for drift in self._drifts.values():
             if drift.is_alarming:
                 warn(drift.warning)

@@ -2,10 +2,11 @@
 
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 from minbert.config.schema import Column
-from minbert.data.tables import Cell, Row, Table, cell_text
+from minbert.data.examples import extra_places
+from minbert.data.inputs import Texts, as_input
+from minbert.data.tables import Cell, Row, Table
 from minbert.data.tables.cells import is_blank
 from minbert.errors import MinbertError, quoted
 from minbert.inference.answering import Answering, answer_fields
@@ -22,7 +23,7 @@ EXPLAINED_ROWS = 128  # in a window. They are slow, and the progress bar should 
 class Answers:
     predictor: Predictor
     table: Table
-    places: dict[str, Sequence[int]]  # of each task's texts in a row
+    places: dict[str, Sequence[int]]  # in a row, of each task's texts and then its extra columns
     detail: Detail
 
     def __post_init__(self) -> None:
@@ -45,17 +46,19 @@ class Answers:
     def windows(self, *, show_bar: bool = True) -> Generator[list[tuple[Row, list[Cell]]], None, None]:
         """Every row in order with its added cells, as many at a time as memory should hold."""
         answering = Answering(self.predictor, self.places, self.detail)
-        read, blank = set(chain(*self.places.values())), 0
+        tasks, blank, first_cut = self.predictor.spec.tasks, 0, None
+        read = {place for task, own in self.places.items() for place in own[: len(tasks[task].text)]}
         with progress_bar("Predicting", None, show_bar) as advance:
             for rows in _windows(self.table, EXPLAINED_ROWS if self.detail.explain else WINDOW_ROWS):
                 blank += sum(all(is_blank(row.cells[i]) for i in read) for row in rows)
-                inputs = {
-                    task: [tuple([cell_text(row.cells[i]) for i in places]) for row in rows]
-                    for task, places in self.places.items()
-                }
+                inputs = {task: self.inputs(task, rows) for task in self.places}
                 by_task = answering.answer(inputs, lambda done: advance(done / len(self.places))).values()
+                cut = (
+                    row for row, *own in zip(rows, *by_task, strict=True) if any(a.get("cut") for a in own)
+                )
+                first_cut = first_cut or next(cut, None)
                 yield [
-                    (row, [cell for answer in answers for cell in cells(answer)])
+                    (row, [cell for answer in answers for cell in cells(answer, self.detail)])
                     for row, *answers in zip(rows, *by_task, strict=True)
                 ]
         if blank:
@@ -64,7 +67,16 @@ class Answers:
         for note in self.table.notes:
             say(note)
         answering.say_marked()
-        answering.finish()
+        first = f"The first is at {self.table.place(first_cut.line)}." if first_cut else ""
+        answering.finish(
+            first if self.detail.mark_cut else f"{first} --mark-cut adds a column that shows all."
+        )
+
+    def inputs(self, task: str, rows: Sequence[Row]) -> list[Texts]:
+        own, places = self.predictor.spec.tasks[task], self.places[task]
+        inputs = [as_input([row.cells[i] for i in places], len(own.text)) for row in rows]
+        own.extras.require_numbers(inputs, lambda row: self.table.place(rows[row].line))
+        return inputs
 
 
 def text_columns(spec: ModelSpec, tasks: Sequence[str], columns: Sequence[Column]) -> dict[str, list[Column]]:
@@ -86,9 +98,9 @@ def fitting_tasks(spec: ModelSpec, tasks: Sequence[str], parts: int) -> list[str
 
 
 def locate(
-    table: Table, wanted: dict[str, list[Column]], *, all_needed: bool, option: str
+    spec: ModelSpec, table: Table, wanted: dict[str, list[Column]], *, all_needed: bool, option: str
 ) -> dict[str, Sequence[int]]:
-    """Where the tasks' texts are. `option` is how the caller's user names a column."""
+    """Where the tasks' texts and extra columns are. `option` is how the caller's user names a column."""
     found: dict[str, Sequence[int]] = {}
     errors = {}
     for name, columns in wanted.items():
@@ -100,7 +112,7 @@ def locate(
         raise MinbertError(f"{next(iter(errors.values()))} Name the text's column with {option}.")
     if errors:
         say(f"Leaving out {quoted(errors)}: {table.name} lacks the text columns.")
-    return found
+    return {name: [*own, *extra_places(table, spec.extras(name).names)] for name, own in found.items()}
 
 
 def _windows(table: Table, most_rows: int = WINDOW_ROWS) -> Iterator[list[Row]]:

@@ -11,7 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from minbert.data.inputs import with_texts
 from minbert.inference.predictor import Predictor
+from minbert.spec.batches import tokens_read
 from minbert.tasks import Classification, Multilabel, Regression
 from minbert.tasks.kind import Outputs
 from minbert.text.tokenizer import Texts
@@ -19,6 +21,7 @@ from minbert.text.words import part_read, word_spans
 
 STRETCHES, WORDS_TRIED = 16, 32
 MOST_PASSES = STRETCHES + WORDS_TRIED + 2  # through the model for a row, with the whole text in each round
+MOST_TOKENS = 2048  # of a text that is read in windows
 WORDS_GIVEN = 5
 FAINTEST = 0.1  # of the strongest word's weight, for a word to be given
 ROWS_AT_A_TIME = 64
@@ -43,14 +46,20 @@ def explanations(
 
 def tokens_to_explain(predictor: Predictor, row: Texts) -> int:
     """About how many the model reads to explain this row."""
-    read = part_read(predictor.tokenizer, row)
+    read = _part_explained(predictor, row)
     words = len(_words(read))
     passes = words + 1 if words <= WORDS_TRIED else MOST_PASSES
-    return passes * len(predictor.tokenizer.encode([read])[0].ids)
+    return passes * tokens_read(predictor.spec, predictor.tokenizer, [read])[0]
+
+
+def _part_explained(predictor: Predictor, row: Texts) -> Texts:
+    spec = predictor.spec
+    further = max(MOST_TOKENS - spec.max_length, 0) if spec.in_windows else 0
+    return with_texts(row, part_read(predictor.tokenizer, row, further))
 
 
 def _explain(predictor: Predictor, task: str, rows: Sequence[Texts], answers: Outputs) -> list[Explanation]:
-    rows = [part_read(predictor.tokenizer, row) for row in rows]
+    rows = [_part_explained(predictor, row) for row in rows]
     words = list(map(_words, rows))
     stretches = [_stretches(own) if len(own) > WORDS_TRIED else [] for own in words]
     for row, weights in enumerate(_weights(predictor, task, rows, answers, stretches)):
@@ -94,7 +103,7 @@ def without(row: Texts, words: Sequence[Word]) -> Texts:
             texts[part] = before[:-1] + after
         else:
             texts[part] = before + (after if before else after.removeprefix(" "))
-    return tuple(texts)
+    return with_texts(row, texts)
 
 
 def _strongest(row: Texts, words: list[Word], weights: Floats) -> Explanation:

@@ -41,7 +41,9 @@ def with_answers(frame: nw.DataFrame[Any], answers: Answers) -> Any:
     tasks = answers.predictor.spec.tasks
     # A made-up answer shows each column's type, even when there are no rows.
     examples = [
-        cell for task in answers.places for cell in cells(example_answer(tasks[task], answers.detail))
+        cell
+        for task in answers.places
+        for cell in cells(example_answer(tasks[task], answers.detail), answers.detail)
     ]
     series = []
     for position, (name, (task, field)) in enumerate(zip(answers.columns, answers.fields, strict=True)):

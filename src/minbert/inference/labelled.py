@@ -32,11 +32,13 @@ def file_examples(
         rows=None if is_file else data,
         text=texts or task.text,
         label=labels or task.label,
+        extra_columns=task.extras.names,
         sheet=sheet,
         encoding=encoding,
         header=None if texts or labels else task.header,
     )
     examples = read_examples([source], partial(task.labels.read_labels, separator=task.label_separator))
+    task.extras.require_numbers(examples.texts, examples.place)
     say_skipped(examples)
     return without_models_answers(examples, [source])
 

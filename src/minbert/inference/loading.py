@@ -4,13 +4,13 @@ from pathlib import Path
 
 from minbert.config.schema import Precision
 from minbert.inference.predictor import Predictor
-from minbert.spec.stored import GRAPH_FILE, read_spec, require_whole
+from minbert.spec.stored import GRAPH_FILE, head_graphs, read_spec, require_whole
 
 
 def open_predictor(folder: Path, device: str = "auto", precision: Precision | None = None) -> Predictor:
     spec = read_spec(folder)  # a wrong path is refused before the wait for torch
     if spec.export:
-        require_whole(folder, spec, [GRAPH_FILE])
+        require_whole(folder, spec, [GRAPH_FILE, *head_graphs(spec).values()])
 
         from minbert.inference.onnx_backend import load_export
 

@@ -1,8 +1,10 @@
 """Predicting from an export, with ONNX Runtime and without torch."""
 
 import os
+from collections.abc import Mapping
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,11 +12,12 @@ from minbert.errors import MinbertError, import_extra
 from minbert.inference.predictor import Predictor
 from minbert.runtime.cpus import cpu_quota
 from minbert.spec.model import EMBEDDING, ModelSpec
-from minbert.spec.stored import GRAPH_FILE, SPEC_FILE, read_spec, read_tokenizer
+from minbert.spec.stored import GRAPH_FILE, SPEC_FILE, head_graphs, read_spec, read_tokenizer
 from minbert.tasks.kind import Outputs
 from minbert.text.packing import Batch, Indices, Packed
 
 INPUTS = ("input_ids", "token_type_ids", "attention_mask")
+HEAD_INPUTS = ("summaries", "extras")
 PADDING_WORTH_A_RUN = 96  # tokens
 
 
@@ -22,39 +25,64 @@ def output_name(task: str) -> str:
     return "sentence_embedding" if task == EMBEDDING else f"{task}_output"
 
 
+def graph_output(spec: ModelSpec, task: str) -> str:
+    """A task with a graph of its own for its head gets each sequence's summary from the main one."""
+    return f"{output_name(task)}_summary" if task in head_graphs(spec) else output_name(task)
+
+
 class OnnxBackend:
     batch_tokens = 1024
 
     def __init__(self, graph: Path, spec: ModelSpec) -> None:
-        runtime = import_extra("onnxruntime", "onnx")
-        options, threads = runtime.SessionOptions(), os.environ.get("OMP_NUM_THREADS", "")
-        options.intra_op_num_threads = int(threads) if threads.isdecimal() else _threads_within_quota()
-        options.log_severity_level = 4  # errors come as exceptions
-        try:
-            self.session = runtime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-        except Exception as error:  # the library's have no common base
-            raise MinbertError(f"{graph} is missing or damaged ({error}). Copy the export again.") from error
+        self.session = _session(graph)
+        self.heads = {task: _session(graph.with_name(file)) for task, file in head_graphs(spec).items()}
+        tasks = [*spec.tasks, EMBEDDING] if spec.embeds else list(spec.tasks)
+        self._names = {task: graph_output(spec, task) for task in tasks}
         found = {output.name: output.shape[1:] for output in self.session.get_outputs()}
-        names = [*spec.tasks, EMBEDDING] if spec.embeds else list(spec.tasks)
-        if found != {output_name(name): [spec.width(name)] for name in names}:
+        widths = {task: found.get(name) for task, name in self._names.items()}
+        widths |= {task: head.get_outputs()[0].shape[1:] for task, head in self.heads.items()}
+        if set(found) != set(self._names.values()) or widths != {task: [spec.width(task)] for task in tasks}:
             raise MinbertError(f"{graph} does not match {SPEC_FILE}. Copy the export again.")
 
     def outputs(self, batch: Batch) -> dict[str, Outputs]:
+        read = {task: batch.read_by(task) for task in batch.sequences if task in self.heads}
+        outputs = self._run(batch.tokens, batch.sequences | {t: own[:, None] for t, (own, _) in read.items()})
+        for task, (_, shares) in read.items():
+            summaries = outputs[task] if shares is None else shares @ outputs[task]
+            values = [summaries.reshape(*batch.sequences[task].shape, -1), batch.extras.get(task)]
+            given = {name: own for name, own in zip(HEAD_INPUTS, values, strict=True) if own is not None}
+            (outputs[task],) = self.heads[task].run(None, given)
+        return outputs
+
+    def _run(self, tokens: Packed, sequences: Mapping[str, Indices]) -> dict[str, Outputs]:
         outputs: dict[str, Outputs] = {}
         for parts in (1, 2):  # the graph takes a pair that is read apart as two neighbouring rows
-            asked = {task: rows for task, rows in batch.sequences.items() if rows.shape[1] == parts}
+            asked = {task: rows for task, rows in sequences.items() if rows.shape[1] == parts}
             if not asked:
                 continue
             items = np.unique(np.concatenate(list(asked.values())), axis=0)
-            items = items[np.argsort(batch.tokens.lengths[items].max(1), kind="stable")]
+            items = items[np.argsort(tokens.lengths[items].max(1), kind="stable")]
             place = {item: i for i, item in enumerate(map(tuple, items.tolist()))}
             runs = [
-                self.session.run(list(map(output_name, asked)), padded(batch.tokens, group.ravel()))
-                for group in np.split(items, _cuts(batch.tokens.lengths[items].max(1).tolist()))
+                self.session.run([self._names[task] for task in asked], padded(tokens, group.ravel()))
+                for group in np.split(items, _cuts(tokens.lengths[items].max(1).tolist()))
             ]
             for (task, rows), values in zip(asked.items(), zip(*runs, strict=True), strict=True):
                 outputs[task] = np.concatenate(values)[[place[tuple(item)] for item in rows.tolist()]]
         return outputs
+
+
+def _session(graph: Path) -> Any:
+    runtime = import_extra("onnxruntime", "onnx")
+    options, threads = runtime.SessionOptions(), os.environ.get("OMP_NUM_THREADS", "")
+    options.intra_op_num_threads = int(threads) if threads.isdecimal() else _threads_within_quota()
+    if graph.name.startswith("head"):  # too small for threads of its own
+        options.intra_op_num_threads = 1
+    options.log_severity_level = 4  # errors come as exceptions
+    try:
+        return runtime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # the library's have no common base
+        raise MinbertError(f"{graph} is missing or damaged ({error}). Copy the export again.") from error
 
 
 def padded(tokens: Packed, sequences: Indices) -> dict[str, Indices]:

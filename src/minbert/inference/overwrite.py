@@ -20,7 +20,7 @@ from minbert.tasks.worked import Work, WorkColumns
 
 _ANSWER_FIELD = (
     r"(prediction|confidence|low|high|top\d+(_probability)?|probability_.*"
-    r"|review(_reason)?|novelty|explanation)"
+    r"|review(_reason)?|novelty|explanation|cut)"
 )
 
 

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from minbert.errors import MinbertError
 from minbert.inference.novelty import novelty
 from minbert.runtime.console import counted, say
+from minbert.spec.batches import batches_of
 from minbert.spec.model import EMBEDDING, ModelSpec
 from minbert.tasks.kind import Outputs
-from minbert.text.packing import Batch, make_batches
+from minbert.text.packing import Batch
 from minbert.text.tokenizer import Texts, Tokenizer
 
 WINDOW_ROWS = 4096  # tokenized and sorted by length at a time, which bounds memory
@@ -28,12 +29,13 @@ class Backend(Protocol):
 class Result(NamedTuple):
     outputs: dict[str, Outputs]
     cut: int  # texts that lost their end
+    is_cut: Mapping[str, NDArray[np.bool_]]  # for each row
     novelty: Mapping[str, NDArray[np.float64]] = {}  # of the tasks that have a target precision
 
     def of(self, task: str, rows: slice) -> "Result":
         """Only these rows of one task."""
         novelties = {task: self.novelty[task][rows]} if task in self.novelty else {}
-        return Result({task: self.outputs[task][rows]}, 0, novelties)
+        return Result({task: self.outputs[task][rows]}, 0, {task: self.is_cut[task][rows]}, novelties)
 
 
 @dataclass(frozen=True)
@@ -60,28 +62,23 @@ class Predictor:
         outputs = {task: np.zeros((len(rows), widths[task]), np.float32) for task, rows in inputs.items()}
         reviews = {task: own for task, own in self.spec.reviews.items() if with_novelty and task in inputs}
         novelties = {task: np.zeros(len(inputs[task])) for task in reviews}
+        is_cut = {task: np.zeros(len(rows), bool) for task, rows in inputs.items()}
         cut, limit = 0, self.backend.batch_tokens
         for start in range(0, max(map(len, inputs.values()), default=0), WINDOW_ROWS):
             window = {task: rows[start : start + WINDOW_ROWS] for task, rows in inputs.items()}
-            for batch in make_batches(
-                self.tokenizer,
-                window,
-                apart=self.spec.apart,
-                max_tokens=limit,
-                share=share,
-                turns=self.spec.turns,
-            ):
+            for batch in batches_of(self.spec, self.tokenizer, window, limit, share, self.spec.turns):
                 found, vectors = self._pass(batch, [task for task in reviews if task in batch.rows])
                 for task, values in found.items():
                     _require_finite(values)
                     outputs[task][start + batch.rows[task]] = values
+                    is_cut[task][start + batch.rows[task]] = batch.is_cut[task]
                 for task, values in vectors.items():
                     _require_finite(values)
                     novelties[task][start + batch.rows[task]] = novelty(reviews[task], values)
                 cut += batch.cut
                 if advance:
                     advance(sum(map(len, batch.rows.values())) * share[1])
-        return Result(outputs, cut, novelties)
+        return Result(outputs, cut, is_cut, novelties)
 
     def _pass(self, batch: Batch, embedded: Collection[str]) -> tuple[dict[str, Outputs], dict[str, Outputs]]:
         """The batch's outputs, and from the same pass the vectors of some tasks: [rows, texts, hidden]."""
@@ -106,6 +103,7 @@ def _require_finite(outputs: Outputs) -> None:
         )
 
 
-def say_cut(count: int, max_length: int) -> None:
+def say_cut(count: int, spec: ModelSpec, more: str = "") -> None:
     if count:
-        say(f"{counted(count, 'text was', 'texts were')} cut to the model's {max_length} tokens.")
+        cut = f"{counted(count, 'text was', 'texts were')} cut to the model's {spec.most_tokens:,} tokens."
+        say(f"{cut} {more}".strip())

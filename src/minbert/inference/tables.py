@@ -15,6 +15,7 @@ from minbert.inference.answers import Answers, fitting_tasks, locate, text_colum
 from minbert.inference.overwrite import check_overwrite
 from minbert.inference.predictor import Predictor
 from minbert.inference.worksheet import Worksheet, without_earlier_answers
+from minbert.runtime.console import say
 from minbert.tasks.detail import PLAIN, Detail
 from minbert.tasks.worked import Work, with_its_header
 
@@ -41,7 +42,11 @@ def predict_frame(
     else:
         table = open_table(frame)
     places = locate(
-        table, text_columns(predictor.spec, tasks, named), all_needed=bool(tasks), option="columns=[NAME]"
+        predictor.spec,
+        table,
+        text_columns(predictor.spec, tasks, named),
+        all_needed=bool(tasks),
+        option="columns=[NAME]",
     )
     return frames.with_answers(wrapped, Answers(predictor, table, places, detail))
 
@@ -82,9 +87,9 @@ def predict_file(
         (header,) = headers
     needed = list(dict.fromkeys(chain(*wanted.values())))
     whole = with_its_header(open_table(source, columns=needed, sheet=sheet, header=header, encoding=encoding))
-    found = locate(whole, wanted, all_needed=bool(tasks), option="--column")
+    found = locate(spec, whole, wanted, all_needed=bool(tasks), option="--column")
     table = without_earlier_answers(whole, {task: spec.kinds[task] for task in found})
-    places = locate(table, {task: wanted[task] for task in found}, all_needed=True, option="--column")
+    places = locate(spec, table, {task: wanted[task] for task in found}, all_needed=True, option="--column")
     plain = Answers(predictor, table, places, detail)
     is_worksheet = worksheet or any(Work.find(whole, task) for task in places)
     answers = Worksheet(plain, whole) if is_worksheet else plain
@@ -107,6 +112,14 @@ def predict_texts(
     sizes = {len(spec.task(name).text) for name in tasks or spec.tasks}
     parts = 2 if sizes == {2} or (not tasks and 2 in sizes and len(texts) == 2) else 1
     chosen = fitting_tasks(spec, tasks, parts)
+    if wider := [name for name in chosen if spec.extras(name).names]:
+        if tasks or wider == chosen:
+            raise MinbertError(
+                f'The task "{wider[0]}" also reads {quoted(spec.extras(wider[0]).names)}. '
+                "Give a FILE that has those columns."
+            )
+        say(f"Leaving out {quoted(wider)}: --text gives no extra columns.")
+        chosen = [name for name in chosen if name not in wider]
     if len(texts) % parts:
         raise MinbertError(f"{quoted(chosen)} compares two texts. Give --text twice for each pair.")
     columns = spec.tasks[chosen[0]].text

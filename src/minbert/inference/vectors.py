@@ -37,7 +37,7 @@ class TextColumn(NamedTuple):
 def embed(predictor: Predictor, texts: Sequence[str], *, show_bar: bool = False) -> Embeddings:
     with progress_bar("Embedding", len(texts), show_bar) as advance:
         result = predictor.run({EMBEDDING: [(text,) for text in texts]}, advance=advance)
-    say_cut(result.cut, predictor.spec.max_length)
+    say_cut(result.cut, predictor.spec)
     return result.outputs[EMBEDDING]
 
 
@@ -84,7 +84,7 @@ def write_embeddings(predictor: Predictor, texts: TextColumn, out: Path) -> int:
             count, cut = count + len(rows), cut + result.cut
     for note in table.notes:
         say(note)
-    say_cut(cut, predictor.spec.max_length)
+    say_cut(cut, predictor.spec)
     return count
 
 

@@ -124,8 +124,8 @@ class Worksheet:
         prediction = fields.index((task, "prediction"))
         confidence = fields.index((task, "confidence")) if (task, "confidence") in fields else None
         labels, plain_labels = given.of(whole_rows), given.in_plain_columns(whole_rows)
-        for (row, added), label, plain in zip(window, labels, plain_labels, strict=True):
-            texts = tuple(cell_text(row.cells[place]) for place in self.answers.places[task])
+        inputs = self.answers.inputs(task, [row for row, _ in window])
+        for (_, added), texts, label, plain in zip(window, inputs, labels, plain_labels, strict=True):
             if label is not None:
                 candidates.pass_over(texts)
                 # A correction stays marked as one, so that it goes on winning over the plain column.

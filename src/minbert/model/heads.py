@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from minbert.config import HeadConfig
 from minbert.model.features import PAIR_FEATURES, TEXT_FEATURES
 from minbert.model.summaries import make_summary
+from minbert.tasks.extras import NO_EXTRAS, Extras
 
 
 class Cosine(nn.Module):
@@ -56,49 +57,71 @@ def vector_features(vectors: Tensor) -> Tensor:
     return torch.cat([u * v, (u - v).abs(), (u * v).sum(1, keepdim=True)], 1)
 
 
+def with_extras(joined: Tensor, extras: Tensor, factors: int) -> Tensor:
+    """The first so many extras also multiply the vector, so that a number can change what a text means."""
+    return torch.cat([joined, extras, *(joined * extras[:, i, None] for i in range(factors))], 1)
+
+
 class Reader(nn.Module):
-    """What the network applies to the final states: a task's head, or the embedding."""
+    """What the network applies to the final states: a task's head, or the embedding.
+
+    It sums each sequence up, and then scores the rows. In between, a long text's windows are averaged.
+    """
 
     def __init__(self, config: HeadConfig, hidden: int) -> None:
         super().__init__()
-        self.config = config
+        self.config, self.parts = config, 2 if config.pair == "apart" else 1
         self.summary = make_summary(config, hidden)
+        self._text_features = [TEXT_FEATURES[name] for name in config.features if self.parts == 1]
 
     @property
     def needs_tokens(self) -> bool:
-        return self.summary.needs_tokens or any(name in TEXT_FEATURES for name in self.config.features)
+        return self.summary.needs_tokens or bool(self._text_features)
+
+    @property
+    def summary_width(self) -> int:
+        return self.summary.width + len(self._text_features)
+
+    def summarize(self, states: Tensor, real: Tensor, pooled: Tensor | None = None) -> Tensor:
+        """States [N, L, H] to [N, summary_width]."""
+        vectors = self.summary(states if pooled is None else pooled[:, None], real)
+        features = [feature(states, real)[:, None] for feature in self._text_features]
+        return torch.cat([vectors, *features], 1) if features else vectors
 
 
 class Embedding(Reader):
-    def forward(self, states: Tensor, real: Tensor, pooled: None = None) -> Tensor:
-        return F.normalize(self.summary(states, real), dim=1)
+    def forward(self, summaries: Tensor, extras: None = None) -> Tensor:
+        return F.normalize(summaries[:, 0], dim=1)
 
 
 class Head(Reader):
-    def __init__(self, config: HeadConfig, hidden: int, outputs: int, dropout: float) -> None:
+    def __init__(
+        self, config: HeadConfig, hidden: int, outputs: int, dropout: float, extras: Extras = NO_EXTRAS
+    ) -> None:
         super().__init__(config, hidden)
-        traits, is_apart = config.traits, config.pair == "apart"
+        traits = config.traits
         self.dropout = nn.Dropout(0 if traits.compares_pair else dropout)  # it would shrink every cosine
-        self.parts = 2 if is_apart else 1
+        self.factors = extras.factors if traits.unit_vectors else 0
         inputs = self.summary.width * self.parts + len(config.features)
-        if traits.unit_vectors and is_apart:
+        if traits.unit_vectors and self.parts == 2:
             inputs += 1  # their cosine
+        inputs = inputs * (1 + self.factors) + extras.width
         self.scorer = _SCORERS[traits.scorer](config, inputs, 1 if config.single_logit else outputs)
 
-    def forward(self, states: Tensor, real: Tensor, pooled: Tensor | None = None) -> Tensor:
-        """States [N, L, H] to outputs [rows, width]. A pair read apart is two neighbouring sequences."""
-        vectors = self.summary(states if pooled is None else pooled[:, None], real)
-        vectors = vectors.unflatten(0, (-1, self.parts))
-        if self.config.pair == "apart":
-            u, v = vectors.unbind(1)
-            joined, features = torch.cat([u, v], 1), [PAIR_FEATURES[f](u - v) for f in self.config.features]
-        else:
-            joined, features = vectors[:, 0], [TEXT_FEATURES[f](states, real) for f in self.config.features]
+    def forward(self, summaries: Tensor, extras: Tensor | None = None) -> Tensor:
+        """[rows, parts, summary_width] and [rows, E] to outputs [rows, width]."""
+        width = self.summary.width
         if self.config.traits.unit_vectors:
-            joined = vector_features(vectors)
-        outputs = self.scorer(
-            torch.cat([self.dropout(joined), *(feature[:, None] for feature in features)], 1)
-        )
+            joined, features = vector_features(summaries), []
+        elif self.parts == 2:
+            u, v = summaries.unbind(1)
+            joined = torch.cat([u, v], 1)
+            features = [PAIR_FEATURES[name](u - v)[:, None] for name in self.config.features]
+        else:
+            joined = summaries[:, 0, :width]
+            features = [summaries[:, 0, width:]] if self._text_features else []
+        joined = torch.cat([self.dropout(joined), *features], 1)
+        outputs = self.scorer(joined if extras is None else with_extras(joined, extras, self.factors))
         # Cross-entropy on the logits (0, z) is binary cross-entropy on z.
         return F.pad(outputs, (1, 0)) if self.config.single_logit else outputs
 

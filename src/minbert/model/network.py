@@ -3,12 +3,14 @@
 One pass through the trunk serves all of a batch's tasks, as far up as each of them shares it.
 """
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 from minbert.config import HeadConfig
 from minbert.encoder.adapter import Adapter
@@ -37,6 +39,9 @@ class Midway(NamedTuple):
     layers: int
 
 
+Start = Callable[[Packed], Midway]  # stands in for the lower layers
+
+
 class Network(nn.Module):
     def __init__(self, spec: ModelSpec, dtype: torch.dtype, dropout: float = 0.0) -> None:
         """The encoder has no weights until it is loaded with `assign=True`. It computes in `dtype`."""
@@ -45,7 +50,7 @@ class Network(nn.Module):
         with torch.device("meta"):
             self.encoder = make_encoder(spec.shape, dropout)
         self.head_of = {
-            name: Head(task.head, spec.shape.hidden, task.labels.width, dropout)
+            name: Head(task.head, spec.shape.hidden, task.labels.width, dropout, task.extras)
             for name, task in spec.tasks.items()
         }
         self.branch_of = {name: self._branch(task) for name, task in spec.tasks.items()}
@@ -90,19 +95,53 @@ class Network(nn.Module):
         embedded = self.encoder.embed(tokens, layout, self.dtype)
         return Midway(self.encoder.run(embedded, layout, slice(layers)), layers)
 
-    def forward(self, batch: Batch, midway: Midway | None = None) -> dict[str, Tensor]:
-        whole, outputs = Layout(batch.tokens.lengths, self.device), {}
-        x, done = midway or (self.encoder.embed(batch.tokens, whole, self.dtype), 0)
-        for route in self.routes(batch.sequences, x, lambda x, part: self.encoder.run(x, whole, part), done):
-            asked = np.unique(np.concatenate([batch.sequences[task].ravel() for task in route.tasks]))
+    def forward(self, batch: Batch, start: Start | None = None) -> dict[str, Tensor]:
+        read = {task: batch.read_by(task) for task in batch.sequences}
+        sequences = {task: own for task, (own, _) in read.items()}
+        if batch.windows and len(batch.tokens.ids) > batch.windows.max_tokens:
+            summaries = self._summaries_in_parts(batch.tokens, sequences, start, batch.windows.max_tokens)
+        else:
+            summaries = self._summaries(batch.tokens, sequences, start)
+        outputs = {}
+        for task, (_, shares) in read.items():
+            own = summaries[task] if shares is None else to_device(shares, self.device) @ summaries[task]
+            extras = to_device(batch.extras[task], self.device) if task in batch.extras else None
+            outputs[task] = self.reader(task)(own.unflatten(0, batch.sequences[task].shape), extras)
+        return outputs
+
+    def _summaries(
+        self, tokens: Packed, sequences: Mapping[str, Indices], start: Start | None
+    ) -> dict[str, Tensor]:
+        whole, summaries = Layout(tokens.lengths, self.device), {}
+        x, done = start(tokens) if start else (self.encoder.embed(tokens, whole, self.dtype), 0)
+        for route in self.routes(sequences, x, lambda x, part: self.encoder.run(x, whole, part), done):
+            asked = np.unique(np.concatenate([sequences[task] for task in route.tasks]))
             states, layout = whole.keep(route.states, asked)
             states = self.encoder.run(states, layout, route.layers, route.cls_only, route.adapters)
             for task in route.tasks:
-                sequences = np.searchsorted(asked, batch.sequences[task].ravel())
-                outputs[task] = self._read(self.reader(task), states, sequences, layout, route.cls_only)
-        return {task: outputs[task] for task in batch.sequences}
+                own = np.searchsorted(asked, sequences[task])
+                summaries[task] = self._summarize(self.reader(task), states, own, layout, route.cls_only)
+        return summaries
 
-    def _read(
+    def _summaries_in_parts(
+        self, tokens: Packed, sequences: Mapping[str, Indices], start: Start | None, max_tokens: int
+    ) -> dict[str, Tensor]:
+        """For a text that is longer than a pass. The backward pass computes each part again, in its turn."""
+        found: dict[str, list[Tensor]] = {task: [] for task in sequences}
+        for part in tokens.parts(max_tokens):
+            inside = {task: own[np.isin(own, part)] - part.start for task, own in sequences.items()}
+            work = partial(
+                self._summaries, tokens.take(part), {t: o for t, o in inside.items() if len(o)}, start
+            )
+            for task, own in (self._recomputed(work) if torch.is_grad_enabled() else work()).items():
+                found[task].append(own)
+        return {task: torch.cat(own) for task, own in found.items()}
+
+    def _recomputed(self, work: Callable[[], dict[str, Tensor]]) -> dict[str, Tensor]:
+        on_the_device = torch.empty(0, device=self.device)  # so that its random numbers are restored too
+        return checkpoint(lambda _: work(), on_the_device, use_reentrant=False)
+
+    def _summarize(
         self, head: Reader, states: Tensor, sequences: Indices, layout: Layout, cls_only: bool
     ) -> Tensor:
         if head.needs_tokens:
@@ -115,4 +154,4 @@ class Network(nn.Module):
             states.index_select(0, to_device(places.ravel(), self.device)).unflatten(0, places.shape).float()
         )
         pooled = self.encoder.pool(own[:, 0]) if head.config.reads_pooler else None
-        return head(own, to_device(real, self.device), pooled)
+        return head.summarize(own, to_device(real, self.device), pooled)

@@ -59,7 +59,7 @@ def _write(predictor: Predictor, name: str, source: Path, target: Path) -> None:
     rows = [[cell_text(row.cells[i]) for i in at] for row in table.rows()]
     with progress_bar(target.name, len(rows)) as advance:
         result = predictor.run({name: [tuple(row[1:]) for row in rows]}, advance=advance)
-    say_cut(result.cut, predictor.spec.max_length)
+    say_cut(result.cut, predictor.spec)
     try:
         values = [task.value(answer["prediction"]) for answer in own.labels.predictions(result.outputs[name])]
     except (ValueError, TypeError) as error:

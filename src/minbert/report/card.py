@@ -1,5 +1,6 @@
 """A model card in the Hub's format. It quotes no text or label, so it can be shared where the data cannot."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,8 @@ def write_card(folder: Path, spec: ModelSpec, summary: dict[str, Any]) -> None:
     )
     first, pair = next((name, len(task.text) == 2) for name, task in spec.tasks.items())
     example = '("A text.", "Another.")' if pair else '"A text."'
+    if spec.extras(first).names:
+        example = json.dumps(dict.fromkeys(map(str, spec.tasks[first].columns), ""), ensure_ascii=False)
     start = "Fine-tuned from" if summary["steps"] else "Heads fitted on the vectors of"
     how = f"on {summary['hardware']}"
     if summary["steps"]:
@@ -52,7 +55,7 @@ def write_card(folder: Path, spec: ModelSpec, summary: dict[str, Any]) -> None:
     lines = [
         f"---\n{header.to_yaml()}\n---\n",
         "# A minbert model\n",
-        f"{start} {base}, {how}. It reads up to {spec.max_length} tokens a row. {score}.\n",
+        f"{start} {base}, {how}. It reads up to {spec.most_tokens:,} tokens a row. {score}.\n",
         "| Task | Kind | Training rows | Metric | Dev | Test |\n|---|---|---|---|---|---|",
         *rows,
         "\nThe scored rows calibrated the confidences, and chose among any saved models. The "

@@ -39,7 +39,7 @@ def rescored_page(
         files, "Give each task a labelled file with --dev TASK=FILE.", encoding=encoding
     )
     scored = known.score(predictor, rows, given=list(files))
-    say_cut(scored.cut, predictor.spec.max_length)
+    say_cut(scored.cut, predictor.spec)
     recorded = [task for task in history[0].get("tfidf", {}) if task not in files]
     tfidf = _tfidf(known, scored, [task for task in rows if task not in recorded])
     return report_page(name, predictor, scored, *history, given=files, tfidf=tfidf)
@@ -51,5 +51,7 @@ def _tfidf(known: ModelRows, scored: Scored, names: list[str]) -> dict[str, floa
     for name in (name for name in names if not scored.scores["tasks"][name].get("out_of_fold")):
         with suppress(MinbertError):
             if train := known.training_rows(name):
-                scores[name] = tfidf_score(known.spec.kinds[name], train, scored.rows[name])
+                scores[name] = tfidf_score(
+                    known.spec.kinds[name], known.spec.extras(name), train, scored.rows[name]
+                )
     return scores

@@ -14,6 +14,7 @@ from minbert.report.measures import Flags, Floats
 from minbert.report.quotes import Quote
 from minbert.tasks.calibration import COVERAGE
 from minbert.tasks.classes import Classes
+from minbert.tasks.classification import Classification
 from minbert.tasks.kind import Outputs
 from minbert.tasks.regression import Regression
 
@@ -73,9 +74,12 @@ def _classes(kind: Classes, outputs: Outputs, rows: Examples, quoted: Quoter) ->
         (rows.place(i), text, listed(truth[i]), listed(guesses[i]), f"{after[i]:.0%}")
         for i, text in zip(surest, quoted(surest), strict=True)
     ]
+    scores, is_ordered = measures.class_scores(names, truth, guesses), getattr(kind, "ordered", False)
+    if is_ordered:
+        scores.sort(key=lambda own: names.index(own.name))
     by_class = [
         (s.name, *("" if v is None else f"{v:.3f}" for v in (s.f1, s.precision, s.recall)), f"{s.rows:,}")
-        for s in measures.class_scores(names, truth, guesses)
+        for s in scores
     ]
     return Section(
         [
@@ -85,7 +89,11 @@ def _classes(kind: Classes, outputs: Outputs, rows: Examples, quoted: Quoter) ->
         [plots.calibration(lines), plots.kept(*measures.kept_rows(after, right))],
         [
             _by_confidence(after, right),
-            Listing("Classes, worst first", ("Class", "F1", "Precision", "Recall", "Rows"), by_class),
+            Listing(
+                f"Classes, {'in order' if is_ordered else 'worst first'}",
+                ("Class", "F1", "Precision", "Recall", "Rows"),
+                by_class,
+            ),
             Listing(
                 f"{SECOND_LOOK}: the most confident mistakes",
                 ("Where", "Text", "Labelled", "Predicted", "Confidence"),
@@ -117,7 +125,7 @@ def _multilabel(kind: Classes, outputs: Outputs, rows: Examples, quoted: Quoter)
     return section
 
 
-def _classification(kind: Classes, outputs: Outputs, rows: Examples, quoted: Quoter) -> Section:
+def _classification(kind: Classification, outputs: Outputs, rows: Examples, quoted: Quoter) -> Section:
     section, (names, truth, guesses) = (
         _classes(kind, outputs, rows, quoted),
         measures.class_flags(kind, outputs, rows),
@@ -130,6 +138,14 @@ def _classification(kind: Classes, outputs: Outputs, rows: Examples, quoted: Quo
         confused = [index for pair, _ in wrong.most_common() for index in pair]
         drawn = list(dict.fromkeys(confused + drawn))[:MOST_CLASSES_DRAWN]
         section.tables.insert(1, _mix_ups(names, wrong))
+    if kind.ordered:
+        drawn.sort()
+        found = kind.metrics(outputs, rows.labels)
+        if "mean_distance" in found:
+            section.facts.append(
+                f"On average an answer is {found['mean_distance']:.2f} classes from its label. "
+                f"The quadratic kappa is {found['quadratic_kappa']:.3f}."
+            )
     counts = np.array([[pairs[has, said] for said in drawn] for has in drawn])
     section.pictures.append(plots.confusion(caption, [names[i] for i in drawn], counts, truth.sum(0)[drawn]))
     return section

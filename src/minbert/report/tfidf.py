@@ -5,13 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from minbert.data.examples import Examples, Texts
+from minbert.data.examples import Examples
+from minbert.data.inputs import Texts
 from minbert.data.splits import NO_FOLD
 from minbert.tasks import AnyKind, Multilabel
 from minbert.tasks.corpus import Corpus
+from minbert.tasks.extras import Extras
 from minbert.tasks.kind import Outputs
 
-MOST_ROWS, MOST_CHARACTERS = 20_000, 2_000  # that it learns from, and of a text
+MOST_ROWS, MOST_CHARACTERS = 20_000, 40_000_000  # that it learns from
+SPELT_CHARACTERS = 2_000  # of a text, which are also read letter by letter
 MOST_TARGETS = 2**22  # rows times classes, past which it would take longer than the model
 EXACT_UP_TO = 3_000  # rows. The exact solution needs a rows × rows matrix.
 PENALTY = 1.0
@@ -23,37 +26,46 @@ def tfidf_scores(corpus: Corpus, dev: dict[str, Examples]) -> dict[str, float]:
     for name, rows in dev.items():
         task = corpus.tasks[name]
         if name in corpus.cross_validated:
-            scores[name] = _out_of_fold(task.kind, task.train, corpus.folds[name])
+            scores[name] = _out_of_fold(task.kind, task.extras, task.train, corpus.folds[name])
         elif task.train:
-            scores[name] = tfidf_score(task.kind, task.train, rows)
+            scores[name] = tfidf_score(task.kind, task.extras, task.train, rows)
     return scores
 
 
-def tfidf_score(kind: AnyKind, train: Examples, rows: Examples) -> float:
+def tfidf_score(kind: AnyKind, extras: Extras, train: Examples, rows: Examples) -> float:
     train = train.sample(min(MOST_ROWS, MOST_TARGETS // kind.width))
-    features = _features([*train.texts, *rows.texts])
+    features = _features([*train.texts, *rows.texts], extras)
     outputs = _fitted_outputs(kind, features[: len(train)], train.labels, features[len(train) :])
     return kind.scorer(outputs, rows.labels)(np.arange(len(rows)))
 
 
-def _out_of_fold(kind: AnyKind, train: Examples, folds: np.ndarray) -> float:
-    features, outputs = _features(train.texts), np.zeros((len(train), kind.width), np.float32)
+def _out_of_fold(kind: AnyKind, extras: Extras, train: Examples, folds: np.ndarray) -> float:
+    features, outputs = _features(train.texts, extras), np.zeros((len(train), kind.width), np.float32)
     for fold in set(folds.tolist()) - {NO_FOLD}:
         here = folds == fold
         outputs[here] = _fitted_outputs(kind, features[~here], train.take(~here).labels, features[here])
     return kind.scorer(outputs, train.labels)(np.flatnonzero(folds != NO_FOLD))
 
 
-def _features(rows: Sequence[Texts]) -> Any:
+def _features(rows: Sequence[Texts], extras: Extras) -> Any:
     """A sparse matrix. Words are counted over all these rows, which takes no labels."""
     from scipy import sparse  # slow to import
+
+    of_texts = _text_features(extras.written(rows))
+    return sparse.hstack([of_texts, extras.features(rows)], format="csr") if extras.width else of_texts
+
+
+def _text_features(rows: Sequence[Texts]) -> Any:
+    from scipy import sparse
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    texts = [f"{text[:MOST_CHARACTERS]} _" for row in rows for text in row]  # never an empty vocabulary
+    longest = max(MOST_CHARACTERS // len(rows), SPELT_CHARACTERS)
+    texts = [f"{text[:longest]} _" for row in rows for text in row]  # never an empty vocabulary
+    starts = [text[: SPELT_CHARACTERS + 2] for text in texts]
     shared = {"sublinear_tf": True, "dtype": np.float32}
     words = TfidfVectorizer(ngram_range=(1, 2), token_pattern=r"\w+", **shared)
     letters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), **shared)
-    vectors = sparse.hstack([words.fit_transform(texts), letters.fit_transform(texts)], format="csr")
+    vectors = sparse.hstack([words.fit_transform(texts), letters.fit_transform(starts)], format="csr")
     if len(rows[0]) == 1:
         return vectors
     first, second = vectors[::2], vectors[1::2]

@@ -73,6 +73,7 @@ def make_app(predictor: Predictor, capacity: int, api_key: str | None = None) ->
         return {
             "tasks": {name: _described(task) for name, task in spec.tasks.items()},
             "max_length": spec.max_length,
+            "long_texts": spec.long_texts,
         }
 
     @guarded.get("/metrics", response_class=Response)
@@ -120,7 +121,10 @@ def _as_statuses() -> Iterator[None]:
 def _described(task: TaskSpec) -> dict[str, Any]:
     labels = {"labels": task.labels.classes} if isinstance(task.labels, Classes) else {}
     target = {"target_precision": task.review.target_precision} if task.review else {}
-    return {"kind": task.labels.kind, "texts": len(task.text), **labels, **target}
+    ordered = {"ordered": True} if getattr(task.labels, "ordered", False) else {}
+    extras = [own.model_dump(include={"column", "type", "categories"}) for own in task.extras.columns]
+    columns = {"text_columns": task.text, "extra_columns": extras} if extras else {}
+    return {"kind": task.labels.kind, "texts": len(task.text), **labels, **ordered, **target, **columns}
 
 
 def _key_check(api_key: str) -> Any:

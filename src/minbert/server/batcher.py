@@ -2,14 +2,16 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from minbert.data.inputs import extras_of
 from minbert.inference.answering import answers_from
 from minbert.inference.explanations import MOST_PASSES
 from minbert.inference.predictor import Predictor, Result
+from minbert.spec.batches import tokens_read
 from minbert.spec.model import EMBEDDING
 from minbert.tasks.detail import Answer, Detail
 from minbert.text.tokenizer import Texts
@@ -25,15 +27,21 @@ class Overloaded(Exception):
 
 
 class Query(NamedTuple):
-    tasks: Sequence[str]
-    rows: Sequence[Texts]
+    inputs: Mapping[str, Sequence[Texts]]  # the same rows, as each task reads them
     detail: Detail
 
     @property
+    def size(self) -> int:
+        return max(map(len, self.inputs.values()))
+
+    @property
     def cost(self) -> int:
-        passes = 1 + MOST_PASSES * len(self.tasks) if self.detail.explain else 1
-        characters = sum(len(text) for row in self.rows for text in row)
-        return max(1, passes * len(self.rows) + characters // CHARACTERS_A_ROW)
+        passes = 1 + MOST_PASSES * len(self.inputs) if self.detail.explain else 1
+        characters = max(
+            sum(len(cell) for row in rows for cell in (*row, *extras_of(row)))
+            for rows in self.inputs.values()
+        )
+        return max(1, passes * self.size + characters // CHARACTERS_A_ROW)
 
 
 @dataclass
@@ -79,7 +87,7 @@ class Batcher:
             queries = [waiting.query for waiting in batch]
             results = await asyncio.get_running_loop().run_in_executor(self._thread, self._safely, queries)
             self.load -= cost
-            self._on_batch(sum(len(query.rows) for query in queries))
+            self._on_batch(sum(query.size for query in queries))
             for waiting, result in zip(batch, results, strict=True):
                 if waiting.future.done():  # its caller has gone
                     continue
@@ -100,10 +108,10 @@ class Batcher:
         places: list[dict[str, slice]] = []
         for query in queries:
             places.append({})
-            for task in query.tasks:
+            for task, own in query.inputs.items():
                 rows = inputs.setdefault(task, [])
-                places[-1][task] = slice(len(rows), len(rows) + len(query.rows))
-                rows += query.rows
+                places[-1][task] = slice(len(rows), len(rows) + len(own))
+                rows += own
         result = self.predictor.run(inputs, with_novelty=True)
         return [
             {task: self._read(task, result.of(task, at), query) for task, at in own.items()}
@@ -112,8 +120,6 @@ class Batcher:
 
     def _read(self, task: str, result: Result, query: Query) -> list[Answer]:
         if task != EMBEDDING:
-            return answers_from(self.predictor, task, query.rows, result, query.detail)
-        outputs, encoded = result.outputs[task], self.predictor.tokenizer.encode(query.rows)
-        return [
-            {"vector": own, "tokens": len(tokens.ids)} for own, tokens in zip(outputs, encoded, strict=True)
-        ]
+            return answers_from(self.predictor, task, query.inputs[task], result, query.detail)
+        counts = tokens_read(self.predictor.spec, self.predictor.tokenizer, query.inputs[task])
+        return [{"vector": own, "tokens": n} for own, n in zip(result.outputs[task], counts, strict=True)]

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
+from itertools import zip_longest
 from typing import Any
 
 from minbert.spec.model import ModelSpec
@@ -52,9 +53,12 @@ def _route(route: dict[str, Any]) -> Iterator[str]:
 
 
 def _examples(spec: ModelSpec | None) -> Iterator[dict[str, Any]]:
-    tasks = {name: len(task.text) for name, task in spec.tasks.items()} if spec else {"NAME": 1}
-    for name, texts in tasks.items():
-        yield {"task": name, "inputs": ["A text." if texts == 1 else ["A text.", "Another."]]}
+    if spec is None:
+        yield {"task": "NAME", "inputs": ["A text."]}
+    for name, task in spec.tasks.items() if spec else ():
+        texts = ["A text.", "Another."][: len(task.text)]
+        by_name = dict(zip_longest(map(str, task.columns), texts))
+        yield {"task": name, "inputs": [by_name if task.extras.names else texts if texts[1:] else texts[0]]}
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -31,7 +31,7 @@ class EmbeddingRequest(BaseModel):
     @property
     def query(self) -> Query:
         texts = [self.input] if isinstance(self.input, str) else self.input
-        return Query([EMBEDDING], [(text,) for text in texts], PLAIN)
+        return Query({EMBEDDING: [(text,) for text in texts]}, PLAIN)
 
     def reply(self, answers: list[Answer]) -> dict[str, Any]:
         if self.encoding_format == "base64":

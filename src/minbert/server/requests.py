@@ -8,16 +8,18 @@ from pydantic_core import from_json
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
+from minbert.data.inputs import Texts, input_by_name
 from minbert.data.tables.cells import excerpt
-from minbert.errors import quoted
+from minbert.errors import MinbertError, quoted
 from minbert.inference.explanations import MOST_PASSES
 from minbert.runtime.console import counted
 from minbert.server.batcher import Query
-from minbert.spec.model import ModelSpec
+from minbert.spec.model import ModelSpec, TaskSpec
 from minbert.tasks.detail import Detail
 
 MOST_BYTES, MOST_INPUTS = 2_000_000, 1000
 MOST_EXPLAINED = MOST_INPUTS // MOST_PASSES  # so that no request is more work than the largest plain one
+MOST_FIELDS = 200  # of an input that is an object
 MOST_KEYS, MOST_ERRORS = 20, 3  # looked at, and reported
 _SHAPE = 'Send JSON like {"task": NAME, "inputs": [TEXT, ...]}, with [TEXT, TEXT] for each pair.'
 
@@ -32,7 +34,9 @@ class Question(BaseModel):
 
     task: str | None = Field(None, description="May be left out when the model has one task.")
     tasks: Items[str] | None = Field(None, description="In place of `task`: several, answered in one pass.")
-    inputs: Items[str | Items[str]] = Field(description=f"Texts or pairs of texts, at most {MOST_INPUTS:,}.")
+    inputs: Items[str | Items[str] | dict[str, Any]] = Field(
+        description=f"Texts, pairs of texts, or objects with a task's columns. At most {MOST_INPUTS:,}."
+    )
     top_k: PositiveInt | None = Field(None, description="Add the likeliest classes.")
     probabilities: bool = Field(False, description="Add the probability of every class.")
     explain: bool = Field(
@@ -101,16 +105,33 @@ def as_query(question: Question, spec: ModelSpec) -> Query:
             f'{len(question.inputs):,} inputs are over the limit of {most_explained} with "explain" and '
             f"{counted(len(tasks), 'task')}. Send them in parts.",
         )
-    rows = [(item,) if isinstance(item, str) else tuple(item) for item in question.inputs]
-    for name in tasks:
-        if name not in spec.tasks:
-            raise HTTPException(
-                422, f'There is no task "{excerpt(name)}". Choose among {quoted(spec.tasks)}.'
-            )
-        parts = len(spec.tasks[name].text)
-        if wrong := [number for number, row in enumerate(rows) if len(row) != parts]:
-            wanted = 'a text, such as "a"' if parts == 1 else 'a pair, such as ["a", "b"]'
-            raise HTTPException(
-                422, f'For the task "{name}" each input is {wanted}, and inputs.{wrong[0]} is not.'
-            )
-    return Query(tasks, rows, Detail(question.top_k, question.probabilities, question.explain))
+    inputs = {name: _rows(question.inputs, name, spec) for name in tasks}
+    return Query(inputs, Detail(question.top_k, question.probabilities, question.explain))
+
+
+def _rows(items: list[Any], name: str, spec: ModelSpec) -> list[Texts]:
+    if name not in spec.tasks:
+        raise HTTPException(422, f'There is no task "{excerpt(name)}". Choose among {quoted(spec.tasks)}.')
+    task = spec.tasks[name]
+    try:
+        rows = [_row(item, name, task, f"inputs.{number}") for number, item in enumerate(items)]
+        task.extras.require_numbers(rows, lambda number: f"inputs.{number}")
+    except MinbertError as error:
+        raise HTTPException(422, str(error)) from None
+    return rows
+
+
+def _row(item: Any, name: str, task: TaskSpec, where: str) -> Texts:
+    if isinstance(item, dict) and (len(item) > MOST_FIELDS or any(map(_is_nested, item.values()))):
+        raise MinbertError(f"{where}: give at most {MOST_FIELDS} columns, each a text, a number or null.")
+    if isinstance(item, dict) or task.extras.names:
+        return input_by_name(item, task.text, task.extras.names, f'The task "{name}"', where)
+    row = (item,) if isinstance(item, str) else tuple(item)
+    if len(row) != len(task.text):
+        wanted = 'a text, such as "a"' if len(task.text) == 1 else 'a pair, such as ["a", "b"]'
+        raise MinbertError(f'For the task "{name}" each input is {wanted}, and {where} is not.')
+    return row
+
+
+def _is_nested(value: object) -> bool:
+    return isinstance(value, list | dict)

@@ -1,15 +1,18 @@
 """`minbert.json`: all that a model folder says about itself."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from minbert.config.schema import Branch, Column, HeadConfig, Precision, Settings
+from minbert.config.schema import Branch, Column, HeadConfig, LongTexts, Precision, Settings
+from minbert.data.inputs import Texts
 from minbert.errors import MinbertError, quoted
 from minbert.spec.encoder import EncoderShape, Vectors
 from minbert.spec.review import Review
 from minbert.tasks import AnyKind
+from minbert.tasks.extras import NO_EXTRAS, Extras
+from minbert.text import windows
 
 FORMAT_VERSION = 2  # of the folder, grown or not; 2 added checksums, vectors and the record of rows
 EXPORT_VERSION = 2  # of the graph's inputs and outputs; 2 added the embedding
@@ -26,6 +29,12 @@ class TaskSpec(Settings):
     head: HeadConfig
     branch: Branch | None = None
     review: Review | None = None
+    extras: Extras = NO_EXTRAS
+
+    @property
+    def columns(self) -> list[Column]:
+        """All that it reads of a row."""
+        return [*self.text, *self.extras.names]
 
     @model_validator(mode="after")
     def _can_be_reviewed(self) -> Self:
@@ -48,6 +57,7 @@ class ModelSpec(Settings):
     encoder_revision: str | None
     shape: EncoderShape
     max_length: PositiveInt
+    long_texts: LongTexts = "cut"
     precision: Precision
     vectors: Vectors = Vectors()
     tasks: Annotated[dict[str, TaskSpec], Field(min_length=1)]
@@ -105,6 +115,23 @@ class ModelSpec(Settings):
                 "This export was made by minbert 1.0, and its graph gives no vectors. To embed, use the "
                 "model that it came from, or export that model again."
             )
+
+    @property
+    def in_windows(self) -> bool:
+        return self.long_texts == "windows"
+
+    @property
+    def most_tokens(self) -> int:
+        """Past these, a text is cut."""
+        return windows.MOST_TOKENS if self.in_windows else self.max_length
+
+    def extras(self, name: str) -> Extras:
+        return NO_EXTRAS if name == EMBEDDING else self.task(name).extras
+
+    def sequences(self, name: str, rows: Sequence[Texts]) -> list[Texts]:
+        """What the encoder reads for these rows: one each, or two of a pair that is read apart."""
+        written = self.extras(name).written(rows)
+        return [(text,) for row in written for text in row] if name in self.apart else list(written)
 
     def width(self, name: str) -> int:
         """How many outputs a row has, for a task or for `EMBEDDING`."""

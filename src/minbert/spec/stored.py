@@ -16,7 +16,7 @@ from safetensors.numpy import load_file, save_file
 
 from minbert.errors import MinbertError
 from minbert.runtime import atomic
-from minbert.spec.model import EXPORT_VERSION, FORMAT_VERSION, ModelSpec
+from minbert.spec.model import EMBEDDING, EXPORT_VERSION, FORMAT_VERSION, ModelSpec
 from minbert.text.tokenizer import Tokenizer
 
 SPEC_FILE = "minbert.json"
@@ -31,6 +31,7 @@ REPORT_FILE = "report.html"
 CARD_FILE = "README.md"
 ROWS_FILE = "rows.safetensors"
 GRAPH_FILE = "model.onnx"  # an export has this in place of the weights
+HEAD_GRAPH = "head-{}.onnx"  # by a task's number, where its head reads windows or extra columns
 CENTRES_FILE = "novelty.safetensors"  # only with a target precision
 _CHECKED = (WEIGHTS_FILE, GRAPH_FILE, ROWS_FILE, CENTRES_FILE)
 
@@ -91,11 +92,17 @@ def _write_centres(folder: Path, spec: ModelSpec) -> None:
 def write_spec(folder: Path, spec: ModelSpec) -> ModelSpec:
     """Write this last: it vouches for the other files, and a folder that has it counts as finished."""
     _write_centres(folder, spec)
-    present = [name for name in _CHECKED if (folder / name).is_file()]
+    present = [name for name in (*_CHECKED, *head_graphs(spec).values()) if (folder / name).is_file()]
     checksums = {name: checksum(folder / name) for name in present}
     sealed = spec.model_copy(update={"format_version": FORMAT_VERSION, "checksums": checksums})
     atomic.write_text(folder / SPEC_FILE, sealed.model_dump_json(indent=2) + "\n")
     return sealed
+
+
+def head_graphs(spec: ModelSpec) -> dict[str, str]:
+    """The files of an export's heads that cannot score a sequence by itself."""
+    readers = enumerate([EMBEDDING, *spec.tasks])
+    return {name: HEAD_GRAPH.format(i) for i, name in readers if spec.in_windows or spec.extras(name).width}
 
 
 def checksum(path: Path) -> str:
@@ -121,7 +128,8 @@ def require_whole(folder: Path, spec: ModelSpec, names: Iterable[str]) -> None:
 def model_files(folder: Path) -> list[Path]:
     """All that minbert may have written for the model or export in this folder."""
     names = (SPEC_FILE, TOKENIZER_FILE, *_CHECKED, SUMMARY_FILE, METRICS_FILE, CARD_FILE, REPORT_FILE)
-    return [*(folder / name for name in names), *stored_configs(folder), *_kept_tables(folder)]
+    heads = sorted(folder.glob(HEAD_GRAPH.format("[0-9]*")))
+    return [*(folder / name for name in names), *heads, *stored_configs(folder), *_kept_tables(folder)]
 
 
 def _kept_tables(folder: Path) -> list[Path]:

@@ -20,6 +20,7 @@ from minbert.tasks.label_sets import class_scores, top_class
 
 class Classification(Classes):
     kind: Literal["classification"] = "classification"
+    ordered: bool = False  # whether `classes` run from the lowest to the highest
     metric = "accuracy"
 
     @staticmethod
@@ -45,6 +46,8 @@ class Classification(Classes):
     def learn(cls, task: TaskConfig, train: Examples) -> Self:
         kind = cls(**cls._find_classes(task, train, train.labels))
         kind._check_known(task, train)
+        if task.order:
+            kind = kind._in_order(task.order, train)
         name = train.files[0].table.name if train.files else "descriptions"
         if not kind.disagree([*train.labels, *task.descriptions]):
             if not train:
@@ -60,6 +63,22 @@ class Classification(Classes):
                 f"head.single_logit needs two classes, and {name} has {kind.width}. Remove it."
             )
         return kind
+
+    def _in_order(self, order: Sequence[Label], train: Examples) -> Self:
+        """A class that only `order` names is kept, so that the distances between the others are right."""
+        own = {label_key(name): name for name in self.classes}
+        classes = {label_key(name): own.get(label_key(name), name) for name in order}
+        if len(classes) < len(order):
+            raise MinbertError(f"order names a class twice: {quoted(order)}. Name each once.")
+        if self.numbered and list(classes) != list(own):
+            raise MinbertError("label_names gives each class its position, so order must be the same list.")
+        ordered = type(self)(classes=list(classes.values()), numbered=self.numbered, ordered=True)
+        if missing := [name for key, name in own.items() if key not in classes]:
+            where = "".join(f"{train.place(row)}: " for row in ordered.unseen(train.labels)[:1])
+            raise MinbertError(
+                f"{where}order lacks {quoted(missing)}. Fix the label, or add it to {quoted(order)}."
+            )
+        return ordered
 
     def targets(self, labels: Sequence[Label]) -> NDArray[np.int64]:
         index = dict(self.index)  # an unseen label gets a number that no prediction has
@@ -106,13 +125,24 @@ class Classification(Classes):
 
     def metrics(self, outputs: Outputs, labels: Sequence[Label]) -> dict[str, float]:
         truth, guesses = self.targets(labels), outputs.argmax(1)
-        return {
+        found = {
             "accuracy": float((truth == guesses).mean()),
             "macro_f1": macro_f1(*self.indicators(outputs, labels)),
         }
+        is_known = truth < self.width  # another label has no place in the order
+        return found | (
+            _by_order(truth[is_known], guesses[is_known]) if self.ordered and is_known.any() else {}
+        )
 
     def constant_output(self, labels: Sequence[Label]) -> Outputs:
         return np.log(np.bincount(self.targets(labels), minlength=self.width) + 0.5, dtype=np.float32)
+
+
+def _by_order(truth: NDArray[np.int64], guesses: NDArray[np.int64]) -> dict[str, float]:
+    """Kappa sets the squared distances against those of the same guesses given to rows at random."""
+    by_chance = truth.var() + guesses.var() + (truth.mean() - guesses.mean()) ** 2
+    kappa = 1 - np.square(truth - guesses).mean() / by_chance if by_chance else 0.0
+    return {"mean_distance": float(abs(truth - guesses).mean()), "quadratic_kappa": float(kappa)}
 
 
 def _log_softmax(outputs: Outputs, temperature: float) -> NDArray[np.float64]:

@@ -14,6 +14,7 @@ from minbert.data.repeats import NO_KEYS, Keys
 from minbert.data.splits import Classes, Splitter
 from minbert.errors import MinbertError
 from minbert.tasks import KINDS, AnyKind
+from minbert.tasks.extras import NO_EXTRAS, Extras
 from minbert.tasks.leaks import Leak, find_leaks, held_out_keys, without_leaks
 from minbert.tasks.worked import without_models_answers
 
@@ -36,6 +37,7 @@ class TaskData:
     dev: Examples  # empty for a task that is cross-validated
     test: Examples
     tuning: Examples  # training rows kept back for `Kind.tuned`
+    extras: Extras = NO_EXTRAS
 
     def with_train(self, rows: NDArray[np.bool_ | np.int64]) -> "TaskData":
         return replace(self, train=self.train.take(rows))
@@ -63,7 +65,7 @@ class Corpus:
 
 def sources_of(task: TaskConfig, split: str) -> list[Source]:
     """A split's files, each with what it leaves unset taken from the task."""
-    keys = ("text", "label", "sheet", "header", "encoding")
+    keys = ("text", "label", "extra_columns", "sheet", "header", "encoding")
     files: list[Source] = getattr(task, split)
     return [f.model_copy(update={k: getattr(task, k) for k in keys if getattr(f, k) is None}) for f in files]
 
@@ -94,8 +96,15 @@ def read_corpus(config: Config, seen: Keys = NO_KEYS) -> Corpus:
     tunable = [name for name, kind in kinds.items() if kind.tunes and len(train[name]) >= FEWEST_ROWS_TO_TUNE]
     tuning = _split_off(config, train, tunable if fold_count == 1 else [], TUNING_ROWS, seen)
     tasks = {
-        name: TaskData(
-            task, kinds[name], train[name], dev[name], test[name], tuning.get(name, dev[name].take(NO_KEYS))
+        name: _with_extras(
+            TaskData(
+                task,
+                kinds[name],
+                train[name],
+                dev[name],
+                test[name],
+                tuning.get(name, dev[name].take(NO_KEYS)),
+            )
         )
         for name, task in config.trained_tasks.items()
     }
@@ -108,8 +117,15 @@ def read_corpus(config: Config, seen: Keys = NO_KEYS) -> Corpus:
     return replace(corpus, folds=folds)
 
 
+def _with_extras(task: TaskData) -> TaskData:
+    extras = Extras.learn(task.config, task.train)
+    for rows in (task.dev, task.test, task.tuning):
+        extras.require_numbers(rows.texts, rows.place)
+    return replace(task, extras=extras)
+
+
 def assign_folds(tasks: Mapping[str, TaskData], count: int, seed: int, seen: Keys) -> Folds:
-    rows = [task.train for task in tasks.values()]
+    rows = _comparable([task.config for task in tasks.values()], [task.train for task in tasks.values()])
     classes = _classes([task.config for task in tasks.values()], rows)
     return dict(zip(tasks, Splitter(rows, classes, seed, _barred(rows, seen)).folds(count), strict=True))
 
@@ -166,8 +182,9 @@ def _split_off(
     """Move rows out of `train`: `share` of them, or else a tenth up to `most`."""
     if not names:
         return {}
-    rows, seed = [train[name] for name in names], config.train.seed_of_splits
-    classes = _classes([config.tasks[name] for name in names], rows)
+    tasks, seed = [config.tasks[name] for name in names], config.train.seed_of_splits
+    rows = _comparable(tasks, [train[name] for name in names])
+    classes = _classes(tasks, rows)
     if config.train.split == "position":
         masks = positional_split.hold_out(rows, classes, most=most, seed=seed)
     else:
@@ -177,6 +194,13 @@ def _split_off(
     for name, mask in zip(names, masks, strict=True):
         taken[name], train[name] = train[name].take(mask), train[name].take(~mask)
     return taken
+
+
+def _comparable(tasks: Sequence[TaskConfig], rows: list[Examples]) -> list[Examples]:
+    """Tasks with different extra columns are split by their texts, so that a row is held out of them all."""
+    if len({tuple(task.extra_columns) for task in tasks}) == 1:
+        return rows
+    return [replace(own, texts=list(map(tuple, own.texts))) for own in rows]
 
 
 def _classes(tasks: Sequence[TaskConfig], rows: Sequence[Examples]) -> Classes:

@@ -17,6 +17,7 @@ class Detail:
     top_k: int | None = None
     probabilities: bool = False
     explain: bool = False
+    mark_cut: bool = False  # give every answer `cut`, as a column needs. Otherwise only a cut text's has it.
 
     def __post_init__(self) -> None:
         if self.top_k is not None and (not isinstance(self.top_k, int) or self.top_k < 1):
@@ -45,7 +46,7 @@ class Detail:
 PLAIN = Detail()
 
 
-def cells(answer: Answer) -> Iterator[Any]:
+def cells(answer: Answer, detail: Detail) -> Iterator[Any]:
     """An answer laid flat, in the order of `Kind.columns`."""
     for field, value in answer.items():
         if field == "top":
@@ -54,5 +55,5 @@ def cells(answer: Answer) -> Iterator[Any]:
             yield from value.values()
         elif field == "explanation":
             yield ", ".join(word["text"] for word in value)
-        else:
+        elif field != "cut" or detail.mark_cut:
             yield value

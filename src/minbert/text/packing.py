@@ -5,13 +5,15 @@ A batch holds each distinct sequence once, end to end with no padding, and each 
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, groupby, pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from minbert.text.tokenizer import Texts, Tokenizer, Tokens
+from minbert.text.windows import encode_in_windows
 
 Indices = NDArray[np.int64]
 
@@ -37,6 +39,10 @@ class Packed:
         both = (self.ids << 8 | self.types).astype(np.int64)
         return [own.tobytes() for own in np.split(both, np.cumsum(self.lengths)[:-1])]
 
+    def parts(self, max_tokens: int) -> list[range]:
+        """Runs of sequences that have at most so many tokens."""
+        return [range(own.start, own.stop) for own in _full_chunks(self.lengths.tolist(), max_tokens)]
+
     def take(self, sequences: Sequence[int]) -> "Packed":
         """These sequences, given in rising order."""
         is_taken = np.isin(np.arange(len(self.lengths)), sequences)
@@ -44,12 +50,35 @@ class Packed:
         return Packed(self.ids[tokens], self.types[tokens], self.lengths[is_taken])
 
 
+class Windows(NamedTuple):
+    """Which text each packed sequence is a stretch of."""
+
+    owners: Indices  # [S]
+    max_tokens: int  # to be encoded at a time, since one text may have more
+
+
 @dataclass(frozen=True)
 class Batch:
     tokens: Packed
-    sequences: dict[str, Indices]  # task -> [rows, 1], or [rows, 2] for a pair read apart
+    # task -> [rows, 1], or [rows, 2] for a pair read apart. With `windows` these number the owners.
+    sequences: dict[str, Indices]
     rows: dict[str, Indices]  # task -> [rows]: which of the task's inputs these are
     cut: int  # texts that lost their end, counted once a row however many tasks read them
+    is_cut: dict[str, NDArray[np.bool_]]  # task -> [rows]
+    windows: Windows | None = None  # None: every text is one sequence
+    extras: dict[str, NDArray[np.float32]] = field(default_factory=dict)  # task -> [rows, E]
+
+    def read_by(self, task: str) -> tuple[Indices, NDArray[np.float32] | None]:
+        """The packed sequences that a task reads. With windows, also their shares in each of its texts."""
+        texts = self.sequences[task].ravel()
+        if self.windows is None:
+            return texts, None
+        sequences = np.flatnonzero(np.isin(self.windows.owners, texts))
+        tokens = (texts[:, None] == self.windows.owners[sequences]) * self.tokens.lengths[sequences]
+        return sequences, (tokens / tokens.sum(1, keepdims=True)).astype(np.float32)
+
+
+Item = tuple[Texts, ...]  # the sequences of one row
 
 
 def make_batches(
@@ -60,51 +89,69 @@ def make_batches(
     max_tokens: int,
     share: tuple[int, int] = (0, 1),
     turns: Mapping[str, int] = {},
+    in_windows: bool = False,
 ) -> Iterator[Batch]:
     """Cover `inputs` with batches of about `max_tokens` at most, like lengths together.
 
     `apart` names the tasks that read a pair as two sequences. With `share = (i, n)`, only process i's
     part of the inputs is covered: every n-th by length, so that all get about as many tokens.
-    Tasks with a later turn than 0 join the batches that earlier ones make, where those have their texts,
-    and never change them: batch-mates change rounding.
+    A task with a later turn than 0 joins the batches of earlier ones where those have its texts. It adds no
+    text to them, since batch-mates change rounding.
     """
 
     def turn(task: str) -> int:
         return turns.get(task, 0)
 
-    askers: dict[tuple[Texts, ...], list[tuple[str, int]]] = defaultdict(list)
+    askers: dict[Item, list[tuple[str, int]]] = defaultdict(list)
     for task in sorted(inputs, key=turn):
         for row, texts in enumerate(inputs[task]):
             askers[tuple((text,) for text in texts) if task in apart else (texts,)].append((task, row))
     distinct = list(dict.fromkeys(chain.from_iterable(askers)))
-    encoded = dict(zip(distinct, tokenizer.encode(distinct), strict=True))
-
-    def length(sequence: Texts) -> int:
-        return len(encoded[sequence].ids)
-
-    sizes = {item: sum(map(length, item)) for item in askers}
-    chunks = []
+    found = (
+        encode_in_windows(tokenizer, distinct) if in_windows else ([t] for t in tokenizer.encode(distinct))
+    )
+    encoded = dict(zip(distinct, found, strict=True))
+    sizes = {item: sum(len(own.ids) for texts in item for own in encoded[texts]) for item in askers}
+    chunked = _full_chunks if any(len(own) > 1 for own in encoded.values()) else _even_chunks
     for _, group in groupby(askers, key=lambda item: turn(askers[item][0][0])):
         items = sorted(group, key=sizes.__getitem__)[share[0] :: share[1]]
-        chunks += [items[part] for part in _even_chunks([sizes[item] for item in items], max_tokens)]
-    for chunk in chunks:
-        ordered = sorted(dict.fromkeys(chain.from_iterable(chunk)), key=length)
-        index = {sequence: i for i, sequence in enumerate(ordered)}
-        sequences, picked = defaultdict(list), defaultdict(list)
-        for item in chunk:
-            for task, row in askers[item]:
-                sequences[task].append([index[sequence] for sequence in item])
-                picked[task].append(row)
-        yield Batch(
-            tokens=Packed.of([encoded[sequence] for sequence in ordered]),
-            sequences={task: np.array(values, np.int64) for task, values in sequences.items()},
-            rows={task: np.array(values, np.int64) for task, values in picked.items()},
-            cut=sum(
-                encoded[sequence].was_cut and len({row for _, row in askers[item]})
-                for item in chunk
-                for sequence in item
-            ),
-        )
+        for part in chunked([sizes[item] for item in items], max_tokens):
+            yield _batch({item: askers[item] for item in items[part]}, encoded, max_tokens)
+
+
+def _batch(
+    askers: Mapping[Item, list[tuple[str, int]]], encoded: Mapping[Texts, list[Tokens]], max_tokens: int
+) -> Batch:
+    ordered = sorted(dict.fromkeys(chain.from_iterable(askers)), key=lambda texts: len(encoded[texts][0].ids))
+    index = {texts: i for i, texts in enumerate(ordered)}
+    owned = [(own, i) for i, texts in enumerate(ordered) for own in encoded[texts]]
+    packed, owners = zip(*sorted(owned, key=lambda pair: len(pair[0].ids)), strict=True)
+    was_cut = np.array([encoded[texts][0].was_cut for texts in ordered])
+    sequences, picked, cut = defaultdict(list), defaultdict(list), 0
+    for item, own in askers.items():
+        for task, row in own:
+            sequences[task].append([index[texts] for texts in item])
+            picked[task].append(row)
+        cut += sum(encoded[texts][0].was_cut for texts in item) * len({row for _, row in own})
+    return Batch(
+        tokens=Packed.of(packed),
+        sequences={task: np.array(values, np.int64) for task, values in sequences.items()},
+        rows={task: np.array(values, np.int64) for task, values in picked.items()},
+        cut=cut,
+        is_cut={task: np.any(was_cut[values], axis=1) for task, values in sequences.items()},
+        windows=Windows(np.array(owners), max_tokens) if len(packed) > len(ordered) else None,
+    )
+
+
+def _full_chunks(sizes: list[int], limit: int) -> list[slice]:
+    """None is over the limit, unless one item is."""
+    cuts, filled = [0], 0
+    for i, size in enumerate(sizes):
+        if filled and filled + size > limit:
+            cuts.append(i)
+            filled = 0
+        filled += size
+    return [slice(start, stop) for start, stop in pairwise([*cuts, len(sizes)]) if stop > start]
 
 
 def _even_chunks(sizes: list[int], limit: int) -> list[slice]:

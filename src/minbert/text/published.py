@@ -112,15 +112,18 @@ def _byte_pairs(folder: Path, options: Options) -> tokenizers.Tokenizer:
     spaced, specials = bool(options.get("add_prefix_space")), _specials(options, _ROBERTA_SPECIALS)
     inner.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=spaced)
     inner.decoder = tokenizers.decoders.ByteLevel()
-    sep, cls = ((specials[role], inner.token_to_id(specials[role])) for role in ("sep", "cls"))
+    numbers = inner.get_vocab()
+    sep, cls = ((specials[role], numbers[specials[role]]) for role in ("sep", "cls"))
     inner.post_processor = processors.RobertaProcessing(sep, cls, add_prefix_space=spaced)
     inner.add_special_tokens([_special(options.get(f"{role}_token") or specials[role]) for role in specials])
     return inner
 
 
 def _special(token: str | Options) -> AddedToken:
-    fields = {"content": token} if isinstance(token, str) else token
-    return AddedToken(**{key: value for key, value in fields.items() if key != "__type"} | {"special": True})
+    fields: Options = {"content": token} if isinstance(token, str) else token
+    return AddedToken(
+        **{key: value for key, value in (fields | {"special": True}).items() if key != "__type"}
+    )
 
 
 def _add_tokens(inner: tokenizers.Tokenizer, folder: Path, options: Options) -> bool:

@@ -73,29 +73,29 @@ class Tokenizer:
     def encode(self, inputs: Sequence[Texts]) -> list[Tokens]:
         inputs = [(self.prefix + first, *rest) for first, *rest in inputs]
         texts = list(dict.fromkeys(text for texts in inputs for text in texts))
-        ids = self._starts(texts)
+        ids = self.starts(texts, self.max_length)
         if self.room(2) % 2:  # the odd token goes to the longer of a pair, which two starts cannot tell
             long = {text for text in texts if len(ids[text]) > self.max_length}
             rivals = list({text for row in inputs if len(long.intersection(row)) == 2 for text in row})
             ids.update(zip(rivals, self.pieces(rivals), strict=True))
-        return [self._join([ids[text] for text in texts]) for texts in inputs]
+        return [self.join([ids[text] for text in texts]) for texts in inputs]
 
     def pieces(self, texts: Iterable[str]) -> list[list[int]]:
         """Each text's ids, uncut and without special tokens."""
         valid = list(map(_valid, texts))
         return [encoding.ids for encoding in self.inner.encode_batch_fast(valid, add_special_tokens=False)]
 
-    def _starts(self, texts: list[str]) -> dict[str, list[int]]:
-        """Each text's ids: all of them, or the first ones if those are more than `max_length`."""
+    def starts(self, texts: list[str], enough: int) -> dict[str, list[int]]:
+        """Each text's ids: all of them, or the first ones if those are more than `enough`."""
         found: dict[str, list[int]] = {}
-        size = CHARACTERS_A_TOKEN * self.max_length + self._margin
+        size = CHARACTERS_A_TOKEN * enough + self._margin
         while long := [text for text in texts if len(text) > 2 * size and text not in found]:
             starts = [_valid(text[:size]) for text in long]
             encodings = self.inner.encode_batch(starts, add_special_tokens=False)
             for text, start, encoding in zip(long, starts, encodings, strict=True):
                 # Spaces count as unsettled too: a token like <mask> swallows all those before it.
                 ids = _settled_ids(encoding, len(start[: -self._margin].rstrip()))
-                if len(ids) > self.max_length:
+                if len(ids) > enough:
                     found[text] = ids
             size *= 8
         rest = [text for text in texts if text not in found]
@@ -105,7 +105,8 @@ class Tokenizer:
         """How many tokens of text fit in a sequence of so many parts."""
         return self.max_length - sum(len(slot.ids) for slot in self._templates[parts] if slot.text is None)
 
-    def _join(self, parts: list[list[int]]) -> Tokens:
+    def join(self, parts: list[list[int]]) -> Tokens:
+        """One sequence of a text's ids or a pair's, cut to fit."""
         room = self.room(len(parts))
         was_cut = sum(map(len, parts)) > room
         if was_cut and len(parts) == 2:  # as in the library: the longer gives way, but keeps an odd token

@@ -35,12 +35,12 @@ def _role(character: str) -> str:
     return "w" if category[0] in "LN" else " "
 
 
-def part_read(tokenizer: Tokenizer, row: Texts) -> Texts:
-    """Each text without the end that the model cuts off, to within a word."""
-    starts = [text[: 4 * CHARACTERS_A_TOKEN * tokenizer.max_length] for text in row]
+def part_read(tokenizer: Tokenizer, row: Texts, further_tokens: int = 0) -> Texts:
+    """Each text without the end that one sequence and so many further tokens leave, to within a word."""
+    starts = [text[: 4 * CHARACTERS_A_TOKEN * (tokenizer.max_length + further_tokens)] for text in row]
     valid = [text.encode(errors="replace").decode() for text in starts]  # of the same length
     offsets = [own.offsets for own in tokenizer.inner.encode_batch(valid, add_special_tokens=False)]
-    room = tokenizer.room(len(row)) - len(tokenizer.pieces([tokenizer.prefix.rstrip()])[0])
+    room = tokenizer.room(len(row)) + further_tokens - len(tokenizer.pieces([tokenizer.prefix.rstrip()])[0])
     total, parts = sum(map(len, offsets)), []
     for text, own in zip(starts, offsets, strict=True):
         kept = max(room - (total - len(own)), room // len(row), 1)  # of a pair, the longer gives way

@@ -80,7 +80,7 @@ def _texts_a_row(vectors: KeptVectors, name: str) -> int:
 def _embedded(vectors: KeptVectors, name: str, rows: Examples) -> Outputs:
     """[rows, texts, hidden]"""
     parts, hidden = _texts_a_row(vectors, name), vectors.plan.spec.shape.hidden
-    sequences = [(text,) for row in rows.texts for text in row] if parts == 2 else rows.texts
+    sequences = vectors.plan.spec.sequences(name, rows.texts)
     return vectors.features(EMBEDDING, sequences).reshape(len(rows), parts, hidden)
 
 

@@ -12,7 +12,7 @@ from minbert.config.schema import parse_seconds
 from minbert.model.network import Network
 from minbert.runtime.process import tune_process
 from minbert.runtime.seeding import borrowed_generators
-from minbert.text.packing import make_batches
+from minbert.spec.batches import batches_of
 from minbert.training.gradients import Objective
 from minbert.training.learner import Learner
 from minbert.training.plan import Plan
@@ -78,7 +78,7 @@ def _sizes(objective: Objective, moments: list[Moment]) -> tuple[np.ndarray, flo
     for moment in moments:
         draw = sampler.draw(moment)
         texts = {task: objective.texts(task, pick.rows, moment.step) for task, pick in draw.items()}
-        batches = make_batches(plan.tokenizer, texts, apart=plan.spec.apart, max_tokens=1 << 30)
+        batches = batches_of(plan.spec, plan.tokenizer, texts, max_tokens=1 << 30)
         tokens.append(sum(len(batch.tokens.ids) for batch in batches))
         examples.append(sum(map(len, texts.values())))
     return np.array(tokens), fmean(examples)

@@ -5,14 +5,18 @@ rounding, so keeping states as the steps come would give a resumed run other bit
 """
 
 from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import torch
 from torch import Tensor
 
+from minbert.data.inputs import with_texts
 from minbert.model.network import Midway, Network
 from minbert.runtime.console import progress_bar
-from minbert.text.packing import Packed, make_batches
+from minbert.spec.batches import batches_of
+from minbert.spec.model import EMBEDDING
+from minbert.text.packing import Packed
 from minbert.text.tokenizer import Texts
 from minbert.training.plan import Plan
 from minbert.training.schedule.clock import Clock
@@ -37,17 +41,11 @@ class FrozenStates:
             return None
         frozen, room = cls(network, layers), MOST_BYTES
         with progress_bar("Encoding", len(often_read)) as advance:
-            for start in range(0, len(often_read), ROWS_AT_A_TIME):
-                rows = {"": often_read[start : start + ROWS_AT_A_TIME]}
-                for batch in make_batches(
-                    plan.tokenizer, rows, apart=(), max_tokens=plan.settings.pass_tokens
-                ):
-                    states = frozen._computed(batch.tokens)
-                    if (room := room - states.nbytes) < 0:
-                        return frozen
-                    parts = states.split(batch.tokens.lengths.tolist())
-                    frozen._kept.update(zip(batch.tokens.keys(), parts, strict=True))
-                    advance(len(batch.rows[""]))
+            for tokens in _passes(plan, often_read, advance):
+                states = frozen._computed(tokens)
+                if (room := room - states.nbytes) < 0:
+                    break
+                frozen._kept.update(zip(tokens.keys(), states.split(tokens.lengths.tolist()), strict=True))
         return frozen
 
     def midway(self, tokens: Packed) -> Midway:
@@ -61,6 +59,15 @@ class FrozenStates:
     @torch.no_grad()
     def _computed(self, tokens: Packed) -> Tensor:
         return self.network.up_to(tokens, self.layers).states
+
+
+def _passes(plan: Plan, sequences: Sequence[Texts], advance: Callable[[int], None]) -> Iterator[Packed]:
+    limit = plan.settings.pass_tokens
+    for start in range(0, len(sequences), ROWS_AT_A_TIME):
+        inputs = {EMBEDDING: sequences[start : start + ROWS_AT_A_TIME]}
+        for batch in batches_of(plan.spec, plan.tokenizer, inputs, limit):
+            yield from map(batch.tokens.take, batch.tokens.parts(limit)) if batch.windows else [batch.tokens]
+            advance(len(batch.rows[EMBEDDING]))
 
 
 def _frozen_layers(plan: Plan) -> int:
@@ -88,10 +95,8 @@ def _often_read(plan: Plan) -> list[Texts]:
     for name, task in plan.tasks.items():
         rows = task.train.texts[: plan.settings.sampler.max_rows]
         readings = drawn[name] * steps / DRAWS / len(rows)
-        if name in plan.spec.apart:
-            rows = [(text,) for pair in rows for text in pair]
-        elif task.config.symmetric:  # each order is read half as often
-            rows, readings = [*rows, *(pair[::-1] for pair in rows)], readings / 2
+        if task.config.symmetric and name not in plan.spec.apart:  # each order is read half as often
+            rows, readings = [*rows, *(with_texts(pair, pair[::-1]) for pair in rows)], readings / 2
         if readings >= FEWEST_READINGS:
-            sequences += rows
+            sequences += plan.spec.sequences(name, rows)
     return list(dict.fromkeys(sequences))

@@ -7,12 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from minbert.data.inputs import with_texts
 from minbert.encoder.layout import to_device
 from minbert.model.losses import LOSSES
 from minbert.model.network import Network
 from minbert.runtime.seeding import seed_generators
+from minbert.spec.batches import batches_of
 from minbert.tasks.corpus import TaskData
-from minbert.text.packing import Indices, make_batches
+from minbert.text.packing import Indices
 from minbert.text.tokenizer import Texts
 from minbert.training.frozen import FrozenStates
 from minbert.training.plan import Plan
@@ -47,11 +49,10 @@ class Objective:
         """Run forward over this process's share of the rows. The caller runs backward on each pass."""
         plan, wanted = self.plan, self.targets.of(rows)
         inputs = {task: self.texts(task, picked, step) for task, picked in rows.items()}
-        for batch in make_batches(
-            plan.tokenizer, inputs, apart=plan.spec.apart, max_tokens=plan.settings.pass_tokens, share=share
-        ):
-            losses, midway = {}, self.frozen and self.frozen.midway(batch.tokens)
-            for task, outputs in self.network(batch, midway).items():
+        start = self.frozen.midway if self.frozen else None
+        for batch in batches_of(plan.spec, plan.tokenizer, inputs, plan.settings.pass_tokens, share):
+            losses = {}
+            for task, outputs in self.network(batch, start).items():
                 targets = to_device(wanted[task][batch.rows[task]], outputs.device)
                 loss = LOSSES[self.tasks[task].kind.kind](outputs, targets, self.class_weights.get(task))
                 losses[task] = loss / len(rows[task])
@@ -62,7 +63,9 @@ class Objective:
         if task not in self.swapped:
             return texts
         swaps = np.random.default_rng([self.plan.settings.seed, step]).random(len(texts)) < 0.5
-        return [pair[::-1] if swap else pair for pair, swap in zip(texts, swaps, strict=True)]
+        return [
+            with_texts(pair, pair[::-1]) if swap else pair for pair, swap in zip(texts, swaps, strict=True)
+        ]
 
 
 def seed_step(seed: int, step: int, rank: int, device: torch.device) -> None:

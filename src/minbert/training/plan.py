@@ -89,6 +89,7 @@ def make_plan(config: Config, also_seen: Keys = NO_KEYS) -> Plan:
     corpus = read_corpus(config, seen)
     published = Published.find(config.encoder, config.encoder_revision)
     config = with_heads(config, corpus, published.vectors)
+    config = config.with_tasks({n: {"extra_types": task.extras.types} for n, task in corpus.tasks.items()})
     corpus = replace(corpus, tasks={n: replace(t, config=config.tasks[n]) for n, t in corpus.tasks.items()})
     shape, vectors = shape_used(config, published.shape), _vectors_used(config, published)
     from_heads = all(can_be_fitted(task.config, vectors) for task in corpus.labelled.values())
@@ -105,6 +106,7 @@ def make_plan(config: Config, also_seen: Keys = NO_KEYS) -> Plan:
         encoder_revision=published.revision,
         shape=shape,
         max_length=settings.max_length,
+        long_texts=settings.long_texts,
         precision=settings.precision,
         vectors=vectors,
         tasks={name: _task_spec(task) for name, task in corpus.tasks.items()},
@@ -182,6 +184,7 @@ def _task_spec(task: TaskData) -> TaskSpec:
         symmetric=config.symmetric,
         head=config.head,
         branch=config.branch,
+        extras=task.extras,
     )
 
 

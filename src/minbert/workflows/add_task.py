@@ -45,6 +45,7 @@ def _refuse_conflicts(model: Path, spec: ModelSpec, config: Config) -> None:
         "encoder_revision": (config.encoder_revision, spec.encoder_revision),
         "encoder_layers": (config.encoder_layers, spec.shape.layers),
         "train.max_length": (config.train.max_length, spec.max_length),
+        "train.long_texts": ("windows" if config.train.long_texts == "windows" else None, spec.long_texts),
     }
     for key, (asked, own) in fixed.items():
         if asked not in (None, own):
@@ -59,7 +60,9 @@ def _on_frozen_trunk(model: Path, spec: ModelSpec, config: Config) -> Config:
     train, layers = config.train, spec.shape.layers
     if train.freeze_layers not in (None, layers) or not train.freeze_embeddings:
         say("The whole trunk stays frozen, whatever freeze_layers and freeze_embeddings say.")
-    frozen = config.with_train(freeze_layers=layers, freeze_embeddings=True, max_length=spec.max_length)
+    frozen = config.with_train(
+        freeze_layers=layers, freeze_embeddings=True, max_length=spec.max_length, long_texts=spec.long_texts
+    )
     if train.tune != "heads":
         branches = {
             n: {"branch": _branch(task.branch, layers)} for n, task in config.tasks.items() if task.train

@@ -1,7 +1,7 @@
 """What `compare` gets answers from: a model, which must not have trained on a row, or a column of a table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from minbert.config.schema import Column
-from minbert.data.examples import Examples, LabelCells
+from minbert.data.examples import Examples, LabelCells, extra_places
+from minbert.data.inputs import as_input, extras_of
 from minbert.errors import MinbertError
 from minbert.inference.loading import open_predictor
 from minbert.inference.model_rows import ModelRows
@@ -39,16 +40,38 @@ class Contender:
         kind = self.known.spec.kinds[task]
         return [self._name(task, name) for name in kind.classes] if isinstance(kind, Classes) else []
 
+    def as_read(self, task: str, rows: Examples) -> Examples:
+        """With this model's extra columns, which another of the compared models may not share."""
+        extras = self.known.spec.extras(task)
+        if not extras.names:
+            return (
+                replace(rows, texts=list(map(tuple, rows.texts))) if any(map(extras_of, rows.texts)) else rows
+            )
+        cells: dict[tuple[int, int], list[object]] = {}
+        for number in set(rows.origins[:, 0].tolist()):
+            table = rows.files[number].table
+            places = extra_places(table, extras.names)
+            cells |= {(number, row.line): [row.cells[i] for i in places] for row in table.rows()}
+        pairs = zip(rows.texts, rows.origins.tolist(), strict=True)
+        texts = [as_input([*own, *cells[number, line]], len(own)) for own, (number, line) in pairs]
+        extras.require_numbers(texts, rows.place)
+        return replace(rows, texts=texts)
+
     def out_of_fold(self, task: str, rows: Examples) -> NDArray[np.bool_]:
         own = self.known.record.tasks.get(task)
-        return np.isin(rows.keys, own.scored if own and own.out_of_fold is not None else [])
+        return np.isin(
+            self.as_read(task, rows).keys, own.scored if own and own.out_of_fold is not None else []
+        )
 
     def is_fair(self, task: str, rows: Examples) -> NDArray[np.bool_]:
         """The rows that it can answer without having learned them."""
-        return self.out_of_fold(task, rows) | ~self.known.record.trained_on(task, rows.keys)
+        return self.out_of_fold(task, rows) | ~self.known.record.trained_on(
+            task, self.as_read(task, rows).keys
+        )
 
     def guesses(self, predictor: Predictor, task: str, rows: Examples) -> list[Any]:
         kind, is_stored = predictor.spec.kinds[task], self.out_of_fold(task, rows)
+        rows = self.as_read(task, rows)
         outputs, others = np.zeros((len(rows), kind.width), np.float32), rows.take(~is_stored).texts
         with progress_bar("Scoring", len(others)) as advance:
             outputs[~is_stored] = predictor.run({task: others}, advance=advance).outputs[task]

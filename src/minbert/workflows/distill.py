@@ -23,7 +23,7 @@ from minbert.workflows.unlabelled import Unlabelled, with_unlabelled
 
 MOST_OUTPUTS = 2**29  # rows times classes, which is 2 GB
 # The rest of [train] was chosen for the teacher.
-_KEPT = {"seed", "split", "split_seed", "dev_share", "keep", "keep_leaks", "max_length"}
+_KEPT = {"seed", "split", "split_seed", "dev_share", "keep", "keep_leaks", "max_length", "long_texts"}
 
 
 def distillation(
@@ -109,6 +109,10 @@ def _in_teachers_terms(teacher: ModelSpec, name: str, task: TaskData) -> TaskDat
     own = teacher.task(name)
     if (own.labels.kind, len(own.text)) != (task.kind.kind, len(task.config.text)):
         raise MinbertError(f'The task "{name}" has another kind or number of texts than the teacher\'s.')
+    if len(own.extras.names) != len(task.extras.names):
+        raise MinbertError(
+            f'The task "{name}" needs the teacher\'s extra_columns: {quoted(own.extras.names)}.'
+        )
     if unseen := own.labels.unseen(task.train.labels):
         raise MinbertError(
             f"{task.train.place(unseen[0])}: the teacher does not know the label "

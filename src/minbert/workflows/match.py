@@ -208,7 +208,11 @@ def _rows_per_second(sides: Sequence[Sequence[Predictor]], rows: Rows) -> list[f
     """The sides take turns, so that a machine whose speed drifts treats them alike."""
 
     def rate(predictors: Sequence[Predictor], count: int) -> float:
-        inputs = [{name: own.sample(count).texts for name, own in _own(p, rows).items()} for p in predictors]
+        # Without extra columns, which the sides may not share and which cost little.
+        inputs = [
+            {name: list(map(tuple, own.sample(count).texts)) for name, own in _own(p, rows).items()}
+            for p in predictors
+        ]
         started = time.perf_counter()
         for predictor, texts in zip(predictors, inputs, strict=True):
             predictor.run(texts)

@@ -53,7 +53,7 @@ def _read_for_tasks(tasks: Mapping[str, TaskData], given: object, more: Unlabell
     path = Path(given).expanduser().resolve() if isinstance(given, str | Path) else None
     found, errors = {}, []
     for name in names:
-        own = tasks[name].config.text
+        own, extras = tasks[name].config.text, tasks[name].extras
         columns = list(more.columns or own)
         try:
             if len(columns) != len(own):
@@ -61,8 +61,15 @@ def _read_for_tasks(tasks: Mapping[str, TaskData], given: object, more: Unlabell
                     f'The task "{name}" reads {counted(len(own), "text")} a row, not {len(columns)}.'
                 )
             found[name] = _read(
-                Source(path=str(path or ""), rows=given, text=columns, encoding=more.encoding)
+                Source(
+                    path=str(path or ""),
+                    rows=given,
+                    text=columns,
+                    extra_columns=extras.names,
+                    encoding=more.encoding,
+                )
             )
+            extras.require_numbers(found[name].texts, found[name].place)
         except MinbertError as error:
             errors.append(error)
     if not found:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from numbers import Real
 
@@ -97,3 +97,10 @@ def _decimal_mark(number: str) -> str:
     """The last mark is the decimal one, unless it repeats, as in "1,234,567"."""
     last, other = ".," if number.rfind(".") > number.rfind(",") else ",."
     return last if number.count(last) == 1 else other
+
+
+def proven_decimal_mark(cells: Iterable[str]) -> str | None:
+    """The one that these cells use, where they show it and agree."""
+    numbers = (cell for cell in set(cells) if ("." in cell or "," in cell) and parse_number(cell) is not None)
+    marks = {_decimal_mark(number) for number in numbers if not _EITHER_WAY.fullmatch(number)}
+    return marks.pop() if len(marks) == 1 else None

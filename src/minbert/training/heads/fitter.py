@@ -9,6 +9,7 @@ from minbert.data.examples import Examples
 from minbert.model.network import Network
 from minbert.tasks.corpus import TaskData
 from minbert.tasks.kind import Outputs
+from minbert.training.heads.extras import fit_with_extras
 from minbert.training.heads.linear import FITS, LinearHead, Problem
 from minbert.training.heads.vectors import KeptVectors
 
@@ -30,6 +31,8 @@ def _fit(vectors: KeptVectors, name: str, task: TaskData) -> LinearHead:
         class_weights=task.kind.class_weights(task.config, targets),
         is_pair=name in vectors.plan.spec.apart,
     )
+    if task.extras.width:
+        return fit_with_extras(task.kind.kind, problem, task.extras)
     return FITS[task.kind.kind](problem)
 
 

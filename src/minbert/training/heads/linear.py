@@ -27,6 +27,8 @@ class Problem(NamedTuple):
     is_row: NDArray[np.bool_]  # [N], false for a class's name or description
     class_weights: Matrix | None  # [K]
     is_pair: bool
+    side: Matrix | None = None  # [N, E]: further inputs, whose weights start at zero and follow the others'
+    trust: float = 1.0  # in the classes' means as a start
 
 
 class LinearHead(NamedTuple):
@@ -53,8 +55,11 @@ class Space(NamedTuple):
         return (features - self.centre) @ self.matrix
 
     def head(self, weight: Matrix, bias: Matrix) -> LinearHead:
-        folded = weight @ self.matrix.T
-        return LinearHead(folded.astype(np.float32), (bias - folded @ self.centre).astype(np.float32))
+        """Weights past D are of the side inputs, and stay as they are."""
+        own, side = np.split(weight, [len(self.centre)], axis=1)
+        folded = own @ self.matrix.T
+        whole = np.hstack([folded, side]).astype(np.float32)
+        return LinearHead(whole, (bias - folded @ self.centre).astype(np.float32))
 
 
 def _classes(problem: Problem) -> LinearHead:
@@ -71,7 +76,11 @@ def _classes(problem: Problem) -> LinearHead:
     whitening = scales[:, None] * _whitening((features - targets @ means) * scales)
     space = Space.scaled(features, means.mean(0), whitening)
     points = _unit(space.of(features))
-    start = SHARPNESS * _unit(targets.T @ (points * np.where(problem.is_row, 1, WEIGHT_OF_WORDS)[:, None]))
+    start = (
+        problem.trust
+        * SHARPNESS
+        * _unit(targets.T @ (points * np.where(problem.is_row, 1, WEIGHT_OF_WORDS)[:, None]))
+    )
     # Half of the classes' sizes is explained away in training, so that rare classes get their share.
     offsets = (points @ start.T + 0.5 * np.log(counts)).astype(np.float32)
     weights = (
@@ -85,9 +94,11 @@ def _classes(problem: Problem) -> LinearHead:
         logs = logits - np.log(np.exp(logits).sum(1, keepdims=True))
         return float(-(logs * targets).sum(1) @ weights), (np.exp(logs) - targets) * weights[:, None]
 
-    change, bias = _minimize(loss, points, offsets, penalty=0.03 + 3 / len(counts), bias_input=0.3)
-    fitted = space.head(start + change, bias)
-    head = LinearHead(np.zeros((width, features.shape[1]), np.float32), np.full(width, NEVER, np.float32))
+    inputs, penalty = _beside(points, problem.side), 0.03 + 3 / len(counts)
+    weight, bias = _minimize(loss, inputs, offsets, penalty, bias_input=0.3)
+    weight[:, : points.shape[1]] += start
+    fitted = space.head(weight, bias)
+    head = LinearHead(np.zeros((width, inputs.shape[1]), np.float32), np.full(width, NEVER, np.float32))
     head.weight[present], head.bias[present] = fitted
     return head
 
@@ -100,7 +111,7 @@ def _label_sets(problem: Problem) -> LinearHead:
     if (~is_row).sum() > 1:
         words = problem.features[~is_row]
         pull += WEIGHT_OF_WORDS_IN_SETS * problem.targets[~is_row].T @ _unit(words - words.mean(0))
-    start, counts = SHARPNESS_OF_SETS * _unit(pull), targets.sum(0)
+    start, counts = problem.trust * SHARPNESS_OF_SETS * _unit(pull), targets.sum(0)
     prior = np.log((counts + 0.5) / (len(targets) - counts + 0.5))
     weights = 1 if problem.class_weights is None else 1 + targets * (problem.class_weights - 1)
 
@@ -110,8 +121,10 @@ def _label_sets(problem: Problem) -> LinearHead:
             np.exp(logits - softplus) - targets
         )
 
-    change, bias = _minimize(loss, points, points @ start.T + prior, penalty=0.5, bias_input=1.0)
-    return space.head(start + change, prior + bias)
+    inputs = _beside(points, None if problem.side is None else problem.side[is_row])
+    weight, bias = _minimize(loss, inputs, points @ start.T + prior, penalty=0.5, bias_input=1.0)
+    weight[:, : points.shape[1]] += start
+    return space.head(weight, prior + bias)
 
 
 def _numbers(problem: Problem) -> LinearHead:
@@ -119,10 +132,15 @@ def _numbers(problem: Problem) -> LinearHead:
     from sklearn.linear_model import RidgeCV  # slow to import
 
     space = _plain_space(problem)
+    inputs = _beside(space.of(problem.features), problem.side)
     if len(problem.targets) < 2:  # nothing can be left out
-        return space.head(np.zeros((1, len(space.centre)), np.float32), problem.targets.reshape(1))
-    ridge = RidgeCV(alphas=np.logspace(-2, 3, 11)).fit(space.of(problem.features), problem.targets)
+        return space.head(np.zeros((1, inputs.shape[1]), np.float32), problem.targets.reshape(1))
+    ridge = RidgeCV(alphas=np.logspace(-2, 3, 11)).fit(inputs, problem.targets)
     return space.head(ridge.coef_[None], np.array([ridge.intercept_]))
+
+
+def _beside(points: Matrix, side: Matrix | None) -> Matrix:
+    return points if side is None else np.hstack([points, side])
 
 
 def _plain_space(problem: Problem) -> Space:

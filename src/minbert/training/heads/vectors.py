@@ -2,13 +2,12 @@
 
 import time
 from collections.abc import Sequence
-from itertools import chain
 
 import numpy as np
 import torch
 
 from minbert.data.examples import Examples
-from minbert.model.heads import vector_features
+from minbert.model.heads import vector_features, with_extras
 from minbert.model.network import Network
 from minbert.runtime.console import progress_bar
 from minbert.spec.model import EMBEDDING
@@ -30,16 +29,21 @@ class KeptVectors:
 
     def features(self, task: str, rows: Sequence[Texts]) -> Outputs:
         """[rows, inputs]: what this task's head scores."""
-        sequences = self._sequences(task, rows)
+        spec, extras = self.plan.spec, self.plan.spec.extras(task)
+        sequences = spec.sequences(task, rows)
         self._encode(sequences)
-        vectors = np.array([self._kept[sequence] for sequence in sequences], np.float32)
-        parts = 2 if task in self.plan.spec.apart else 1
-        return vector_features(torch.from_numpy(vectors).view(-1, parts, self.plan.spec.shape.hidden)).numpy()
+        vectors = torch.from_numpy(np.array([self._kept[sequence] for sequence in sequences], np.float32))
+        joined = vector_features(vectors.view(-1, 2 if task in spec.apart else 1, spec.shape.hidden))
+        if extras.width:
+            joined = with_extras(joined, torch.from_numpy(extras.features(rows)), extras.factors)
+        return joined.numpy()
 
     def affordable(self, task: str, rows: Examples, seconds: float | None) -> Indices:
         """All the rows, or a random part that fits this task's share of the memory, and the time."""
         plan, started = self.plan, time.perf_counter()
-        values_a_row = max(plan.spec.shape.hidden * len(rows.texts[0]), plan.spec.width(task))
+        extras = plan.spec.extras(task)
+        inputs = plan.spec.shape.hidden * len(rows.texts[0]) * (1 + extras.factors) + extras.width
+        values_a_row = max(inputs, plan.spec.width(task))
         most = MOST_BYTES // (4 * values_a_row * len(plan.fitted))
         order = np.random.default_rng(plan.settings.seed).permutation(len(rows))[:most]
         if seconds is None:
@@ -47,14 +51,11 @@ class KeptVectors:
         done = 0
         while done < len(order):
             part = order[done : done + ROWS_AT_A_TIME].tolist()
-            self._encode(self._sequences(task, [rows.texts[i] for i in part]))
+            self._encode(plan.spec.sequences(task, [rows.texts[i] for i in part]))
             done += len(part)
             if self.processes.from_leader(lambda: time.perf_counter() - started > seconds):
                 break
         return np.sort(order[:done])
-
-    def _sequences(self, task: str, rows: Sequence[Texts]) -> list[Texts]:
-        return [(text,) for text in chain(*rows)] if task in self.plan.spec.apart else list(rows)
 
     def _encode(self, sequences: Sequence[Texts]) -> None:
         if new := [sequence for sequence in dict.fromkeys(sequences) if sequence not in self._kept]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from minbert.config import Config, release_1
+from minbert.data.inputs import extras_of
 from minbert.errors import MinbertError
 from minbert.spec.model import ModelSpec
 from minbert.spec.stored import GRAPH_FILE, WEIGHTS_FILE
@@ -82,7 +83,8 @@ def data_digests(tasks: Mapping[str, TaskData]) -> dict[str, str]:
                 digest, own = hashlib.sha256(), examples.take(examples.origins[:, 0] == number)
                 for start in range(0, len(own), 10_000):
                     part = slice(start, start + 10_000)
-                    digest.update(json.dumps([own.texts[part], own.labels[part]]).encode())
+                    cells = [(*row, *extras_of(row)) for row in own.texts[part]]
+                    digest.update(json.dumps([cells, own.labels[part]]).encode())
                 digests[f"{file.table.name} ({name}, {split})"] = digest.hexdigest()
     return digests
 

@@ -9,13 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from minbert.config.schema import Column
-from minbert.data.examples import Examples, File
-from minbert.data.tables import Table, cell_text, open_table
+from minbert.data.examples import Examples, File, extra_places
+from minbert.data.inputs import as_input
+from minbert.data.tables import Table, open_table
 from minbert.errors import MinbertError, quoted
 from minbert.inference.answers import text_columns
 from minbert.inference.given_labels import GivenLabels
 from minbert.runtime.console import counted, say
 from minbert.spec.model import ModelSpec
+from minbert.tasks.extras import Extras
 from minbert.tasks.worked import (
     HOW_TO_CONFIRM,
     USE_A_WORKSHEET,
@@ -56,7 +58,10 @@ def read_new_rows(spec: ModelSpec, tables: NewTables) -> dict[str, list[NewRows]
         given = {name: own for name in wanted if (own := _labels(table, spec, name, tables, len(wanted)))}
         if lacking := [name for name in tables.tasks if name not in given] or ([] if given else list(wanted)):
             raise _no_label_column(table, spec, lacking)
-        rows = {name: _read(own, _text_places(table, wanted[name])) for name, own in given.items()}
+        rows = {
+            name: _read(own, _text_places(table, wanted[name]), spec.extras(name))
+            for name, own in given.items()
+        }
         for note in table.notes:
             say(note)
         if not any(own.rows for own in rows.values()):
@@ -115,17 +120,19 @@ def _text_places(table: Table, columns: Sequence[Column]) -> list[int]:
         raise MinbertError(f"{error} Name the text's column with --column.") from error
 
 
-def _read(given: GivenLabels, places: Sequence[int]) -> NewRows:
+def _read(given: GivenLabels, texts: Sequence[int], extras: Extras) -> NewRows:
     table = given.table
+    places = [*texts, *extra_places(table, extras.names)]
     if set(places) & set(map(table.column, given.columns)):
         raise MinbertError(f"{table.name}: one column is named for both text and label. Name each once.")
     every = list(table.rows())
     labelled = [(row, label) for row, label in zip(every, given.of(every), strict=True) if label is not None]
     rows = [row for row, _ in labelled]
     examples = Examples(
-        [tuple(cell_text(row.cells[place]) for place in places) for row in rows],
+        [as_input([row.cells[place] for place in places], len(texts)) for row in rows],
         [label for _, label in labelled],
         [File(table, id(table), len(every), [], [], has_labels=bool(rows))],
         np.array([(0, row.line) for row in rows], np.int64).reshape(-1, 2),
     )
+    extras.require_numbers(examples.texts, examples.place)
     return NewRows(examples, np.array(given.are_copies(rows), bool))

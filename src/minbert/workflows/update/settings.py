@@ -10,8 +10,9 @@ import numpy as np
 
 from minbert.config import Config, Source, TaskConfig
 from minbert.config.files import read_draft
-from minbert.config.schema import LENGTH_KEYS
+from minbert.config.schema import LENGTH_KEYS, Column
 from minbert.data.examples import Examples
+from minbert.data.inputs import extras_of
 from minbert.inference.model_rows import ModelRows
 from minbert.runtime.console import say
 from minbert.spec.stored import KEPT_TABLE, read_summary
@@ -35,7 +36,8 @@ def new_config(
     """`configs` made the old model, and `changes` are the user's."""
     old = {name: task for config in configs for name, task in config.trained_tasks.items()}
     tasks = {name: _task(old[name], own.splits, classes[name]) for name, own in rows.items()}
-    for name, task in tasks.items():  # a config that is still in memory may have left the choice open
+    for name, task in tasks.items():  # a config that is still in memory may have left the choices open
+        task["extra_types"] = known.spec.extras(name).types
         task["head"] = known.spec.tasks[name].head.model_dump()
     if len(configs) > 1:
         say("This model has added tasks. The new one learns all its tasks together, without branches.")
@@ -86,6 +88,7 @@ def _task(task: TaskConfig, splits: Splits, classes: ClassChanges) -> Tree:
     names = list((classes.kept | classes.added_by(*splits)).values())
     if classes.keeps_positions:
         tree["label_names"] = list(map(str, names))
+    tree["order"] = list({label_key(new): new for new in map(classes.name_of, task.order)}.values())
     tree["descriptions"] = {}
     for name, texts in task.descriptions.items():
         tree["descriptions"].setdefault(str(classes.name_of(name)), []).extend(texts)
@@ -113,10 +116,16 @@ def _sources(
     columns = [*task.text, *task.label]
     if len(task.label) > 1 or not all(isinstance(name, str) for name in columns):
         columns = [*(f"text{i + 1}" for i in range(len(task.text))), "label"]
-    cells = [(*texts, label) for texts, label in zip(rows.texts, labels, strict=True)]
-    cells += [(*texts, None) for file in rows.files for texts in file.unlabelled_texts if keeps_unlabelled]
-    records = [dict(zip(columns, own, strict=True)) for own in cells]
-    return [Source(path="", rows=records, text=columns[:-1], label=columns[-1:])] if records else []
+    labelled = list(zip(rows.texts, labels, strict=True))
+    labelled += [(row, None) for file in rows.files for row in file.unlabelled_texts if keeps_unlabelled]
+    extras: list[Column] = list(map(str, task.extra_columns))
+    records = [
+        dict(zip([*columns, *extras], (*row, label, *extras_of(row)), strict=True)) for row, label in labelled
+    ]
+    source = Source(
+        path="", rows=records, text=columns[:-1], label=columns[-1:], extra_columns=extras or None
+    )
+    return [source] if records else []
 
 
 def _train(known: ModelRows, configs: Sequence[Config], splits: Sequence[Splits]) -> Tree:
