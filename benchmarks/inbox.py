@@ -5,6 +5,7 @@ Every figure comes from `minbert.train` and a model's own answers, on rows that 
 
 import argparse
 import csv
+import logging
 import time
 
 import numpy as np
@@ -146,6 +147,7 @@ def main():
     parser.add_argument("--rows", type=int, nargs="+", default=[500, 2000], help="for precision")
     parser.add_argument("--seeds", type=int, default=10, help="for precision")
     options = parser.parse_args()
+    logging.getLogger("minbert").setLevel(logging.ERROR)
     measures[options.measure](options)
     print(f"{time.process_time():.0f} CPU seconds")
 

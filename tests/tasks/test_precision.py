@@ -44,3 +44,15 @@ def test_one_confident_mistake_does_not_end_the_search():
 def test_rows_of_equal_confidence_pass_or_fail_together():
     confidences = np.repeat([0.999, 0.9], 200)
     assert lowest_safe_confidence(confidences, np.arange(400) < 300, 0.95) == 0.999
+
+
+def test_a_precision_just_under_the_target_is_seldom_passed():
+    """The worst case for a search: no threshold is safe, and every one comes close."""
+    rights = np.random.default_rng(0).random((400, 500)) < 0.94
+    found = [lowest_safe_confidence(np.linspace(1, 0.8, 500), right, 0.95) for right in rights]
+    assert sum(own is not None for own in found) <= RISK * len(found)
+
+
+def test_mistakes_among_the_less_confident_leave_the_surest_rows_a_threshold():
+    right = (np.arange(500) < 150) | (np.arange(500) % 5 > 0)
+    assert lowest_safe_confidence(np.linspace(1, 0.85, 500), right, 0.95) > 0.94

@@ -3,6 +3,7 @@
 Trying every threshold and keeping the best would find one that was merely lucky. So thresholds are tested in
 an order that is fixed beforehand, and the search stops at the first failure, which keeps the risk of the
 whole search at that of one test (fixed-sequence testing, as in Angelopoulos et al., "Learn then Test").
+If the very first test fails, a second search starts at half as many rows. That can at most double the risk.
 """
 
 import math
@@ -10,7 +11,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-RISK = 0.1  # that held-out rows pass a threshold whose true precision is under the target
+RISK = 0.1  # that a search passes a threshold whose true precision is under the target
 STEPS = 100  # thresholds tried, at most
 
 
@@ -32,9 +33,11 @@ def lowest_safe_confidence(
     # At the very top, one mistake would end the search. It starts where the confidences themselves promise
     # the clearest pass: the most standard errors between the mistakes expected and those allowed.
     spare = counts * (1 - target) - np.cumsum(1 - ranked)[counts - 1]
-    start = int(np.argmax(spare / np.sqrt(counts)))
-    passed = int(np.logical_and.accumulate(passes[start:]).sum())
-    return float(thresholds[start + passed - 1]) if passed else None
+    clearest = int(np.argmax(spare / np.sqrt(counts)))
+    for start in (clearest, int(np.searchsorted(counts, counts[clearest] // 2))):
+        if passed := int(np.logical_and.accumulate(passes[start:]).sum()):
+            return float(thresholds[start + passed - 1])
+    return None
 
 
 def fewest_rows(target: float) -> int:
