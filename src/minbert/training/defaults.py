@@ -12,6 +12,8 @@ from minbert.training.schedule.samplers import make_sampler
 
 EPOCHS, FEWEST_STEPS, MOST_STEPS = 8, 200, 4000
 EPOCHS_FROM_HEADS, FEWEST_STEPS_FROM_HEADS = 4, 40  # heads that are fitted already need less
+# A cross-validated run is repeated for its folds, so past so many steps it makes fewer passes.
+AMPLE_STEPS, FEWEST_EPOCHS_IN_FOLDS = 64, 2.5
 RATE_TIMES_WIDTH = 0.07  # wider encoders want lower rates
 TRAINED_SHARE, FEWEST_TRAINED = 0.4, 4  # the top 5 of 12 layers, or 4 of 6
 PASS_TOKENS = {"cuda": 32768, "mps": 8192, "cpu": 2048}  # in bf16; fp32 states take twice the room
@@ -82,7 +84,10 @@ def settle(
     if corpus.labelled and not (config.has_length or time_is_the_length):
         is_short = from_heads and (config.tune == "auto" or bool(corpus.folds))
         epochs, fewest = (EPOCHS_FROM_HEADS, FEWEST_STEPS_FROM_HEADS) if is_short else (EPOCHS, FEWEST_STEPS)
-        steps = round(epochs * make_sampler(config, corpus.labelled).steps_per_epoch)
+        an_epoch = make_sampler(config, corpus.labelled).steps_per_epoch
+        steps = round(epochs * an_epoch)
+        if is_short and corpus.folds:
+            steps = min(steps, max(AMPLE_STEPS, round(FEWEST_EPOCHS_IN_FOLDS * an_epoch)))
         defaults["steps"] = min(max(steps, fewest), MOST_STEPS)
     chosen = {key: value for key, value in defaults.items() if getattr(config, key) is None}
     if config.tune == "heads":
