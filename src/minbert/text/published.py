@@ -121,9 +121,9 @@ def _byte_pairs(folder: Path, options: Options) -> tokenizers.Tokenizer:
 
 def _special(token: str | Options) -> AddedToken:
     fields: Options = {"content": token} if isinstance(token, str) else token
-    return AddedToken(
-        **{key: value for key, value in (fields | {"special": True}).items() if key != "__type"}
-    )
+    settings: Options = {key: value for key, value in fields.items() if key != "__type"}
+    settings["special"] = True
+    return AddedToken(**settings)
 
 
 def _add_tokens(inner: tokenizers.Tokenizer, folder: Path, options: Options) -> bool:

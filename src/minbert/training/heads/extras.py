@@ -11,7 +11,7 @@ import torch
 
 from minbert.model.losses import LOSSES
 from minbert.tasks.extras import Extras
-from minbert.training.heads.linear import FITS, LinearHead, Matrix, Problem
+from minbert.training.heads.linear import FITS, LinearHead, Problem
 
 ROWS_TO_CHOOSE, HELD_OUT_SHARE, FEWEST_ROWS = 4000, 0.25, 20
 TEMPERATURES = (0.25, 0.5, 1.0, 2.0)  # a choice is judged at its best, since the model will be calibrated
@@ -25,7 +25,7 @@ class Say(NamedTuple):
     trust: float = 1.0  # the classes' mean vectors mislead where the columns decide
 
 
-CHOICES = (Say(0, 0), Say(0.3, 0), Say(1.5, 0), Say(10, 0, 0), Say(10, 10, 0))
+CHOICES = (Say(0, 0), Say(0.3, 0), Say(1.5, 0), Say(10, 0, 0), Say(10, 20, 0))
 UNTRIED = CHOICES[2]
 
 
@@ -52,15 +52,19 @@ def fit_with_extras(kind: str, problem: Problem, extras: Extras) -> LinearHead:
 def _fit(kind: str, problem: Problem, extras: Extras, say: Say) -> LinearHead:
     width = (problem.features.shape[1] - extras.width) // (1 + extras.factors)
     texts, columns = problem.features[:, :width], problem.features[:, width : width + extras.width]
-    factors = extras.factors if say.products else 0
     # Centred, or a product would mostly repeat its factor, and a column the bias.
     centre, usual = texts[problem.is_row].mean(0), columns[problem.is_row].mean(0)
     side = [say.columns * (columns - usual) * problem.is_row[:, None]]
-    side += [say.products * (texts - centre) * columns[:, i, None] for i in range(factors)]
+    if say.products:  # with a factor of 1 too, which sets where a number turns the meaning
+        factors = np.pad(columns[:, : extras.factors], ((0, 0), (1, 0)), constant_values=1)
+        side += [say.products * (texts - centre) * factor[:, None] for factor in factors.T]
     head = FITS[kind](problem._replace(features=texts, side=np.hstack(side), trust=say.trust))
-    of_texts, of_columns, of_products = np.split(head.weight, [width, width + extras.width], axis=1)
-    of_columns, of_products = say.columns * of_columns, say.products * of_products
-    bias = head.bias - of_columns @ usual
-    of_columns[:, :factors] -= of_products.reshape(len(bias), factors, width) @ centre
-    unused: Matrix = np.zeros((len(bias), (extras.factors - factors) * width), np.float32)
-    return LinearHead(np.hstack([of_texts, of_columns, of_products, unused]), bias)
+    of_texts, of_columns, rest = np.split(head.weight, [width, width + extras.width], axis=1)
+    of_products = np.zeros((len(head.bias), 1 + extras.factors, width), np.float32)  # [K, 1 + F, D]
+    if say.products:
+        of_products = say.products * rest.reshape(of_products.shape)
+    of_columns = say.columns * of_columns
+    bias = head.bias - of_columns @ usual - of_products[:, 0] @ centre
+    of_columns[:, : extras.factors] -= of_products[:, 1:] @ centre
+    weights = [of_texts + of_products[:, 0], of_columns, of_products[:, 1:].reshape(len(bias), -1)]
+    return LinearHead(np.hstack(weights), bias)
