@@ -8,8 +8,11 @@ from typing import Any
 from minbert.audit import extras, rows, tokens
 from minbert.audit.classes import class_findings
 from minbert.audit.finding import Finding
+from minbert.audit.spans import span_findings
 from minbert.data.tables.cells import excerpt
+from minbert.errors import quoted
 from minbert.inference.evaluation import overall
+from minbert.runtime.console import counted
 from minbert.tasks.corpus import TaskData
 from minbert.training.plan import Plan
 
@@ -64,6 +67,7 @@ def _findings(plan: Plan, name: str) -> Iterator[Finding]:
         rows.totals(task),
         rows.conflicts(task),
         class_findings(task),
+        span_findings(task, plan.tokenizer),
         tokens.cut_texts(task, plan.tokenizer, plan.spec.shape.max_length, in_windows=plan.spec.in_windows),
         extras.extra_findings(task),
         tokens.unknown_tokens(task, plan.tokenizer),
@@ -96,6 +100,10 @@ def _overview(task: TaskData, folds: int) -> dict[str, Any]:
 
 
 def _labels_in_words(labels: dict[str, Any], rows: int) -> str:
+    if "types" in labels:
+        spans, types = counted(sum(labels["types"].values()), "span"), labels["types"]
+        without = counted(labels["rows_without_spans"], "row has", "rows have")
+        return f"{spans} of {counted(len(types), 'type')}: {quoted(map(excerpt, types), 5)}. {without} none"
     if "classes" not in labels:
         return "Values from {min:g} to {max:g}, with mean {mean:.4g}".format(**labels)
     ranked = sorted(labels["classes"].items(), key=lambda item: -item[1])

@@ -30,6 +30,7 @@ MOST_EXTRA_COLUMNS = 50
 SEED = 11711
 BUDGET_KEYS = ("steps", "epochs", "time")
 LENGTH_KEYS = ("steps", "epochs", "stages")
+_NOT_FOR_SPANS = ("extra_columns", "label_names", "descriptions", "class_weights", "target_precision")
 
 
 def parse_seconds(time: str) -> float:
@@ -118,7 +119,7 @@ class Branch(Settings):
 
 
 class TaskConfig(Settings):
-    kind: Literal["classification", "multilabel", "regression"]
+    kind: Literal["classification", "multilabel", "regression", "spans"]
     train: Sources
     dev: Sources = []
     test: Sources = []
@@ -153,6 +154,9 @@ class TaskConfig(Settings):
         head, is_pair = self.head, len(self.text) == 2
         features = PAIR_FEATURES if head.pair == "apart" else TEXT_FEATURES
         files = [*self.train, *self.dev, *self.test]
+        not_for_spans = [key for key in _NOT_FOR_SPANS if getattr(self, key)] + ["head"] * (
+            head.model_dump() != HeadConfig().model_dump()
+        )
         problems = {
             "give a train file, or descriptions of the classes": not (self.train or self.descriptions),
             "descriptions are for the classes of single texts, not for pairs or a regression": (
@@ -183,7 +187,8 @@ class TaskConfig(Settings):
                 head.single_logit and self.kind != "classification"
             ),
             'several label columns need kind = "multilabel", or a task each': (
-                self.kind != "multilabel" and any(len(f.label or self.label) > 1 for f in files)
+                self.kind not in ("multilabel", "spans")
+                and any(len(f.label or self.label) > 1 for f in files)
             ),
             'label_separator needs kind = "multilabel"': self.label_separator and self.kind != "multilabel",
             "a regression has no classes, so it takes no label_names or class_weights": (
@@ -207,6 +212,8 @@ class TaskConfig(Settings):
             "every file of a task needs the same number of extra_columns": any(
                 f.extra_columns is not None and len(f.extra_columns) != len(self.extra_columns) for f in files
             ),
+            "spans are found in one text. Name one column": self.kind == "spans" and is_pair,
+            f"a task of spans takes no {', '.join(not_for_spans)}": self.kind == "spans" and not_for_spans,
             "every file of a task needs the same number of text columns": any(
                 len(f.text or self.text) != len(self.text) for f in files
             ),

@@ -22,6 +22,16 @@ class LabelCells(NamedTuple):
 
     columns: dict[str, list[Cell]]
     where: Callable[[int], str]  # a row's file and line
+    texts: Sequence[Texts] = ()  # for labels that point into them
+    note: Callable[[int, str, str], None] = lambda row, code, message: None  # hears of what is amiss in a row
+
+
+class Problem(NamedTuple):
+    """With one label, which was mended or left out."""
+
+    line: int
+    code: str
+    message: str
 
 
 # Gives each row's label, or None for a row that has none.
@@ -38,6 +48,7 @@ class File:
     unlabelled_lines: list[int]
     unlabelled_texts: list[Texts] = field(repr=False)
     has_labels: bool
+    problems: Sequence[Problem] = ()
 
 
 @dataclass(frozen=True)
@@ -112,7 +123,8 @@ def read_examples(
     origins = [np.empty((0, 2), np.int64)]
     for source in sources:
         table = open_source(source, [*(source.text or ()), *(source.label or ())])
-        lines, all_texts, found = _read_table(table, source, read_labels, need_labels)
+        problems: list[Problem] = []
+        lines, all_texts, found = _read_table(table, source, read_labels, need_labels, problems)
         kept = [i for i, label in enumerate(found or ()) if label is not None]
         left = [i for i in range(len(lines)) if found is None or found[i] is None]
         texts += [all_texts[i] for i in kept]
@@ -126,15 +138,18 @@ def read_examples(
                 unlabelled_lines=[lines[i] for i in left],
                 unlabelled_texts=[all_texts[i] for i in left],
                 has_labels=bool(kept),
+                problems=problems,
             )
         )
         if need_labels and not kept:
+            if problems:
+                raise MinbertError(f"{table.place(problems[0].line)}: {problems[0].message}")
             raise MinbertError(f"{table.name} has no row with a label. Fill the labels in, or leave it out.")
     return Examples(texts, labels, files, np.concatenate(origins))
 
 
 def _read_table(
-    table: Table, source: Source, read_labels: LabelReader, need_labels: bool
+    table: Table, source: Source, read_labels: LabelReader, need_labels: bool, problems: list[Problem]
 ) -> tuple[list[int], list[Texts], Sequence[Any] | None]:
     text_columns = [table.column(column) for column in source.text or ()]
     parts, input_columns = len(text_columns), text_columns + extra_places(table, source.extra_columns or ())
@@ -159,4 +174,8 @@ def _read_table(
         return lines, texts, None
     names = [table.columns[i].strip() for i in label_columns]
     columns = dict(zip(names, cells, strict=True))
-    return lines, texts, read_labels(LabelCells(columns, lambda row: table.place(lines[row])))
+
+    def note(row: int, code: str, message: str) -> None:
+        problems.append(Problem(lines[row], code, message))
+
+    return lines, texts, read_labels(LabelCells(columns, lambda row: table.place(lines[row]), texts, note))

@@ -38,7 +38,7 @@ from minbert.spec.stored import (
     stored_configs,
     write_spec,
 )
-from minbert.tasks.kind import Outputs
+from minbert.tasks.kind import Outputs, largest_difference
 from minbert.tasks.resampling import Floats, Gain, resampled
 from minbert.text.packing import make_batches
 from minbert.text.tokenizer import Texts
@@ -160,10 +160,8 @@ def _compare(original: Predictor, backend: Backend, texts: Mapping[str, list[Tex
     for inputs in (texts, *({name: rows[-1:]} for name, rows in texts.items())):  # also a batch of one
         ours, theirs = (own.run(inputs).outputs for own in (original, replace(original, backend=backend)))
         for name in inputs:
-            # Relative to the outputs where those are large, as a regression's may be in its own units.
-            differences.append(
-                float(abs(ours[name] - theirs[name]).max() / max(1, abs(ours[name]).max() / 20))
-            )
+            difference = largest_difference if name == EMBEDDING else original.spec.kinds[name].difference
+            differences.append(difference(ours[name], theirs[name]))
             if not differences[-1] <= TOLERANCE:
                 raise MinbertError(
                     f"The export's outputs for \"{name}\" differ from the model's by "
@@ -199,7 +197,9 @@ def _quantize(
         say(f"Quantizing, with {kept} of {counted(len(ranked), 'weight')} kept in float.")
         int8.quantize(source, graph, ranked[kept:])
         rounded = run_and_score(replace(original, backend=OnnxBackend(graph, original.spec)), rows).outputs
-        moved = {name: own + rounded[name] - exact[name] for name, own in out_of_fold.items()}
+        moved = {
+            name: kinds[name].shifted(own, exact[name], rounded[name]) for name, own in out_of_fold.items()
+        }
         after = scores({**rounded, **moved})
         losses = [
             f'"{name}" from {before[name][0]:.3f} to {after[name][0]:.3f} on {len(own):,} rows'

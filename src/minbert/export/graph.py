@@ -119,7 +119,7 @@ class Padded(nn.Module):
         head = self.readers[task]
         pooled = self.encoder.pool(states[:, 0]) if head.config.reads_pooler else None
         summaries = head.summarize(states, real, pooled)
-        if task in head_graphs(self.spec):
+        if task in (*head_graphs(self.spec), *self.spec.tagging):
             return summaries
         if head.parts == 1:
             return head(summaries[:, None])

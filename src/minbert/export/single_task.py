@@ -18,6 +18,7 @@ from minbert.spec.model import ModelSpec, TaskSpec
 from minbert.tasks.classes import Classes
 from minbert.tasks.kind import Outputs
 from minbert.tasks.multilabel import Multilabel
+from minbert.tasks.regression import Regression
 from minbert.text.packing import Batch
 from minbert.text.tokenizer import Tokenizer
 
@@ -54,6 +55,7 @@ def require_exportable(spec: ModelSpec, name: str) -> None:
     if spec.shape.family not in _NAMES:
         kind = spec.shape.config["model_type"] if spec.shape.config else spec.shape.family
         raise MinbertError(f"The head that transformers gives {kind} cannot hold ours. Export to ONNX.")
+    spec.require_no_spans([name], "--transformers", "Export to ONNX.")
     if spec.in_windows or spec.extras(name).names:
         raise MinbertError("transformers reads neither windows nor extra columns. Export to ONNX.")
     poolings = ("cls", "mean") if head.traits.unit_vectors else ("cls", "pooler")
@@ -72,7 +74,9 @@ def require_exportable(spec: ModelSpec, name: str) -> None:
 def _final_scale(task: TaskSpec) -> tuple[float, float]:
     """Their logits are ours times the first plus the second: calibrated, or in the labels' units."""
     labels = task.labels
-    return (1 / labels.temperature, 0.0) if isinstance(labels, Classes) else (labels.scale, labels.shift)
+    if isinstance(labels, Regression):
+        return labels.scale, labels.shift
+    return (1 / labels.temperature if isinstance(labels, Classes) else 1.0), 0.0
 
 
 def _head(network: Network, spec: ModelSpec, name: str) -> tuple[Affine, Affine]:

@@ -22,7 +22,7 @@ _STAMP = re.compile(
     r"\d{4}[-/]\d\d?[-/]\d\d?([t ].*)?|\d\d?[-/.]\d\d?[-/.]\d{2}(\d\d)?( .*)?|\d\d?:\d\d(:\d\d)?"
     r"|[a-z]{3} [a-z]{3} \d\d \d\d:\d\d.*|https?://\S+|[^\s@]+@\S+"
 )
-_STRUCTURE = re.compile(r"""\[[^\[{]*\]$|\[\s*(\[|\{)|\{\s*["'}]""")
+_STRUCTURE = re.compile(r"""\[[^\[{]*\]$|\[\s*[\[{(]|\{\s*["'}]""")
 _JOINED_IDS = re.compile(r"\d+( ?[,;|] ?\d+)+")
 _DOTTED_CODE = re.compile(r"\d+(\.\d+)+")
 _LOOKED_AT = 500

@@ -12,8 +12,8 @@ from minbert.errors import MinbertError, no_such_file
 from minbert.guess.label_names import is_name_list
 from minbert.guess.vocabulary import DOCUMENTS, FILLER, SPLITS, word_set, words
 
-_TABLES = word_set(".csv .tsv .tab .psv .jsonl .ndjson .parquet .xlsx .xlsm .xls .ods")
-_MAYBE_TABLES = word_set(".txt .json .dat .data") | {f".{split}" for split in SPLITS}
+_TABLES = word_set(".csv .tsv .tab .psv .jsonl .ndjson .conll .iob .bio .parquet .xlsx .xlsm .xls .ods")
+_MAYBE_TABLES = word_set(".txt .json .dat .data .annotated") | {f".{split}" for split in SPLITS}
 _SHARD = re.compile(r"\d+-of-\d+")
 
 

@@ -14,6 +14,9 @@ from minbert.tasks.classes import MAX_CLASSES, label_key
 from minbert.tasks.label_sets import class_scores, read_label_sets
 
 _FEW_NUMBERS = 20
+_TYPE_OF_A_SPAN = re.compile(
+    r"""[\[(]\d+, ?\d+, ?["']([^"']+)["'][\])]|["'](?:labels?|type)["']: ?\[?["']([^"']+)["']"""
+)
 _AS_REGRESSION = 'set kind = "regression"'
 _AS_CLASSES = 'set kind = "classification"'
 
@@ -23,7 +26,7 @@ class Target:
     """One task's labels."""
 
     columns: tuple[SampledColumn, ...]
-    kind: Literal["classification", "multilabel", "regression"]
+    kind: Literal["classification", "multilabel", "regression", "spans"]
     why: str
     labels: frozenset[str] = frozenset()
     separator: str | None = None  # only where the default would split wrongly
@@ -98,6 +101,8 @@ def _multilabel(column: SampledColumn, cells: Iterable[list[str]], form: str) ->
 
 
 def _from_structures(column: SampledColumn, sure: bool) -> Target | None:
+    if types := _types_of_spans(column):
+        return Target((column,), "spans", "offsets into the text", types)
     scores = [class_scores(cell) for cell in spread(column.filled)]
     are_scores = all(row is not None and all(0 <= score <= 1 for score in row.values()) for row in scores)
     if not are_scores and any("{" in cell or "[" in cell[1:] for cell in spread(column.filled)):
@@ -110,10 +115,20 @@ def _from_structures(column: SampledColumn, sure: bool) -> Target | None:
     target = _multilabel(column, cells, "a score a class" if are_scores else "lists")
     if are_scores and max(map(len, cells)) <= 1:
         return replace(target, kind="classification") if any(scores) else None
+    if max(map(len, cells)) == 1 and all(cell.startswith('["') for cell in column.filled):
+        why = f"{len(target.labels):,} classes, each in a list of one"  # as labelling tools write them
+        target = replace(target, kind="classification", why=why)
     # Vectors and lists of tokens repeat items, or have too many.
     repeating = sum(len(set(cell)) < len(cell) for cell in cells) > 0.2 * len(cells)
     recur = len(target.labels) <= sum(map(len, cells)) / 2 or sure or column.named(LABEL)
     return target if recur and not repeating and 2 <= len(target.labels) <= MAX_CLASSES else None
+
+
+def _types_of_spans(column: SampledColumn) -> frozenset[str]:
+    """By pattern, since a sampled cell may have lost its end."""
+    with_offsets = (cell for cell in column.filled if re.search(r"start|[\[(]\s*\d", cell[:200]))
+    found = (own for cell in with_offsets for own in _TYPE_OF_A_SPAN.findall(cell))
+    return frozenset(label_key(first or second) for first, second in found)
 
 
 def _split(values: Iterable[str], marks: str) -> list[list[str]]:

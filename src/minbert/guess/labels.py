@@ -7,14 +7,19 @@ from minbert.guess.columns import SampledColumn
 from minbert.guess.kinds import Target, flags_target, is_flag, read_target
 from minbert.guess.remarks import Remarks, listed
 from minbert.guess.sample import Sample
+from minbert.guess.spans import words_to_find
 from minbert.guess.vocabulary import CLASS, GENERIC_LABEL, ID, LABEL, METADATA, SPLITS, YES
 from minbert.tasks.classes import MAX_CLASSES, label_key
 
 _MOST_UNNAMED = 3  # more unexplained columns than this are a database's export, not labels
 
 
-def named_targets(sample: Sample, columns: Sequence[SampledColumn], id_count: int) -> list[Target]:
+def named_targets(
+    sample: Sample, columns: Sequence[SampledColumn], texts: Sequence[SampledColumn], id_count: int
+) -> list[Target]:
     """The tasks of the columns that the user named."""
+    spans = words_to_find(columns, texts)
+    columns = [column for column in columns if not any(column in target.columns for target in spans)]
     flags = [column for column in columns if is_flag(column)]
     targets = [flags_target(flags)] if len(flags) > 1 else []
     for column in (column for column in columns if column not in flags or len(flags) == 1):
@@ -22,7 +27,7 @@ def named_targets(sample: Sample, columns: Sequence[SampledColumn], id_count: in
         if target is None:
             raise MinbertError(f"{sample}: {column} cannot be the label, since {_fault(column)}")
         targets.append(target)
-    return targets
+    return targets + spans
 
 
 def possible_targets(
@@ -34,8 +39,10 @@ def possible_targets(
     if splits := [column for column in rest if column.counts.keys() <= SPLITS.keys()]:
         remarks.choice(f"{sample}: {splits[0]} names splits. To keep them, save each as a file of its own.")
     rest = [column for column in rest if column not in ignored and column not in splits]
+    rest = [column for column in rest if not _is_prodigys(sample, column)]
+    found = words_to_find(rest, texts)
+    rest = [column for column in rest if not any(column in target.columns for target in found)]
     flags = [c for c in rest if is_flag(c) and not c.named(METADATA) and not _is_the_label(c)]
-    found = []
     if sum(not YES.isdisjoint(column.counts) for column in flags) > 1:
         found.append(flags_target(flags))
         rest = [column for column in rest if column not in flags]
@@ -59,6 +66,7 @@ def possible_extras(sample: Sample, used: Sequence[SampledColumn]) -> list[Sampl
         if column not in used
         and len(column.counts) > 1
         and not (column.named(ID | GENERIC_LABEL) or _is_id(column) or is_code(column))
+        and not _is_prodigys(sample, column)
         and not (column.stamps or column.structured or column.counts.keys() <= SPLITS.keys())
     ]
 
@@ -78,6 +86,12 @@ def offer_the_rest(sample: Sample, found: list[Target], chosen: list[Target], re
         remarks.choice(f"{sample}: {listed(left)} could be predicted too. Name each to predict with --label.")
 
 
+def _is_prodigys(sample: Sample, column: SampledColumn) -> bool:
+    """Its verdict on a row, which the reader has acted on, or its own bookkeeping."""
+    name = column.name or ""
+    return sample.find("_task_hash") is not None and (name == "answer" or name.startswith("_"))
+
+
 def _is_the_label(column: SampledColumn) -> bool:
     """Named `label` or `gold_label`, but not `label_sports`, which is one of several."""
     return bool(column.words) and column.words[-1] in GENERIC_LABEL | {"labels"}
@@ -85,7 +99,11 @@ def _is_the_label(column: SampledColumn) -> bool:
 
 def _is_expected(target: Target) -> bool:
     first = target.columns[0]
-    return len(target.columns) > 2 or (first.named(LABEL) and not first.named(METADATA - {"name"}))
+    return (
+        target.kind == "spans"
+        or len(target.columns) > 2
+        or (first.named(LABEL) and not first.named(METADATA - {"name"}))
+    )
 
 
 def _is_id(column: SampledColumn) -> bool:

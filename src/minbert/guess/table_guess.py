@@ -77,7 +77,7 @@ def guess_table(sample: Sample, hints: Hints) -> TableGuess:
     if not texts:
         return TableGuess(sample, [], [], remarks)
     if labels:
-        targets = named_targets(sample, labels, hints.id_count)
+        targets = named_targets(sample, labels, texts, hints.id_count)
     else:
         targets = choose_targets(sample, possible_targets(sample, texts, hints.id_count, remarks), remarks)
     if len(texts) == 2 and not hints.id_count:

@@ -71,6 +71,8 @@ def _names(found: Sequence[tuple[Group, Target]]) -> list[str]:
 
 def _label_words(target: Target) -> list[str]:
     words = target.columns[0].words if len(target.columns) == 1 else []
+    if target.kind == "spans":
+        return [word for word in words if word not in _NOT_IN_NAMES] or ["spans"]
     kept = [word for word in words if word not in _NOT_IN_NAMES]
     return [word for word in kept if word != "score"] or kept
 
@@ -97,6 +99,8 @@ def _explain(task: Task, remarks: Remarks) -> None:
 
 
 def _extras(task: Task, group: Group, remarks: Remarks) -> list[str | int]:
+    if task.target.kind == "spans":
+        return []
     targets, samples = group.table.targets, [file.sample for own in task.files.values() for file in own]
     used = [*task.target.texts, *(column for target in targets for column in target.columns)]
     found = possible_extras(group.table.sample, used)

@@ -3,8 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-import numpy as np
-
 from minbert.inference import review
 from minbert.inference.explanations import explanations
 from minbert.inference.predictor import Predictor, Result, say_cut
@@ -19,11 +17,11 @@ def answers_from(
 ) -> list[Answer]:
     """`result` is of these rows, from a run `with_novelty`."""
     own, outputs = predictor.spec.tasks[task], result.outputs[task]
-    answers = own.labels.predictions(outputs, detail)
+    answers = own.labels.quoting(own.labels.predictions(outputs, detail), rows)
     if own.review:
         for answer, novelty in zip(answers, result.novelty[task].tolist(), strict=True):
             answer |= review.marks(own.review, answer["confidence"], novelty)
-    if detail.explain:
+    if "explanation" in _asked_for(own, detail):
         for answer, words in zip(answers, explanations(predictor, task, rows, outputs), strict=True):
             answer["explanation"] = words
     for answer, is_cut in zip(answers, result.is_cut[task].tolist(), strict=True):
@@ -35,19 +33,20 @@ def answers_from(
 def answer_fields(task: TaskSpec, detail: Detail) -> list[str]:
     """The names of an answer's cells in a table."""
     marks = review.FIELDS if task.review else ()
-    return [*task.labels.columns(detail), *marks, *_asked_for(detail)]
+    return [*task.labels.columns(detail), *marks, *_asked_for(task, detail)]
 
 
 def example_answer(task: TaskSpec, detail: Detail) -> Answer:
     """A made-up one, which shows each field's type."""
-    (answer,) = task.labels.predictions(np.zeros((1, task.labels.width), np.float32), detail)
+    (answer,) = task.labels.predictions(task.labels.no_outputs(1), detail)
     marks = review.marks(task.review, 0.0, 0.0) if task.review else {}
-    return answer | marks | _asked_for(detail)
+    return answer | marks | _asked_for(task, detail)
 
 
-def _asked_for(detail: Detail) -> Answer:
-    """The fields that come last, each with an empty value."""
-    return ({"explanation": []} if detail.explain else {}) | ({"cut": False} if detail.mark_cut else {})
+def _asked_for(task: TaskSpec, detail: Detail) -> Answer:
+    """The fields that come last, each with an empty value. Spans are their own explanation."""
+    explained = detail.explain and not task.labels.tags_tokens
+    return ({"explanation": []} if explained else {}) | ({"cut": False} if detail.mark_cut else {})
 
 
 class Answering:

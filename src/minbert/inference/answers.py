@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from minbert.config.schema import Column
 from minbert.data.examples import extra_places
@@ -13,7 +14,7 @@ from minbert.inference.answering import Answering, answer_fields
 from minbert.inference.predictor import WINDOW_ROWS, Predictor
 from minbert.runtime.console import counted, progress_bar, say
 from minbert.spec.model import ModelSpec
-from minbert.tasks.detail import Detail, cells
+from minbert.tasks.detail import Answer, Detail, cells
 
 WINDOW_CHARACTERS = 4_000_000  # long texts fill a window before its rows do
 EXPLAINED_ROWS = 128  # in a window. They are slow, and the progress bar should keep moving.
@@ -58,7 +59,7 @@ class Answers:
                 )
                 first_cut = first_cut or next(cut, None)
                 yield [
-                    (row, [cell for answer in answers for cell in cells(answer, self.detail)])
+                    (row, list(chain.from_iterable(map(self.cells, self.places, answers))))
                     for row, *answers in zip(rows, *by_task, strict=True)
                 ]
         if blank:
@@ -71,6 +72,9 @@ class Answers:
         answering.finish(
             first if self.detail.mark_cut else f"{first} --mark-cut adds a column that shows all."
         )
+
+    def cells(self, task: str, answer: Answer) -> list[Cell]:
+        return list(cells(answer, self.detail, self.predictor.spec.tasks[task].labels.cells))
 
     def inputs(self, task: str, rows: Sequence[Row]) -> list[Texts]:
         own, places = self.predictor.spec.tasks[task], self.places[task]

@@ -11,9 +11,10 @@ from minbert.errors import MinbertError
 from minbert.inference.answering import example_answer
 from minbert.inference.answers import Answers
 from minbert.tasks.classes import Classes
-from minbert.tasks.detail import cells
 
 _TYPES: dict[type, DType] = {bool: nw.Boolean(), int: nw.Int64(), float: nw.Float64(), str: nw.String()}
+_SPAN = {"start": int, "end": int, "label": str, "text": str, "confidence": float}
+_TYPES[dict] = nw.Struct({field: _TYPES[own] for field, own in _SPAN.items()})
 _HOLDS_CLASSES = re.compile(r"prediction|top\d+")
 
 
@@ -43,7 +44,7 @@ def with_answers(frame: nw.DataFrame[Any], answers: Answers) -> Any:
     examples = [
         cell
         for task in answers.places
-        for cell in cells(example_answer(tasks[task], answers.detail), answers.detail)
+        for cell in answers.cells(task, example_answer(tasks[task], answers.detail))
     ]
     series = []
     for position, (name, (task, field)) in enumerate(zip(answers.columns, answers.fields, strict=True)):
@@ -51,6 +52,8 @@ def with_answers(frame: nw.DataFrame[Any], answers: Answers) -> Any:
         types = {type(example)}
         if isinstance(kind, Classes) and _HOLDS_CLASSES.fullmatch(field):
             types = set(map(type, kind.classes))
+        elif kind.tags_tokens and field == "prediction":
+            types = {dict}
         values = [row[position] for row in rows]
         series.append(_series(frame, name, values, types, are_lists=isinstance(example, list)))
     return frame.with_columns(series).to_native()

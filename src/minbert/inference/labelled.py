@@ -24,7 +24,7 @@ def file_examples(
     texts, labels = _listed(text), _listed(label)
     if texts and len(texts) != len(task.text):
         raise MinbertError(f"This task reads {counted(len(task.text), 'text column')}, not {len(texts)}.")
-    if len(labels) > 1 and task.labels.kind != "multilabel":
+    if len(labels) > 1 and task.labels.kind not in ("multilabel", "spans"):
         raise MinbertError(f"This task has one label column, not {len(labels)}.")
     is_file = isinstance(data, str | os.PathLike)
     source = Source(
@@ -51,6 +51,9 @@ def say_skipped(examples: Examples) -> None:
     for file in examples.files:
         for note in file.table.notes:
             say(note)
+        if file.problems:
+            problem, count = file.problems[0], counted(len(file.problems), "span was", "spans were")
+            say(f"{count} mended or left out. {file.table.place(problem.line)}: {problem.message}")
         if lines := file.unlabelled_lines:
             first = file.table.place(lines[0])
             say(f"Skipped {counted(len(lines), 'row')} without a label, the first at {first}.")

@@ -38,16 +38,19 @@ class OnnxBackend:
         self.heads = {task: _session(graph.with_name(file)) for task, file in head_graphs(spec).items()}
         tasks = [*spec.tasks, EMBEDDING] if spec.embeds else list(spec.tasks)
         self._names = {task: graph_output(spec, task) for task in tasks}
-        found = {output.name: output.shape[1:] for output in self.session.get_outputs()}
+        found = {output.name: output.shape[-1:] for output in self.session.get_outputs()}
         widths = {task: found.get(name) for task, name in self._names.items()}
         widths |= {task: head.get_outputs()[0].shape[1:] for task, head in self.heads.items()}
         if set(found) != set(self._names.values()) or widths != {task: [spec.width(task)] for task in tasks}:
             raise MinbertError(f"{graph} does not match {SPEC_FILE}. Copy the export again.")
 
     def outputs(self, batch: Batch) -> dict[str, Outputs]:
-        read = {task: batch.read_by(task) for task in batch.sequences if task in self.heads}
+        read = {task: batch.read_by(task) for task in batch.sequences if task in (*self.heads, *batch.tagged)}
         outputs = self._run(batch.tokens, batch.sequences | {t: own[:, None] for t, (own, _) in read.items()})
         for task, (_, shares) in read.items():
+            if task in batch.tagged:
+                outputs[task] = outputs[task][batch.tagged[task].places]
+                continue
             summaries = outputs[task] if shares is None else shares @ outputs[task]
             values = [summaries.reshape(*batch.sequences[task].shape, -1), batch.extras.get(task)]
             given = {name: own for name, own in zip(HEAD_INPUTS, values, strict=True) if own is not None}
@@ -68,7 +71,12 @@ class OnnxBackend:
                 for group in np.split(items, _cuts(tokens.lengths[items].max(1).tolist()))
             ]
             for (task, rows), values in zip(asked.items(), zip(*runs, strict=True), strict=True):
-                outputs[task] = np.concatenate(values)[[place[tuple(item)] for item in rows.tolist()]]
+                order = [place[tuple(item)] for item in rows.tolist()]
+                if values[0].ndim == 2:
+                    outputs[task] = np.concatenate(values)[order]
+                else:  # for each token, which goes back without its padding
+                    each, lengths = list(chain.from_iterable(values)), tokens.lengths[items[:, 0]]
+                    outputs[task] = np.concatenate([each[i][: lengths[i]] for i in order])
         return outputs
 
 

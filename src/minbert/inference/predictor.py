@@ -58,8 +58,7 @@ class Predictor:
         """
         if EMBEDDING in inputs:
             self.spec.require_embedding()
-        widths = {task: self.spec.width(task) for task in inputs}
-        outputs = {task: np.zeros((len(rows), widths[task]), np.float32) for task, rows in inputs.items()}
+        outputs = {task: self._no_outputs(task, len(rows)) for task, rows in inputs.items()}
         reviews = {task: own for task, own in self.spec.reviews.items() if with_novelty and task in inputs}
         novelties = {task: np.zeros(len(inputs[task])) for task in reviews}
         is_cut = {task: np.zeros(len(rows), bool) for task, rows in inputs.items()}
@@ -70,6 +69,8 @@ class Predictor:
                 found, vectors = self._pass(batch, [task for task in reviews if task in batch.rows])
                 for task, values in found.items():
                     _require_finite(values)
+                    if task in batch.tagged:
+                        values = self.spec.kinds[task].decoded(values, batch.offsets(task))
                     outputs[task][start + batch.rows[task]] = values
                     is_cut[task][start + batch.rows[task]] = batch.is_cut[task]
                 for task, values in vectors.items():
@@ -79,6 +80,11 @@ class Predictor:
                 if advance:
                     advance(sum(map(len, batch.rows.values())) * share[1])
         return Result(outputs, cut, is_cut, novelties)
+
+    def _no_outputs(self, task: str, rows: int) -> Outputs:
+        if task == EMBEDDING:
+            return np.zeros((rows, self.spec.shape.hidden), np.float32)
+        return self.spec.task(task).labels.no_outputs(rows)
 
     def _pass(self, batch: Batch, embedded: Collection[str]) -> tuple[dict[str, Outputs], dict[str, Outputs]]:
         """The batch's outputs, and from the same pass the vectors of some tasks: [rows, texts, hidden]."""

@@ -37,6 +37,7 @@ def without_earlier_answers(table: Table, kinds: Mapping[str, AnyKind]) -> Table
             ours.update(map(name_key, WorkColumns.of(task)))
         if is_worksheet or all(has_column(table, f"{task}_{field}") for field in kind.columns(PLAIN)):
             ours.update(name_key(name) for name in table.columns if is_answer_column(task, name))
+            ours.update(name_key(f"{task}_{field}") for field in kind.columns(PLAIN))
     if not ours:
         return table
     say(f"{table.name} has the answers of an earlier run. The new ones take their place.")
@@ -54,6 +55,8 @@ class Worksheet:
     whole: Table  # with the columns of an earlier worksheet, which `answers.table` lacks
 
     def __post_init__(self) -> None:
+        fix = "Name the other tasks with --task, or leave out --worksheet."
+        self.answers.predictor.spec.require_no_spans(self.answers.places, "A worksheet", fix)
         if taken := [name for name in self._own_columns if has_column(self.table, name)]:
             raise MinbertError(f"{self.table.name} already has a column {quoted(taken)}. Rename it.")
 

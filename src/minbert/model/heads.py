@@ -129,3 +129,14 @@ class Head(Reader):
         """Make the untrained head answer about `output`."""
         last = [module for module in self.scorer.modules() if isinstance(module, nn.Linear)][-1]
         last.bias.data.copy_(output)
+
+
+class Tagger(Head):
+    """A linear layer on each token. There is nothing to sum up, so its summaries are its outputs."""
+
+    @property
+    def needs_tokens(self) -> bool:
+        return True
+
+    def summarize(self, states: Tensor, real: Tensor, pooled: Tensor | None = None) -> Tensor:
+        return self.scorer(self.dropout(states))

@@ -25,4 +25,5 @@ LOSSES: dict[str, Loss] = {
     "classification": _cross_entropy,
     "multilabel": _binary_cross_entropy,
     "regression": _squared_error,
+    "spans": _cross_entropy,  # summed over a row's tokens too
 }

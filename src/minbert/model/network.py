@@ -17,7 +17,7 @@ from minbert.encoder.adapter import Adapter
 from minbert.encoder.families import make_encoder
 from minbert.encoder.layout import Layout, to_device
 from minbert.encoder.linear import Linear
-from minbert.model.heads import Embedding, Head, Reader
+from minbert.model.heads import Embedding, Head, Reader, Tagger
 from minbert.spec.model import EMBEDDING, ModelSpec, TaskSpec
 from minbert.text.packing import Batch, Indices, Packed
 
@@ -50,7 +50,9 @@ class Network(nn.Module):
         with torch.device("meta"):
             self.encoder = make_encoder(spec.shape, dropout)
         self.head_of = {
-            name: Head(task.head, spec.shape.hidden, task.labels.width, dropout, task.extras)
+            name: (Tagger if task.labels.tags_tokens else Head)(
+                task.head, spec.shape.hidden, task.labels.width, dropout, task.extras
+            )
             for name, task in spec.tasks.items()
         }
         self.branch_of = {name: self._branch(task) for name, task in spec.tasks.items()}
@@ -104,6 +106,11 @@ class Network(nn.Module):
             summaries = self._summaries(batch.tokens, sequences, start)
         outputs = {}
         for task, (_, shares) in read.items():
+            if task in batch.tagged:
+                outputs[task] = summaries[task].index_select(
+                    0, to_device(batch.tagged[task].places, self.device)
+                )
+                continue
             own = summaries[task] if shares is None else to_device(shares, self.device) @ summaries[task]
             extras = to_device(batch.extras[task], self.device) if task in batch.extras else None
             outputs[task] = self.reader(task)(own.unflatten(0, batch.sequences[task].shape), extras)
@@ -146,6 +153,8 @@ class Network(nn.Module):
     ) -> Tensor:
         if head.needs_tokens:
             places, real = layout.padded(sequences)
+            if isinstance(head, Tagger):  # its answers stay packed
+                places = places[real]
         else:
             places = (sequences if cls_only else layout.starts[sequences])[:, None]
             real = places >= 0

@@ -23,7 +23,8 @@ def write_card(folder: Path, spec: ModelSpec, summary: dict[str, Any]) -> None:
             cells.append(_score_in_words(own) if own else "")
             if own:
                 figure = own["metric"], round(own["score"], 4)
-                results.append(EvalResult("text-classification", name, name, *figure, dataset_split=split))
+                job = "token-classification" if task.labels.tags_tokens else "text-classification"
+                results.append(EvalResult(job, name, name, *figure, dataset_split=split))
         rows.append(f"| {' | '.join(cells)} |")
     on_hub = not Path(spec.encoder).exists()
     base = f"`{spec.encoder}` at revision `{spec.encoder_revision}`" if on_hub else "an encoder from a folder"

@@ -16,6 +16,7 @@ from minbert.tasks.f1 import f1_by_class
 from minbert.tasks.kind import Outputs, Scorer
 from minbert.tasks.multilabel import Multilabel
 from minbert.tasks.regression import Regression
+from minbert.tasks.spans import Spans, exact
 
 MOST_CHANGED_ROWS = 1000  # listed for a task. All are counted.
 CHANGE_OF_A_NUMBER = 0.25  # of the labels' standard deviation. Any two models differ by a little.
@@ -84,10 +85,16 @@ class Contest:
             if self._distance(before[row], after[row]) > self._least_change:
                 gain = self._distance(before[row], label) - self._distance(after[row], label)
                 outcome: Outcome = "neither" if gain == 0 else "better" if gain > 0 else "worse"
-                found[outcome].append(ChangedRow(place, texts, label, before[row], after[row], outcome))
+                truth, old, new = (self._shown(own, texts[0]) for own in (label, before[row], after[row]))
+                found[outcome].append(ChangedRow(place, texts, truth, old, new, outcome))
         rows = [row for own in found.values() for row in own][:MOST_CHANGED_ROWS]
         counts = {outcome: len(own) for outcome, own in found.items()}
         return Changes(task, self._class_changes(candidate, among), counts, rows)
+
+    def _shown(self, label: Any, text: str) -> Any:
+        if isinstance(self.kind, Spans):
+            return [f"{text[start:end]} ({name})" for start, end, name in label]
+        return label
 
     def _class_changes(self, candidate: int, among: NDArray[np.bool_]) -> list[ClassChange]:
         """A class that is apart is measured on all the rows, since few of the others may have it."""
@@ -111,6 +118,9 @@ class Contest:
     def _common(self) -> AnyKind:
         """A kind that has every class, and reads `_outputs` as the guesses that they were made from."""
         kind = self.kind
+        if isinstance(kind, Spans):
+            types = (span.type for own in self.guesses for label in own for span in label)
+            return Spans(types=list({label_key(name): name for name in types}.values()))
         if not isinstance(kind, Classes):
             return Regression(spread=1)
         every = (name for own in (*self.guesses, self.rows.labels) for x in own for name in kind.names_in(x))
@@ -123,7 +133,7 @@ class Contest:
         kind = self._common
         if isinstance(kind, Classes):
             return 2 * kind.as_soft(kind.targets(labels)) - 1
-        return np.array(labels)[:, None]
+        return kind.targets(labels) if isinstance(kind, Spans) else np.array(labels)[:, None]
 
     def _labels(self, labels: Sequence[Any]) -> Sequence[Any]:
         if self.kind.kind != "multilabel":
@@ -132,9 +142,11 @@ class Contest:
 
     @cached_property
     def _least_change(self) -> float:
-        return 0 if isinstance(self.kind, Classes) else CHANGE_OF_A_NUMBER * float(np.std(self.rows.labels))
+        return CHANGE_OF_A_NUMBER * float(np.std(self.rows.labels)) if self.kind.kind == "regression" else 0
 
     def _distance(self, one: Any, other: Any) -> float:
+        if isinstance(self.kind, Spans):
+            return len(exact(one) ^ exact(other))
         if not isinstance(self.kind, Classes):
             return abs(one - other)
         return len(

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from minbert.data.examples import Examples
-from minbert.tasks import Classification
+from minbert.tasks import Classification, Spans
 from minbert.tasks.classes import Classes
 from minbert.tasks.detail import Answer
 from minbert.tasks.f1 import f1_by_class
@@ -105,6 +105,8 @@ def class_scores(names: Sequence[str], truth: Flags, guesses: Flags) -> list[Cla
 def details(kind: Kind, outputs: Outputs, rows: Examples) -> dict[str, Any]:
     """What `evaluate(details=True)` adds to a task's scores."""
     found: dict[str, Any] = {"interval": list(interval(kind, outputs, rows.labels))}
+    if isinstance(kind, Spans):
+        return found | {"classes": kind.by_type(outputs, rows.labels)}
     if not isinstance(kind, Classes):
         return found
     names, truth, guesses = class_flags(kind, outputs, rows)

@@ -1,7 +1,7 @@
 """The report: one HTML file that needs nothing else."""
 
 import json
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +16,13 @@ from minbert.report.listing import Listing, verdicts
 from minbert.report.quotes import Quote, quotes
 from minbert.report.review import outcomes
 from minbert.report.sections import SECTIONS, Section
+from minbert.report.span_section import span_section
 from minbert.runtime.console import duration
 from minbert.spec.model import ModelSpec
 from minbert.spec.stored import METRICS_FILE, SUMMARY_FILE
 
 Record = dict[str, Any]
+_SECTIONS: dict[str, Callable[..., Section]] = SECTIONS | {"spans": span_section}
 
 
 def read_history(folder: Path) -> tuple[Record, list[Record]]:
@@ -89,7 +91,7 @@ def _section(predictor: Predictor, scored: Scored, task: str, *, is_given: bool)
     def quoted(picked: list[int]) -> list[Quote]:
         return quotes(predictor, task, [rows.texts[row] for row in picked], outputs[picked])
 
-    section = SECTIONS[kind.kind](kind, outputs, rows, quoted)
+    section = _SECTIONS[kind.kind](kind, outputs, rows, quoted)
     if is_given and task in predictor.spec.reviews:
         section.tables.insert(0, outcomes(predictor, task, rows))
     return section

@@ -16,6 +16,8 @@ WHOLE_TEXT, BESIDE_A_MARK = 300, 50  # characters shown
 class Piece(NamedTuple):
     text: str
     is_marked: bool = False
+    title: str = ""  # of a span: its type
+    is_wrong: bool = False
 
 
 class Quote(NamedTuple):
@@ -58,3 +60,10 @@ def _start_of(text: str, length: int) -> str:
 def _on_one_line(text: str) -> str:
     """A line break parts the two texts of a pair."""
     return text.replace("\r", " ").replace("\n", " ")
+
+
+def with_spans(text: str, spans: Sequence[tuple[int, int, str, bool]]) -> Quote:
+    """Each span has its type, and whether it is a mistake."""
+    notes = iter(spans)
+    pieces = _pieces(text, [span[:2] for span in spans])
+    return Quote([Piece(own.text, True, *next(notes)[2:]) if own.is_marked else own for own in pieces])

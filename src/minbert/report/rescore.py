@@ -50,7 +50,7 @@ def _tfidf(known: ModelRows, scored: Scored, names: list[str]) -> dict[str, floa
     scores = {}
     for name in (name for name in names if not scored.scores["tasks"][name].get("out_of_fold")):
         with suppress(MinbertError):
-            if train := known.training_rows(name):
+            if name not in known.spec.tagging and (train := known.training_rows(name)):
                 scores[name] = tfidf_score(
                     known.spec.kinds[name], known.spec.extras(name), train, scored.rows[name]
                 )

@@ -25,6 +25,8 @@ def tfidf_scores(corpus: Corpus, dev: dict[str, Examples]) -> dict[str, float]:
     scores = {}
     for name, rows in dev.items():
         task = corpus.tasks[name]
+        if task.kind.tags_tokens:  # TF-IDF labels only whole texts
+            continue
         if name in corpus.cross_validated:
             scores[name] = _out_of_fold(task.kind, task.extras, task.train, corpus.folds[name])
         elif task.train:

@@ -24,6 +24,7 @@ from minbert.server.metrics import Counted, Metrics
 from minbert.server.requests import Question, Reply, as_query, read_question
 from minbert.spec.model import EMBEDDING, TaskSpec
 from minbert.tasks.classes import Classes
+from minbert.tasks.spans import Spans
 
 _PAGE_POLICY = "default-src 'none'; connect-src 'self'; style-src 'unsafe-inline'; script-src 'unsafe-inline'"
 _REFUSALS: dict[int | str, dict[str, Any]] = {
@@ -121,6 +122,8 @@ def _as_statuses() -> Iterator[None]:
 def _described(task: TaskSpec) -> dict[str, Any]:
     labels = {"labels": task.labels.classes} if isinstance(task.labels, Classes) else {}
     target = {"target_precision": task.review.target_precision} if task.review else {}
+    if isinstance(task.labels, Spans):
+        labels = {"labels": list(task.labels.types)}
     ordered = {"ordered": True} if getattr(task.labels, "ordered", False) else {}
     extras = [own.model_dump(include={"column", "type", "categories"}) for own in task.extras.columns]
     columns = {"text_columns": task.text, "extra_columns": extras} if extras else {}

@@ -3,8 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from minbert.spec.model import ModelSpec
-from minbert.text.packing import Batch, make_batches
+from minbert.text.offsets import token_offsets
+from minbert.text.packing import Batch, Tagged, make_batches
 from minbert.text.tokenizer import Texts, Tokenizer
 from minbert.text.windows import encode_in_windows
 
@@ -28,12 +31,27 @@ def batches_of(
         max_tokens=max_tokens,
         share=share,
         turns=turns,
-        in_windows=spec.in_windows,
+        window_margin=spec.window_margin if spec.in_windows else None,
     ):
-        yield replace(batch, extras={t: extras[t][rows] for t, rows in batch.rows.items() if t in extras})
+        tagged = {
+            task: _tagged(tokenizer, batch, task, [texts[task][row][0] for row in rows.tolist()])
+            for task, rows in batch.rows.items()
+            if task in spec.tagging
+        }
+        own = {task: extras[task][rows] for task, rows in batch.rows.items() if task in extras}
+        yield replace(batch, extras=own, tagged=tagged)
+
+
+def _tagged(tokenizer: Tokenizer, batch: Batch, task: str, texts: list[str]) -> Tagged:
+    places, offsets = batch.own_tokens(task, tokenizer.frame), token_offsets(tokenizer, texts)
+    read = [own.first(len(at)) for own, at in zip(offsets, places, strict=True)]
+    return Tagged(np.concatenate(places), read)
 
 
 def tokens_read(spec: ModelSpec, tokenizer: Tokenizer, sequences: Sequence[Texts]) -> list[int]:
     if spec.in_windows:
-        return [sum(len(own.ids) for own in windows) for windows in encode_in_windows(tokenizer, sequences)]
+        return [
+            sum(len(own.ids) for own in windows)
+            for windows in encode_in_windows(tokenizer, sequences, spec.window_margin)
+        ]
     return [len(own.ids) for own in tokenizer.encode(sequences)]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from minbert.config.schema import Branch, Column, HeadConfig, LongTexts, Precision, Settings
 from minbert.data.inputs import Texts
@@ -38,8 +38,8 @@ class TaskSpec(Settings):
 
     @model_validator(mode="after")
     def _can_be_reviewed(self) -> Self:
-        if self.review and self.labels.kind == "regression":
-            raise ValueError("a regression has no target precision")
+        if self.review and self.labels.kind in ("regression", "spans"):
+            raise ValueError("only classes have a target precision")
         return self
 
 
@@ -58,6 +58,7 @@ class ModelSpec(Settings):
     shape: EncoderShape
     max_length: PositiveInt
     long_texts: LongTexts = "cut"
+    window_margin: NonNegativeInt = 0  # tokens that a window shares with each neighbour
     precision: Precision
     vectors: Vectors = Vectors()
     tasks: Annotated[dict[str, TaskSpec], Field(min_length=1)]
@@ -79,6 +80,15 @@ class ModelSpec(Settings):
     @property
     def apart(self) -> set[str]:
         return {name for name, task in self.tasks.items() if task.head.pair == "apart"}
+
+    @property
+    def tagging(self) -> list[str]:
+        """The tasks that label each token."""
+        return [name for name, task in self.tasks.items() if task.labels.tags_tokens]
+
+    def require_no_spans(self, tasks: Iterable[str], what: str, fix: str) -> None:
+        if found := [name for name in tasks if name in self.tagging]:
+            raise MinbertError(f"{what} cannot yet work with spans, and {quoted(found)} finds spans. {fix}")
 
     @property
     def kinds(self) -> dict[str, AnyKind]:

@@ -16,6 +16,7 @@ from minbert.runtime import atomic
 from minbert.spec.model import ModelSpec
 from minbert.spec.stored import ROWS_FILE, require_whole
 from minbert.tasks.kind import Outputs
+from minbert.tasks.spans import flattened, unflattened
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,10 @@ class RowRecord:
     def write(self, folder: Path) -> None:
         arrays = {"encoder": self.encoder}
         for number, task in enumerate(self.tasks.values()):
-            arrays |= {f"{number}.{part}": own for part, own in vars(task).items() if own is not None}
+            parts = {part: own for part, own in vars(task).items() if own is not None}
+            if task.out_of_fold is not None and task.out_of_fold.dtype == object:
+                parts["spans"] = flattened(parts.pop("out_of_fold"))
+            arrays |= {f"{number}.{part}": own for part, own in parts.items()}
         about = json.dumps({"tasks": list(self.tasks), "digests": self.digests})
         with atomic.replacing(folder / ROWS_FILE) as scratch:
             save_file(
@@ -71,6 +75,9 @@ class RowRecord:
         with safe_open(folder / ROWS_FILE, "np") as file:
             arrays = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118 (not a dict)
             about = json.loads(file.metadata()["about"])
+        for number in [key.removesuffix(".spans") for key in arrays if key.endswith(".spans")]:
+            rows = len(arrays[f"{number}.scored"])
+            arrays[f"{number}.out_of_fold"] = unflattened(arrays[f"{number}.spans"], rows)
         tasks = {
             name: TaskRows(
                 arrays[f"{i}.trained"],

@@ -28,16 +28,21 @@ Label = bool | int | str
 
 # No leading zeros: "007" is an id. And "1.10" is not "1.1", which may be two sections of a list.
 _WHOLE_NUMBER = re.compile(r"\+?(-?(?:0|[1-9][0-9]{0,14}))(?:\.0+|,00?)?")
+_LIST_OF_ONE = re.compile(r'\["([^"\\]+)"\]')
 
 
 def spelling(cell: Cell) -> Label:
-    return cell if isinstance(cell, bool) else cell_text(cell).strip()
+    """Labelling tools write one class as a list of one."""
+    if isinstance(cell, bool):
+        return cell
+    text = cell_text(cell).strip()
+    return alone[1] if (alone := _LIST_OF_ONE.fullmatch(text)) else text
 
 
 @lru_cache(maxsize=4 * MAX_CLASSES, typed=True)
 def label_key(label: Label) -> str:
     """Equal for `1`, `1.0` and ` 1`, and for `Yes` and `yes`."""
-    text = " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
+    text = " ".join(unicodedata.normalize("NFKC", str(spelling(label))).casefold().split())
     number = _WHOLE_NUMBER.fullmatch(text)
     return str(int(number[1])) if number else text
 

@@ -31,7 +31,7 @@ class Classification(Classes):
             if (scores := class_scores(cell)) is not None:
                 labels.append(top_class(cells, row, scores))
             else:
-                labels.append(None if is_blank(cell) else spelling(cell))
+                labels.append(None if is_blank(cell) or cell == [] else spelling(cell))
         return labels
 
     @staticmethod

@@ -1,6 +1,6 @@
 """More of a prediction than its best answer: the top classes, every class's probability, or its reasons."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,10 +46,12 @@ class Detail:
 PLAIN = Detail()
 
 
-def cells(answer: Answer, detail: Detail) -> Iterator[Any]:
+def cells(answer: Answer, detail: Detail, of_prediction: Callable[[Any], Iterable[Any]]) -> Iterator[Any]:
     """An answer laid flat, in the order of `Kind.columns`."""
     for field, value in answer.items():
-        if field == "top":
+        if field == "prediction":
+            yield from of_prediction(value)
+        elif field == "top":
             yield from (cell for rank in value for cell in rank.values())
         elif field == "probabilities":
             yield from value.values()

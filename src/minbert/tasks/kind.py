@@ -1,7 +1,7 @@
 """What every task kind can do. An instance holds what was learned about one task's labels."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,17 +9,25 @@ from numpy.typing import NDArray
 
 from minbert.config.schema import Settings, TaskConfig
 from minbert.data.examples import Examples, LabelCells
+from minbert.data.inputs import Texts
 from minbert.data.tables import cell_text
 from minbert.tasks.detail import PLAIN, Answer, Detail
+from minbert.text.offsets import Offsets
 
-Outputs = NDArray[np.float32]  # [rows, width], straight from a head
+Outputs = NDArray[np.float32]  # [rows, width], straight from a head. Of spans, [rows] of tuples.
 Scorer = Callable[[NDArray[np.int64]], float]  # the metric on these rows
+
+
+def largest_difference(one: Outputs, other: Outputs) -> float:
+    """Relative to the outputs where those are large, as a regression's may be in its own units."""
+    return float(abs(one - other).max() / max(1, abs(one).max() / 20))
 
 
 class Kind(Settings):
     metric: ClassVar[str]  # the one that counts towards the overall score
     starts_at_prior: ClassVar[bool] = False  # whether an untrained head answers `constant_output`, not 0
     tunes: ClassVar[bool] = False  # whether `tuned` needs training rows kept back for it
+    tags_tokens: ClassVar[bool] = False  # whether the head answers for each token, not for each row
 
     @staticmethod
     @abstractmethod
@@ -38,7 +46,37 @@ class Kind(Settings):
     @property
     @abstractmethod
     def width(self) -> int:
-        """How many numbers the head gives for a row."""
+        """How many numbers the head gives for a row, or for a token."""
+
+    def no_outputs(self, rows: int) -> Outputs:
+        """To be filled in."""
+        return np.zeros((rows, self.width), np.float32)
+
+    def aligned(self, targets: NDArray[Any], tokens: Sequence[Offsets]) -> NDArray[Any]:
+        """A batch's targets, one for each of the head's answers."""
+        return targets
+
+    def decoded(self, values: Outputs, tokens: Sequence[Offsets]) -> Outputs:
+        """A head's answers for a batch, one for each row."""
+        return values
+
+    def quoting(self, answers: list[Answer], rows: Sequence[Texts]) -> list[Answer]:
+        """With whatever they cite of their texts."""
+        return answers
+
+    def as_label(self, prediction: Any) -> Any:
+        return prediction
+
+    def cells(self, prediction: Any) -> Iterator[Any]:
+        """A prediction in a table."""
+        yield prediction
+
+    def difference(self, one: Outputs, other: Outputs) -> float:
+        return largest_difference(one, other)
+
+    def shifted(self, outputs: Outputs, before: Outputs, after: Outputs) -> Outputs:
+        """`outputs`, changed as `before` was to give `after`."""
+        return outputs + after - before
 
     @abstractmethod
     def targets(self, labels: Sequence[Any]) -> NDArray[Any]:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from minbert.text.offsets import Offsets
 from minbert.text.tokenizer import Texts, Tokenizer, Tokens
 from minbert.text.windows import encode_in_windows
 
@@ -54,7 +55,16 @@ class Windows(NamedTuple):
     """Which text each packed sequence is a stretch of."""
 
     owners: Indices  # [S]
+    numbers: Indices  # [S]: its place among its owner's windows
+    margins: Indices  # [S, 2]
     max_tokens: int  # to be encoded at a time, since one text may have more
+
+
+class Tagged(NamedTuple):
+    """The tokens that a task labels one by one: each of its rows' own, once, and in order."""
+
+    places: Indices  # among the tokens of the sequences that the task reads
+    offsets: list[Offsets]  # for each row
 
 
 @dataclass(frozen=True)
@@ -67,6 +77,7 @@ class Batch:
     is_cut: dict[str, NDArray[np.bool_]]  # task -> [rows]
     windows: Windows | None = None  # None: every text is one sequence
     extras: dict[str, NDArray[np.float32]] = field(default_factory=dict)  # task -> [rows, E]
+    tagged: dict[str, Tagged] = field(default_factory=dict)
 
     def read_by(self, task: str) -> tuple[Indices, NDArray[np.float32] | None]:
         """The packed sequences that a task reads. With windows, also their shares in each of its texts."""
@@ -76,6 +87,21 @@ class Batch:
         sequences = np.flatnonzero(np.isin(self.windows.owners, texts))
         tokens = (texts[:, None] == self.windows.owners[sequences]) * self.tokens.lengths[sequences]
         return sequences, (tokens / tokens.sum(1, keepdims=True)).astype(np.float32)
+
+    def offsets(self, task: str) -> list[Offsets]:
+        return self.tagged[task].offsets if task in self.tagged else []
+
+    def own_tokens(self, task: str, frame: tuple[int, int]) -> list[Indices]:
+        """For each row, where its text's tokens lie among those of the sequences that the task reads."""
+        sequences = self.read_by(task)[0]
+        ends = np.cumsum(self.tokens.lengths[sequences])
+        starts, ends = ends - self.tokens.lengths[sequences] + frame[0], ends - frame[1]
+        if self.windows is None:
+            return list(map(np.arange, starts, ends))
+        owners, numbers, margins = (own[sequences] for own in self.windows[:3])
+        stretches = list(map(np.arange, starts + margins[:, 0], ends - margins[:, 1]))
+        windows = (np.flatnonzero(owners == text) for text in self.sequences[task].ravel())
+        return [np.concatenate([stretches[i] for i in own[np.argsort(numbers[own])]]) for own in windows]
 
 
 Item = tuple[Texts, ...]  # the sequences of one row
@@ -89,14 +115,14 @@ def make_batches(
     max_tokens: int,
     share: tuple[int, int] = (0, 1),
     turns: Mapping[str, int] = {},
-    in_windows: bool = False,
+    window_margin: int | None = None,
 ) -> Iterator[Batch]:
     """Cover `inputs` with batches of about `max_tokens` at most, like lengths together.
 
     `apart` names the tasks that read a pair as two sequences. With `share = (i, n)`, only process i's
     part of the inputs is covered: every n-th by length, so that all get about as many tokens.
     A task with a later turn than 0 joins the batches of earlier ones where those have its texts. It adds no
-    text to them, since batch-mates change rounding.
+    text to them, since batch-mates change rounding. With a `window_margin`, long texts are read in windows.
     """
 
     def turn(task: str) -> int:
@@ -107,9 +133,10 @@ def make_batches(
         for row, texts in enumerate(inputs[task]):
             askers[tuple((text,) for text in texts) if task in apart else (texts,)].append((task, row))
     distinct = list(dict.fromkeys(chain.from_iterable(askers)))
-    found = (
-        encode_in_windows(tokenizer, distinct) if in_windows else ([t] for t in tokenizer.encode(distinct))
-    )
+    if window_margin is None:
+        found = [[own] for own in tokenizer.encode(distinct)]
+    else:
+        found = encode_in_windows(tokenizer, distinct, window_margin)
     encoded = dict(zip(distinct, found, strict=True))
     sizes = {item: sum(len(own.ids) for texts in item for own in encoded[texts]) for item in askers}
     chunked = _full_chunks if any(len(own) > 1 for own in encoded.values()) else _even_chunks
@@ -124,8 +151,13 @@ def _batch(
 ) -> Batch:
     ordered = sorted(dict.fromkeys(chain.from_iterable(askers)), key=lambda texts: len(encoded[texts][0].ids))
     index = {texts: i for i, texts in enumerate(ordered)}
-    owned = [(own, i) for i, texts in enumerate(ordered) for own in encoded[texts]]
-    packed, owners = zip(*sorted(owned, key=lambda pair: len(pair[0].ids)), strict=True)
+    owned = [(own, i, n) for i, texts in enumerate(ordered) for n, own in enumerate(encoded[texts])]
+    packed, owners, numbers = zip(*sorted(owned, key=lambda found: len(found[0].ids)), strict=True)
+    windows = None
+    if len(packed) > len(ordered):
+        windows = Windows(
+            np.array(owners), np.array(numbers), np.array([own.margins for own in packed]), max_tokens
+        )
     was_cut = np.array([encoded[texts][0].was_cut for texts in ordered])
     sequences, picked, cut = defaultdict(list), defaultdict(list), 0
     for item, own in askers.items():
@@ -139,7 +171,7 @@ def _batch(
         rows={task: np.array(values, np.int64) for task, values in picked.items()},
         cut=cut,
         is_cut={task: np.any(was_cut[values], axis=1) for task, values in sequences.items()},
-        windows=Windows(np.array(owners), max_tokens) if len(packed) > len(ordered) else None,
+        windows=windows,
     )
 
 

@@ -7,6 +7,7 @@ Of a long text only the start is tokenized, since the rest would be cut.
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple, cast
@@ -24,6 +25,7 @@ class Tokens(NamedTuple):
     ids: list[int]
     types: list[int]
     was_cut: bool
+    margins: tuple[int, int] = (0, 0)  # of a window: tokens at each end that belong to its neighbours
 
 
 class _Slot(NamedTuple):
@@ -82,15 +84,15 @@ class Tokenizer:
 
     def pieces(self, texts: Iterable[str]) -> list[list[int]]:
         """Each text's ids, uncut and without special tokens."""
-        valid = list(map(_valid, texts))
-        return [encoding.ids for encoding in self.inner.encode_batch_fast(valid, add_special_tokens=False)]
+        given = list(map(valid, texts))
+        return [encoding.ids for encoding in self.inner.encode_batch_fast(given, add_special_tokens=False)]
 
     def starts(self, texts: list[str], enough: int) -> dict[str, list[int]]:
         """Each text's ids: all of them, or the first ones if those are more than `enough`."""
         found: dict[str, list[int]] = {}
         size = CHARACTERS_A_TOKEN * enough + self._margin
         while long := [text for text in texts if len(text) > 2 * size and text not in found]:
-            starts = [_valid(text[:size]) for text in long]
+            starts = [valid(text[:size]) for text in long]
             encodings = self.inner.encode_batch(starts, add_special_tokens=False)
             for text, start, encoding in zip(long, starts, encodings, strict=True):
                 # Spaces count as unsettled too: a token like <mask> swallows all those before it.
@@ -100,6 +102,16 @@ class Tokenizer:
             size *= 8
         rest = [text for text in texts if text not in found]
         return found | dict(zip(rest, self.pieces(rest), strict=True))
+
+    @cached_property
+    def prefix_ids(self) -> list[int]:
+        return self.pieces([self.prefix.rstrip()])[0]
+
+    @property
+    def frame(self) -> tuple[int, int]:
+        """How many tokens stand before a single text in its sequence, and how many after it."""
+        before = len(self._templates[1][0].ids)
+        return before + len(self.prefix_ids), self.max_length - self.room(1) - before
 
     def room(self, parts: int) -> int:
         """How many tokens of text fit in a sequence of so many parts."""
@@ -124,7 +136,7 @@ class Tokenizer:
         return Tokens(ids, types, was_cut)
 
 
-def _valid(text: str) -> str:
+def valid(text: str) -> str:
     """JSON can carry half of a surrogate pair, which the library refuses."""
     return text if text.isascii() else text.encode(errors="replace").decode()
 

@@ -18,6 +18,11 @@ def word_spans(text: str) -> list[Span]:
     return [found.span() for found in _WORD.finditer("".join(map(_role, text)))]
 
 
+def is_inside_a_word(text: str, place: int) -> bool:
+    """Whether the place before this character parts two letters or digits, or a letter from its accent."""
+    return 0 < place < len(text) and _role(text[place - 1]) in "wm" and _role(text[place]) in "wm"
+
+
 @cache
 def _role(character: str) -> str:
     category = unicodedata.category(character)
@@ -40,7 +45,7 @@ def part_read(tokenizer: Tokenizer, row: Texts, further_tokens: int = 0) -> Text
     starts = [text[: 4 * CHARACTERS_A_TOKEN * (tokenizer.max_length + further_tokens)] for text in row]
     valid = [text.encode(errors="replace").decode() for text in starts]  # of the same length
     offsets = [own.offsets for own in tokenizer.inner.encode_batch(valid, add_special_tokens=False)]
-    room = tokenizer.room(len(row)) + further_tokens - len(tokenizer.pieces([tokenizer.prefix.rstrip()])[0])
+    room = tokenizer.room(len(row)) + further_tokens - len(tokenizer.prefix_ids)
     total, parts = sum(map(len, offsets)), []
     for text, own in zip(starts, offsets, strict=True):
         kept = max(room - (total - len(own)), room // len(row), 1)  # of a pair, the longer gives way

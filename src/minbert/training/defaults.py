@@ -47,7 +47,7 @@ def with_heads(config: Config, corpus: Corpus, vectors: Vectors) -> Config:
     def suits(task: TaskConfig) -> bool:
         if "head" in task.model_fields_set:
             return can_be_fitted(task, vectors)
-        return not task.branch and (len(task.text) == 1 or pairs_apart)
+        return not task.branch and task.kind != "spans" and (len(task.text) == 1 or pairs_apart)
 
     def head(task: TaskConfig) -> HeadConfig:
         if task.train and ("head" in task.model_fields_set or not all(map(suits, tasks))):

@@ -96,7 +96,9 @@ def _forced_choice(plan: Plan) -> Choice | None:
     if tune != "auto":
         return Choice(tune, "the config asks for that")
     if not plan.heads_suffice:
-        return Choice("encoder", "pairs that are read as one sequence, and heads of other types, need it")
+        return Choice(
+            "encoder", "spans, pairs that are read as one sequence, and heads of other types need it"
+        )
     return None
 
 

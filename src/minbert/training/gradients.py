@@ -53,8 +53,10 @@ class Objective:
         for batch in batches_of(plan.spec, plan.tokenizer, inputs, plan.settings.pass_tokens, share):
             losses = {}
             for task, outputs in self.network(batch, start).items():
-                targets = to_device(wanted[task][batch.rows[task]], outputs.device)
-                loss = LOSSES[self.tasks[task].kind.kind](outputs, targets, self.class_weights.get(task))
+                kind = self.tasks[task].kind
+                aligned = kind.aligned(wanted[task][batch.rows[task]], batch.offsets(task))
+                targets = to_device(aligned, outputs.device)
+                loss = LOSSES[kind.kind](outputs, targets, self.class_weights.get(task))
                 losses[task] = loss / len(rows[task])
             yield Pass(losses, len(batch.tokens.ids))
 

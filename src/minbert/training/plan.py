@@ -107,6 +107,8 @@ def make_plan(config: Config, also_seen: Keys = NO_KEYS) -> Plan:
         shape=shape,
         max_length=settings.max_length,
         long_texts=settings.long_texts,
+        # A span at a seam needs the words on both sides of it.
+        window_margin=settings.max_length // 8 * any(own.kind.tags_tokens for own in corpus.tasks.values()),
         precision=settings.precision,
         vectors=vectors,
         tasks={name: _task_spec(task) for name, task in corpus.tasks.items()},

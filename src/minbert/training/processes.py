@@ -93,7 +93,13 @@ class Processes:
         return tensor
 
     def total(self, values: NDArray[Any]) -> NDArray[Any]:
-        return self.add_up(torch.from_numpy(values)).numpy()
+        if values.dtype != object:
+            return self.add_up(torch.from_numpy(values)).numpy()
+        gathered = [values] * self.count  # tuples, which adding joins
+        if self.count > 1:
+            with _losses_explained():
+                dist.all_gather_object(gathered, values)
+        return np.add.reduce(gathered)
 
     def add_gradients(self, parameters: Sequence[nn.Parameter]) -> None:
         """Sum in fp32. A parameter that got no gradient anywhere keeps none, so AdamW leaves it alone."""

@@ -63,7 +63,7 @@ class Trials:
         every = sorted({fold for own in self.folds.values() for fold in own.tolist()} - {NO_FOLD})
         self.numbers = every if self.is_cross_validated else every[:1]
         self.outputs: dict[Way, dict[str, Outputs]] = {
-            way: {n: np.zeros((len(t.train), t.kind.width), np.float32) for n, t in self.tasks.items()}
+            way: {n: t.kind.no_outputs(len(t.train)) for n, t in self.tasks.items()}
             for way in ("heads", "encoder")
         }
         self.tried: dict[Way, list[int]] = {"heads": [], "encoder": []}

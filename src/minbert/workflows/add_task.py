@@ -31,7 +31,9 @@ def growth(model: Path, config: Config) -> Run:
     old_weights = load_network(model, spec).state_dict()  # damage shows before training
 
     def plan(config: Config) -> Plan:
-        return replace(make_plan(config), other_inputs=model_digest(model, spec))
+        made = make_plan(config)
+        own = made.spec.model_copy(update={"window_margin": spec.window_margin})
+        return replace(made, spec=own, other_inputs=model_digest(model, spec))
 
     return Run(_on_frozen_trunk(model, spec, config), plan, partial(_grown, model, spec, old_weights))
 

@@ -15,7 +15,7 @@ from minbert.inference.model_rows import ModelRows
 from minbert.report.comparison import Comparison
 from minbert.spec.lineage import Lineage, renames_of
 from minbert.spec.model import ModelSpec
-from minbert.tasks.classes import Label
+from minbert.tasks.classes import Classes, Label, label_key
 from minbert.tasks.renames import by_task, in_own_words, names_in, renamed, with_names
 from minbert.workflows.contenders import Contender, column_of
 from minbert.workflows.match import GIVE_ROWS, Match, Side, compare_sides
@@ -97,7 +97,7 @@ def _in_terms_of(spec: ModelSpec, lineage: Lineage, name: str, rows: Examples) -
     kind = spec.kinds[name]
 
     def current(own: Label) -> Label:
-        is_known = not kind.unseen([kind.label_of(own)])  # type: ignore[union-attr]
+        is_known = isinstance(kind, Classes) and label_key(own) in kind.index
         return own if is_known else renamed(own, *renames_of(lineage.updates, name))
 
     return replace(rows, labels=[with_names(kind, in_own_words(kind, own), current) for own in rows.labels])

@@ -72,12 +72,12 @@ class Contender:
     def guesses(self, predictor: Predictor, task: str, rows: Examples) -> list[Any]:
         kind, is_stored = predictor.spec.kinds[task], self.out_of_fold(task, rows)
         rows = self.as_read(task, rows)
-        outputs, others = np.zeros((len(rows), kind.width), np.float32), rows.take(~is_stored).texts
+        outputs, others = kind.no_outputs(len(rows)), rows.take(~is_stored).texts
         with progress_bar("Scoring", len(others)) as advance:
             outputs[~is_stored] = predictor.run({task: others}, advance=advance).outputs[task]
         if is_stored.any():
             outputs[is_stored] = self.known.out_of_fold({task: rows.take(is_stored)})[task]
-        answers = (answer["prediction"] for answer in kind.predictions(outputs))
+        answers = (kind.as_label(answer["prediction"]) for answer in kind.predictions(outputs))
         return [with_names(kind, own, lambda name: self._name(task, name)) for own in answers]
 
     def _name(self, task: str, name: Label) -> Label:
@@ -92,12 +92,14 @@ def column_of(rows: Examples, column: Column, task: TaskSpec) -> list[Any]:
         place = table.column(column)
         cells = {row.line: row.cells[place] for row in table.rows() if row.line in wanted}
         places = list(map(table.place, cells))
-        read = LabelCells({table.columns[place]: list(cells.values())}, places.__getitem__)
+        text_of = dict(zip(map(tuple, rows.origins.tolist()), rows.texts, strict=True))
+        texts = [text_of[number, line] for line in cells]
+        read = LabelCells({table.columns[place]: list(cells.values())}, places.__getitem__, texts)
         for line, label in zip(cells, kind.read_labels(read, task.label_separator), strict=True):
-            if label is None and not isinstance(kind, Classes):
+            if label is None and kind.kind == "regression":
                 raise MinbertError(
                     f'{table.place(line)}: "{table.columns[place]}" has no number. Fill it in.'
                 )
-            blank = () if kind.kind == "multilabel" else NO_ANSWER
+            blank = NO_ANSWER if kind.kind == "classification" else ()
             found[number, line] = blank if label is None else in_own_words(kind, label)
     return [found[number, line] for number, line in rows.origins.tolist()]

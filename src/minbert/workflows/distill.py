@@ -31,6 +31,7 @@ def distillation(
 ) -> Run:
     """`configs` name the files of the teacher's tasks."""
     spec = read_spec(teacher)
+    spec.require_no_spans(spec.tasks, "distill", "Train a model on a smaller encoder instead.")
 
     def completed(trained: Trained) -> Trained:
         about = {"encoder": spec.encoder, "layers": spec.shape.layers}

@@ -7,7 +7,7 @@ from minbert.data.tables import limits
 from minbert.data.tables.cells import cell_text
 from minbert.data.tables.grid import grid_table, head_of
 from minbert.data.tables.header import Wanted, is_usual_name
-from minbert.data.tables.records import keyed_table
+from minbert.data.tables.labelling_tools import records_table
 from minbert.data.tables.table import Row, Table, name_key
 from minbert.errors import MinbertError, quoted
 
@@ -137,7 +137,7 @@ def _lists_table(name: str, lists: dict[str, list[Any]], wanted: Wanted) -> Tabl
 
 
 def _records(name: str, records: list[Any]) -> Table:
-    return keyed_table(name, "row", lambda: enumerate(records, 1))
+    return records_table(name, "row", lambda: enumerate(records, 1))
 
 
 def _grid(name: str, lists: list[list[Any]], wanted: Wanted, first: int = 1) -> Table:

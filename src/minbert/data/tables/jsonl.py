@@ -9,7 +9,7 @@ from minbert.data.tables import limits
 from minbert.data.tables.cells import excerpt
 from minbert.data.tables.header import Wanted
 from minbert.data.tables.json_shapes import document_table
-from minbert.data.tables.records import keyed_table
+from minbert.data.tables.labelling_tools import records_table
 from minbert.data.tables.table import Table
 from minbert.data.tables.text import TextFile
 from minbert.errors import MinbertError
@@ -33,7 +33,7 @@ def read_json(file: TextFile, wanted: Wanted) -> Table | None:
             "fences. Delete such lines."
         )
     if _ARRAY_A_LINE.match(start) or (_OBJECT.match(start) and _has_a_record_a_line(file)):
-        return keyed_table(file.name, "line", lambda: _records(file))
+        return records_table(file.name, "line", lambda: _records(file))
     if not _is_json(start):
         return None
     size = file.path.stat().st_size

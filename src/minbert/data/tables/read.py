@@ -9,6 +9,7 @@ from typing import Any
 
 from minbert.data.tables import limits
 from minbert.data.tables.class_folder import read_class_folder
+from minbert.data.tables.conll import read_conll
 from minbert.data.tables.delimited import read_delimited
 from minbert.data.tables.fasttext import read_fasttext
 from minbert.data.tables.header import Wanted
@@ -98,7 +99,12 @@ def _read_file(path: Path, name: str, wanted: Wanted) -> Table:
         table = read_parquet(path, name)
     else:
         file = TextFile(path, name, wanted.encoding)
-        table = read_json(file, wanted) or read_fasttext(file, wanted) or read_delimited(file, wanted)
+        table = (
+            read_json(file, wanted)
+            or read_fasttext(file, wanted)
+            or read_conll(file)
+            or read_delimited(file, wanted)
+        )
         table.encoding = file.encoding
         table.notes[:0] = file.notes
     if wanted.sheet not in (None, table.sheet):

@@ -47,6 +47,7 @@ def updating(
     changes: Mapping[str, Any],
 ) -> Run:
     spec, lineage, configs = known.spec, Lineage.of(model), known.configs()
+    spec.require_no_spans(spec.tasks, "update", "Add the new rows to the config's train, and train again.")
     tasks = {name: task for config in configs for name, task in config.trained_tasks.items()}
     if missing := [name for name in spec.tasks if name not in tasks]:
         raise MinbertError(

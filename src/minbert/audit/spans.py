@@ -1,0 +1,85 @@
+"""Findings about spans: those that were mended or left out, split a token, or are marked only sometimes."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from minbert.audit.finding import Finding, Level, Where, as_given, by_file
+from minbert.data.examples import Examples
+from minbert.data.tables.cells import excerpt
+from minbert.runtime.console import counted
+from minbert.tasks.corpus import TaskData
+from minbert.text.offsets import token_offsets
+from minbert.text.tokenizer import Tokenizer
+from minbert.text.words import word_spans
+
+MOST_ROWS, MOST_WORDS = 20_000, 6  # looked at in a split, and of a span that is sought in other rows
+_PROBLEMS: dict[str, tuple[Level, str]] = {
+    "span_out_of_range": ("warning", "Such rows are left out. Offsets count from 0, with the end left out."),
+    "words_not_found": ("warning", "Such rows are left out. Copy the words as the text has them."),
+    "overlapping_spans": ("warning", "Spans cannot overlap, so the longer is kept. Give each layer a task."),
+    "span_with_spaces": ("note", "The spaces are left out of the span."),
+    "utf16_offsets": ("note", "Answers count an emoji as one, as Python does."),
+}
+
+
+def span_findings(task: TaskData, tokenizer: Tokenizer) -> Iterator[Finding]:
+    if not task.kind.tags_tokens:
+        return
+    for split, examples in as_given(task).items():
+        yield from _problems(split, examples)
+        yield from _split_tokens(split, examples.sample(MOST_ROWS), tokenizer)
+        for where, rows in by_file(split, examples, task.kind.unseen(examples.labels)):
+            message = f"{counted(len(rows), 'row has', 'rows have')} a type of span that no training row has."
+            yield Finding(
+                "warning", "missing_from_train", where, len(rows), message, "Those count as missed."
+            )
+    yield from _marked_sometimes(as_given(task)["train"].sample(MOST_ROWS))
+
+
+def _problems(split: str, examples: Examples) -> Iterator[Finding]:
+    for file in {file.identity: file for file in examples.files}.values():
+        for code, (level, fix) in _PROBLEMS.items():
+            if found := [own for own in file.problems if own.code == code]:
+                where = Where.of(split, file.table, list(dict.fromkeys(own.line for own in found)))
+                more = f" There are {len(found):,} such." if found[1:] else ""
+                yield Finding(level, code, where, len(found), found[0].message + more, fix)
+
+
+def _split_tokens(split: str, examples: Examples, tokenizer: Tokenizer) -> Iterator[Finding]:
+    texts, words = [row[0] for row in examples.texts], {}
+    for row, (tokens, spans) in enumerate(zip(token_offsets(tokenizer, texts), examples.labels, strict=True)):
+        for start, end, _ in spans:
+            if any(((tokens.starts < place) & (place < tokens.ends)).any() for place in (start, end)):
+                words[row] = texts[row][start:end]
+    for where, rows in by_file(split, examples, list(words)):
+        message = (
+            f"{counted(len(rows), 'row has', 'rows have')} a span that starts or ends inside a token, such "
+            f'as "{excerpt(words[rows[0]])}".'
+        )
+        fix = "The model can find only whole tokens, so check the offsets."
+        yield Finding("warning", "span_splits_token", where, len(rows), message, fix)
+
+
+def _marked_sometimes(examples: Examples) -> Iterator[Finding]:
+    """Only words that are marked at least as often as not, since "my" may well be a span now and then."""
+    marked, unmarked = defaultdict(list), defaultdict(list)
+    for row, ((text,), spans) in enumerate(zip(examples.texts, examples.labels, strict=True)):
+        for start, end, _ in spans:
+            marked[text[start:end].casefold()].append(row)
+    for row, ((text,), spans) in enumerate(zip(examples.texts, examples.labels, strict=True)):
+        words = word_spans(text)
+        for first, (start, _) in enumerate(words):
+            for _, end in words[first : first + MOST_WORDS]:
+                key = text[start:end].casefold()
+                if key in marked and not any(own.start < end and start < own.end for own in spans):
+                    unmarked[key].append(row)
+    odd = {row: key for key, rows in unmarked.items() if len(rows) <= len(marked[key]) for row in rows}
+    for where, rows in by_file("train", examples, list(odd)):
+        example = odd[rows[0]]
+        message = (
+            f"{counted(len(rows), 'row has', 'rows have')} unmarked words that are a span elsewhere, such as "
+            f'"{excerpt(example)}" in {examples.place(marked[example][0])}.'
+        )
+        yield Finding(
+            "note", "marked_elsewhere", where, len(rows), message, "If they mean the same, mark them."
+        )

@@ -1,0 +1,159 @@
+"""Spans as people have them: offsets in one column, or the words themselves in a column for each type."""
+
+import ast
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+from minbert.data.examples import LabelCells
+from minbert.data.tables import Cell, cell_text
+from minbert.data.tables.cells import excerpt, is_blank
+from minbert.errors import MinbertError
+from minbert.text.words import is_inside_a_word
+
+NONE = ("-", "[]")  # in a column of words: the row was looked at, and has nothing to find
+_BETWEEN_WORDS = re.compile(r"[;|\n]|, ")
+_SHAPE = 'Write spans like [[0, 5, "TYPE"]], with the end left out, or [] for none.'
+
+Note = Callable[[str, str], None]  # a code and a message
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    type: str
+
+
+SpanSet = tuple[Span, ...]  # in order, and apart
+
+
+class _Given(NamedTuple):
+    span: Span
+    words: str | None  # what the tool says that it covers
+
+
+def read_spans(cells: LabelCells) -> list[SpanSet | None]:
+    labels = []
+    holds_offsets = len(cells.columns) == 1 and any(map(_has_offsets, *cells.columns.values()))
+    for row, ((text, *_), *own) in enumerate(zip(cells.texts, *cells.columns.values(), strict=True)):
+        note, spans = partial(cells.note, row), None
+        if not all(map(is_blank, own)):
+            if holds_offsets:
+                spans = _placed(text, _parsed(own[0], cells.where(row)), note)
+            else:
+                spans = _found(text, dict(zip(cells.columns, own, strict=True)), note)
+        labels.append(None if spans is None else _apart(text, spans, note))
+    return labels
+
+
+def _has_offsets(cell: Cell) -> bool:
+    if isinstance(cell, list | tuple):
+        return any(isinstance(item, list | tuple | dict) for item in cell)
+    return isinstance(cell, str) and re.match(r"\s*\[\s*[\[({]", cell) is not None
+
+
+def _parsed(cell: Cell, where: str) -> list[_Given]:
+    try:
+        items: Any = _listed(cell) if isinstance(cell, str) else cell
+        return [own for item in items for own in _as_given(item)]
+    except (ValueError, TypeError, KeyError, SyntaxError, RecursionError, MemoryError, OverflowError):
+        raise MinbertError(f'{where}: "{excerpt(cell)}" is not a list of spans. {_SHAPE}') from None
+
+
+def _listed(cell: str) -> Any:
+    try:
+        return json.loads(cell)
+    except ValueError:  # a frame that was saved as CSV has Python's spelling
+        return ast.literal_eval(cell.strip())
+
+
+def _as_given(item: Any) -> Iterator[_Given]:
+    if isinstance(item, dict):
+        start, end = (item.get(key, item.get(f"{key}_offset")) for key in ("start", "end"))
+        names, words = item.get("labels") or [item.get("label", item.get("type"))], item.get("text")
+    else:
+        start, end, name = item[:3]
+        names, words = [name], None
+    if not isinstance(start, int | float) or not isinstance(end, int | float) or any(map(is_blank, names)):
+        raise ValueError
+    return (_Given(Span(int(start), int(end), cell_text(name).strip()), words) for name in names)
+
+
+def _placed(text: str, given: list[_Given], note: Note) -> list[Span] | None:
+    """Tools that run in a browser count an emoji as two, so the reading that fits the text is taken."""
+    spans = [own.span for own in given]
+    if not text.isascii() and max(text) > "\uffff":
+        units = accumulate((2 if letter > "\uffff" else 1 for letter in text), initial=0)
+        place = {unit: i for i, unit in enumerate(units)}
+        other = [Span(place.get(own.start, -1), place.get(own.end, -1), own.type) for own in spans]
+        if _misfits(text, given, other) < _misfits(text, given, spans):
+            note("utf16_offsets", "its offsets count an emoji as two characters, and were converted.")
+            spans = other
+    for (start, end, _), own in zip(spans, given, strict=True):
+        words, span = text[start:end], list(own.span)
+        if not 0 <= start < end <= len(text) or not words.strip():
+            note("span_out_of_range", f"{span} covers no words of its {len(text):,} characters.")
+            return None
+        if own.words is not None and words.split() != cell_text(own.words).replace("\\n", " ").split():
+            note("span_out_of_range", f'{span} covers "{excerpt(words)}", not "{excerpt(own.words)}".')
+            return None
+    return [_without_spaces(text, span, note) for span in spans]
+
+
+def _misfits(text: str, given: Sequence[_Given], spans: Sequence[Span]) -> int:
+    count = 0
+    for (start, end, _), own in zip(spans, given, strict=True):
+        words = text[start:end]
+        if not 0 <= start < end <= len(text) or own.words not in (None, words):
+            count += 10
+        count += (words != words.strip()) + is_inside_a_word(text, start) + is_inside_a_word(text, end)
+    return count
+
+
+def _without_spaces(text: str, span: Span, note: Note) -> Span:
+    words = text[span.start : span.end]
+    if words == words.strip():
+        return span
+    note("span_with_spaces", f'the span "{excerpt(words)}" starts or ends with a space.')
+    start = span.start + len(words) - len(words.lstrip())
+    return Span(start, start + len(words.strip()), span.type)
+
+
+def _found(text: str, columns: dict[str, Cell], note: Note) -> list[Span] | None:
+    spans = []
+    for name, cell in columns.items():
+        whole = "; ".join(map(cell_text, cell)) if isinstance(cell, list | tuple) else cell_text(cell).strip()
+        if not whole or whole in NONE:
+            continue
+        for words in [whole] if _places(whole, text) else filter(str.strip, _BETWEEN_WORDS.split(whole)):
+            if not (places := _places(words, text)):
+                note("words_not_found", f'"{excerpt(words)}" in column "{name}" is not in the text.')
+                return None
+            spans += [Span(start, end, name) for start, end in places]
+    return spans
+
+
+def _places(words: str, text: str) -> list[tuple[int, int]]:
+    """Wherever they stand as whole words, in any case. Failing that, wherever they stand."""
+    pattern = r"\s+".join(map(re.escape, words.split()))
+    if re.fullmatch(r"\d+(\.\d+)?", words):  # a workbook keeps 12.50 as 12.5, and 12.00 as 12
+        pattern += "0*" if "." in words else r"(\.0+)?"
+    places = [found.span() for found in re.finditer(pattern, text, re.IGNORECASE)]
+    return [own for own in places if not any(is_inside_a_word(text, end) for end in own)] or places
+
+
+def _apart(text: str, spans: list[Span], note: Note) -> SpanSet:
+    """Of two that overlap, the longer is kept."""
+    kept: list[Span] = []
+    is_taken = bytearray(len(text))
+    for span in sorted(set(spans), key=lambda own: (own.start - own.end, own)):
+        if any(is_taken[span.start : span.end]):
+            words = excerpt(text[span.start : span.end])
+            note("overlapping_spans", f'the span "{words}" ({span.type}) overlaps another.')
+        else:
+            is_taken[span.start : span.end] = b"\1" * (span.end - span.start)
+            kept.append(span)
+    return tuple(sorted(kept))
