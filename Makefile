@@ -1,7 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PINS := requirements/pins.txt
-PIP_INSTALL := $(BIN)/python -m pip install --constraint $(PINS)
+INPUTS := requirements/pins.txt pyproject.toml
 
 .PHONY: install demo test lint bench
 
@@ -22,16 +21,11 @@ lint: install
 bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks.speed
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
-
 # The stamp files make an install run again only when the pins or pyproject.toml change.
-# torch goes first and by exact version: left to a range, pip may pick gigabytes of CUDA.
-.venv/installed: $(PINS) pyproject.toml | $(BIN)/python
-	$(PIP_INSTALL) torch==2.13.0
-	$(PIP_INSTALL) --editable .
+.venv/installed: $(INPUTS)
+	$(PYTHON) install.py
 	touch $@
 
-.venv/installed-%: .venv/installed
-	$(PIP_INSTALL) --editable '.[$*]'
-	touch $@
+.venv/installed-%: $(INPUTS)
+	$(PYTHON) install.py --extras $*
+	touch $@ .venv/installed

@@ -5,6 +5,7 @@ import json
 import os
 import re
 from collections.abc import Iterable
+from importlib.util import find_spec
 from types import ModuleType
 
 _ESCAPED = re.compile(r"[\x00-\x1f]")
@@ -45,9 +46,16 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise MinbertError(
-            f"This needs the {extra} extra. In minbert's folder, run: pip install '.[{extra}]'"
-        ) from error
+        fix = install_advice(error.name or module, f"'.[{extra}]'")
+        raise MinbertError(f"This needs the {extra} extra. {fix}") from error
+
+
+def install_advice(module: str, target: str = ".") -> str:
+    """Where minbert was installed without torch, installing it again would bring torch along."""
+    package = module.partition(".")[0]
+    if package != "torch" and find_spec("torch") is None:
+        return f"To go on without torch, run: pip install {package.replace('_', '-')}"
+    return f"In minbert's folder, run: pip install {target}"
 
 
 class Interrupted(KeyboardInterrupt):

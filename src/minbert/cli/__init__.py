@@ -31,7 +31,7 @@ from minbert.cli import (
 )
 from minbert.cli.output import print_lines
 from minbert.cli.stdout import CheckedStdout
-from minbert.errors import Interrupted, MinbertError
+from minbert.errors import Interrupted, MinbertError, install_advice
 from minbert.runtime.console import printable
 
 app = typer.Typer(
@@ -96,7 +96,7 @@ def main() -> None:
     except MinbertError as error:
         _fail(str(error))
     except ModuleNotFoundError as error:  # an install for serving alone
-        _fail(f"This needs {error.name}. In minbert's folder, run: pip install .")
+        _fail(f"This needs {error.name}. {install_advice(error.name or 'torch')}")
 
 
 def _fail(message: str) -> NoReturn:

@@ -75,6 +75,13 @@ def check_target(target: Path | TextIO, *, bom: bool = False) -> None:
         )
     if is_file and not os.access(path, os.W_OK):
         raise MinbertError(f"{path} is read-only. Choose another name.")
+    if is_file and not is_stream:
+        try:
+            path.open("r+b").close()
+        except PermissionError:  # on Windows, Excel keeps others from a workbook while it shows it
+            raise MinbertError(
+                f"{path} is open in another program. Close it, or choose another name."
+            ) from None
 
 
 @contextmanager

@@ -1,0 +1,61 @@
+import importlib.util
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from minbert import errors
+from minbert.data.tables.write import check_target
+
+ROOT = Path(__file__).parent.parent.parent
+
+
+@pytest.fixture
+def installer(monkeypatch):
+    spec = importlib.util.spec_from_file_location("install", ROOT / "install.py")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    monkeypatch.setattr("sys.platform", "linux")
+    return module
+
+
+@pytest.mark.parametrize(
+    ("has_gpu", "offered", "uv_code", "installers"),
+    [
+        (True, "2.13.0", 0, ["pip"]),
+        (False, "2.13.0+cpu, 2.13.0", 0, ["pip"]),
+        (False, "2.13.0", 0, ["uv"]),
+        (False, "2.13.0", 2, ["uv", "pip"]),
+    ],
+)
+def test_torchs_cpu_build_is_taken_where_it_serves(
+    installer, monkeypatch, has_gpu, offered, uv_code, installers
+):
+    commands = []
+
+    def run(words, **_):
+        commands.append(words)
+        return subprocess.CompletedProcess(words, uv_code if words[2] == "uv" else 0, offered)
+
+    monkeypatch.setattr("subprocess.run", run)
+    monkeypatch.setattr("shutil.which", lambda name: has_gpu)
+    installer.install_torch()
+    assert [words[2] for words in commands if f"torch=={installer.TORCH}" in words] == installers
+    assert f"torch=={installer.TORCH}\n" in (ROOT / "requirements/pins.txt").read_text()
+
+
+def test_an_install_without_torch_is_not_told_to_get_it(monkeypatch):
+    assert errors.install_advice("python_calamine").endswith("pip install .")
+    monkeypatch.setattr(errors, "find_spec", lambda name: None)
+    assert errors.install_advice("python_calamine").endswith("pip install python-calamine")
+    assert errors.install_advice("torch.nn").endswith("pip install .")
+
+
+def test_a_workbook_that_excel_holds_is_refused_before_the_work(tmp_path, monkeypatch):
+    def held(*_):
+        raise PermissionError(13, "Permission denied")
+
+    (tmp_path / "inbox.xlsx").write_bytes(b"PK")
+    monkeypatch.setattr(Path, "open", held)
+    with pytest.raises(errors.MinbertError, match="open in another program"):
+        check_target(tmp_path / "inbox.xlsx")
