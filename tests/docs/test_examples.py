@@ -62,6 +62,8 @@ def write_files(folder):
     for seed, name in enumerate(("reviews.csv", "new-reviews.csv")):
         table(name, seed, sentence="text", sentiment="mood")
     pandas.read_csv(folder / "reviews.csv").to_excel(folder / "reviews.xlsx", index=False)
+    tickets = pandas.read_csv(table("tickets.csv", 2, message="text", topic="mood"))
+    tickets.assign(topic=tickets["topic"][:50]).to_excel(folder / "tickets.xlsx", index=False)
     table("pairs.csv", 3, sentence1="text", sentence2="other", similarity="price")
     table("new.csv", 4, sentence="text", comment="other", sentiment="mood", old_system="mood")
     table("inbox.csv", 5, sentence="text")

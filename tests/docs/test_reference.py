@@ -13,7 +13,7 @@ from minbert.config import schema
 from minbert.config.files import read_draft
 
 ROOT = Path(__file__).parent.parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 SECTIONS = {
     "Top level": schema.Config,
     "`[tasks.NAME]`": schema.TaskConfig,
