@@ -78,7 +78,7 @@ def test_an_export_is_used_without_torch(exported):
 @pytest.fixture
 def traced_once(monkeypatch, exported):
     """Tracing takes seconds, and its result for `trained` is at hand."""
-    monkeypatch.setattr(export, "write_graph", lambda _, path: shutil.copy(exported / "model.onnx", path))
+    monkeypatch.setattr(export, "write_graphs", lambda _, path: shutil.copy(exported / "model.onnx", path))
 
 
 def test_int8_keeps_the_scores_and_cannot_overflow_without_vnni(trained, traced_once, cli, tmp_path):

@@ -349,7 +349,7 @@ def test_language(table, run, text, multilingual):
 
 
 @pytest.mark.parametrize(
-    ("repeats", "changes"), [(1, {}), (16, {"max_length": 256}), (99, {"max_length": 512})]
+    ("repeats", "changes"), [(1, {}), (16, {"max_length": 256, "long_texts": "windows"})]
 )
 def test_only_long_texts_change_the_training_settings(table, run, repeats, changes):
     config, _ = run(table("a.csv", {"text": [f"{text} " * repeats for text in TEXTS], "label": BITS}))
@@ -397,7 +397,7 @@ def test_nothing_is_overwritten(table, run, tmp_path):
         ({"id": range(N), "label": BITS}, {}, "no column of texts.*--text"),
         ({"text": TEXTS, "label": cycle("a")}, {}, "one value"),
         ({"text": TEXTS, "label": cycle("a")}, {"label": ["label"]}, "one value"),
-        ({"text": TEXTS, "labels": cycle("[[0, 4, 'A']]", "[]")}, {}, "not sets of labels"),
+        ({"text": TEXTS, "labels": cycle("[[0, 4], [5, 9]]", "[]")}, {}, "not sets of labels"),
         ({"text": TEXTS, "label": BITS}, {"label": ["lable"]}, 'has "text" and "label"'),
         ({"text": TEXTS, "label": BITS}, {"label": [1], "text": [1]}, "both"),
         ({"text": TEXTS, "label": BITS}, {"sheet": "one"}, "workbook"),

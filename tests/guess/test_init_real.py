@@ -47,6 +47,6 @@ def test_public_data_needs_no_hints(real_data, tmp_path, patterns):
     }
     assert found == EXPECTED[patterns]
     assert (config.encoder == MULTILINGUAL) == ("stsb_de" in found)
-    assert config.train.max_length == (512 if "cfimdb_sentiment" in found else None)
+    assert config.train.max_length == (256 if "cfimdb_sentiment" in found else None)
     lists = [Path(task.label_names).name for task in config.tasks.values() if task.label_names]
     assert lists == (["labels.txt"] if "goemotions" in found else [])

@@ -101,7 +101,7 @@ def test_one_hot_positions_take_their_names(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "values", [[{"from": "web"}, {"from": "app"}], [{"likes": 3}, {"likes": 0}], [[[0, 3, "A"]], []]]
+    "values", [[{"from": "web"}, {"from": "app"}], [{"likes": 3}, {"likes": 0}], [[[0, 3], [4, 7]], []]]
 )
 def test_nested_values_are_no_classes(tmp_path, values):
     rows = [{"text": text, "team": TEAMS[i % 3], "more": values[i % 2]} for i, text in enumerate(TEXTS)]

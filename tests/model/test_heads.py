@@ -62,14 +62,13 @@ def test_the_features_of_a_pair():
 
 def test_a_cosine_head_gives_a_scaled_cosine():
     head = Head(HeadConfig(type="cosine", scale=5), hidden=2, outputs=1, dropout=0.5)
-    states = torch.tensor([[[1.0, 0.0]], [[2.0, 2.0]]])
-    assert head(states, torch.ones(2, 1, dtype=bool)).item() == pytest.approx(5 / math.sqrt(2))
+    assert head(torch.tensor([[[1.0, 0.0], [2.0, 2.0]]])).item() == pytest.approx(5 / math.sqrt(2))
 
 
 def test_one_logit_is_trained_by_binary_cross_entropy():
     head = Head(HeadConfig(single_logit=True), hidden=4, outputs=2, dropout=0)
     states, targets = torch.randn(3, 1, 4), torch.tensor([0, 1, 1])
-    loss = LOSSES["classification"](head(states, torch.ones(3, 1, dtype=bool)), targets, None)
+    loss = LOSSES["classification"](head(states), targets, None)
     logits = head.scorer(states[:, 0])[:, 0]
     assert_close(loss, F.binary_cross_entropy_with_logits(logits, targets.float(), reduction="sum"))
 

@@ -14,7 +14,7 @@ EXPORT = Path(__file__).parents[1] / "promises/stored/1.0/export"
 def test_checking_a_list_stops_at_its_first_mistake(body):
     with pytest.raises(ValidationError) as raised:
         Question.model_validate(body)
-    assert raised.value.error_count() <= 2  # an input is neither a text nor a pair
+    assert raised.value.error_count() <= 3  # an input is neither a text, a pair nor an object
 
 
 def test_a_request_is_counted_before_it_is_validated(serve):

@@ -61,12 +61,13 @@ def test_top_classes_and_probabilities():
     detail, outputs = Detail(top_k=2, probabilities=True), np.log(np.array([[0.2, 0.5, 0.3]], np.float32))
     (answer,) = ABC.predictions(outputs, detail)
     assert answer["top"] == [{"label": "b", "probability": 0.5}, {"label": "c", "probability": 0.3}]
-    assert dict(zip(ABC.columns(detail), cells(answer), strict=True)) == {
+    assert dict(zip(ABC.columns(detail), cells(answer, detail, ABC.cells), strict=True)) == {
         **{"prediction": "b", "confidence": 0.5},
         **{"top1": "b", "top1_probability": 0.5, "top2": "c", "top2_probability": 0.3},
         **{"probability_a": 0.2, "probability_b": 0.5, "probability_c": 0.3},
     }
-    assert len(ABC.columns(Detail(top_k=9))) == len(list(cells(ABC.predictions(outputs, Detail(top_k=9))[0])))
+    many = Detail(top_k=9)
+    assert len(ABC.columns(many)) == len(list(cells(ABC.predictions(outputs, many)[0], many, ABC.cells)))
     with pytest.raises(MinbertError, match="from 1 up"):
         Detail(top_k=0)
 

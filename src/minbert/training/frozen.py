@@ -81,9 +81,7 @@ def _frozen_layers(plan: Plan) -> int:
 
 
 def _often_read(plan: Plan) -> list[Texts]:
-    """Under a time it is not known how often a row will be read, and all of it could go to keeping them."""
-    steps = plan.total_steps
-    if plan.settings.time or not steps:
+    if not (steps := plan.total_steps):
         return []
     sampler, drawn = make_sampler(plan.settings, plan.tasks), Counter[str]()
     clock = Clock(plan.settings.changed(steps=DRAWS), sampler.steps_per_epoch)

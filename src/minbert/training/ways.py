@@ -82,8 +82,7 @@ class Ways:
         """A loop that has yet to run."""
         if (seconds := self.seconds_left(share_of_time)) is not None:
             plan = replace(plan, settings=plan.settings.changed(time=f"{max(seconds, 0.001):.3f}s"))
-        with self.timed():
-            loop = Loop(plan, put_heads(plan.network(), heads), attachments)
+        loop = Loop(plan, put_heads(plan.network(), heads), attachments)
         is_trial_of_a_sample = plan.corpus is not self.plan.corpus and not self.plan.corpus.folds
         # Each process reads only its share of a step, but would have to compute every row.
         if self.processes.count == 1 and not is_trial_of_a_sample:
@@ -91,8 +90,11 @@ class Ways:
         return loop
 
     def _frozen_for(self, network: Network) -> FrozenStates | None:
-        """The folds and the final run have the same frozen layers, so they share what those give."""
-        if self._frozen is None:
+        """The folds and the final run have the same frozen layers, so they share what those give.
+
+        Under a time it is not known how often a row will be read, and all of it could go to keeping them.
+        """
+        if self._frozen is None and not self.plan.settings.time:
             with self.timed():
                 self._frozen = FrozenStates.of(self.plan, network)
         if self._frozen:
