@@ -161,18 +161,19 @@ def test_an_export_holds_no_path_of_the_machine_that_made_it(exported):
 
 @pytest.fixture(params=[own for own in STORED if (own / "fitted").is_dir()], ids=lambda path: path.name)
 def with_fitted_heads(request, tmp_path):
-    """It has out-of-fold answers, a review threshold and its labelled rows."""
+    """It has out-of-fold answers, a review threshold and its labelled rows. Beside it is one of whole rows."""
     return shutil.copytree(request.param, tmp_path / "stored")
 
 
-@pytest.mark.parametrize("kind", ["fitted", "fitted-export"])
-def test_fitted_heads_answer_and_review_as_they_did(with_fitted_heads, kind):
-    assert_answers(opened(with_fitted_heads, kind), with_fitted_heads, kind, 1e-4)
+@pytest.mark.parametrize("kind", ["fitted", "fitted-export", "whole", "whole-export"])
+def test_later_kinds_of_model_answer_and_score_as_they_did(with_fitted_heads, kind):
+    model = opened(with_fitted_heads, kind)
+    assert_answers(model, with_fitted_heads, kind, 1e-4)
+    assert model.evaluate()["overall"] == pytest.approx(model.summary["dev"]["overall"])
 
 
-def test_an_updated_model_scores_as_it_did_and_is_updated_without_its_first_files(with_fitted_heads):
+def test_an_updated_model_is_updated_without_its_first_files(with_fitted_heads):
     shutil.rmtree(with_fitted_heads / "data")
     model = opened(with_fitted_heads, "fitted")
-    assert model.evaluate()["overall"] == pytest.approx(model.summary["dev"]["overall"])
     corrections = [{"text": f"good {pet}", "mood": "glad"} for pet in ("dog", "cat", "bird")]
     assert minbert.update(model, corrections).summary["dev"]["tasks"]["mood"]["n"] == 73

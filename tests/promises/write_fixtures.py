@@ -24,6 +24,7 @@ from minbert.training.loop import Loop
 ROWS = toy_rows(3, 99)
 INPUTS = {"mood": [row["text"] for row in ROWS], "price": [[row["text"], row["other"]] for row in ROWS]}
 INPUTS |= {"pets": INPUTS["mood"], "dear": INPUTS["price"]}
+INPUTS |= {"level": ROWS, "words": [*INPUTS["mood"], " ".join(INPUTS["mood"])]}
 
 
 def answers(folder):
@@ -45,6 +46,20 @@ def write_fitted():
     minbert.update(first, "data/corrections.csv", "fitted").export("fitted-export")
 
 
+def write_whole_rows():
+    """Windows, extra columns, ordered classes and cross-validated spans, and their export."""
+    rows = [row | {"words": [[0, row["text"].index(" "), "first"]]} for row in toy_rows(60, 9)]
+    shared = {"train": str(write_csv("data/whole.csv", rows)), "text": "text"}
+    extras = {"extra_columns": ["other", "pets", "price"], "order": ["cross", "calm", "glad"]}
+    tasks = {
+        "level": shared | extras | {"kind": "classification", "label": "mood"},
+        "words": shared | {"kind": "spans", "label": "words"},
+    }
+    train = {"steps": 40, "folds": 2, "max_length": 12, "long_texts": "windows", "learning_rate": 1e-2}
+    train |= {"precision": "fp32", "device": "cpu", "report": False}
+    minbert.train({"encoder": "encoder", "tasks": tasks, "train": train}, "whole").export("whole-export")
+
+
 def write_all():
     write_encoder("encoder", hidden=8)
     config = write_toy(Path("data"), "../encoder", rows=40, steps=40, checkpoint_every=25, learning_rate=1e-2)
@@ -55,7 +70,9 @@ def write_all():
     with patch.object(Loop, "_save", stop_at_first_save), suppress(Interrupted):
         minbert.train(config, "checkpoint")
     write_fitted()
-    expected = {name: answers(name) for name in ("model", "grown", "export", "fitted", "fitted-export")}
+    write_whole_rows()
+    names = ("model", "grown", "export", "fitted", "fitted-export", "whole", "whole-export")
+    expected = {name: answers(name) for name in names}
     Path("expected.json").write_text(json.dumps({"inputs": INPUTS, "answers": expected}, indent=1) + "\n")
 
 
