@@ -161,7 +161,7 @@ def test_an_export_holds_no_path_of_the_machine_that_made_it(exported):
 
 @pytest.fixture(params=[own for own in STORED if (own / "fitted").is_dir()], ids=lambda path: path.name)
 def with_fitted_heads(request, tmp_path):
-    """It has out-of-fold answers, a review threshold and its labelled rows. Beside it is one of whole rows."""
+    """It has out-of-fold answers, a review threshold and its labelled rows."""
     return shutil.copytree(request.param, tmp_path / "stored")
 
 

@@ -1,5 +1,6 @@
 """A baseline that reads the text: TF-IDF of words and letters, and a linear model, on the same rows."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -78,6 +79,8 @@ def _text_features(rows: Sequence[Texts]) -> Any:
 def _fitted_outputs(kind: AnyKind, known: Any, labels: Sequence[Any], new: Any) -> Outputs:
     from sklearn.linear_model import Ridge
 
+    if kind.kind == "classification" and len(labels) > EXACT_UP_TO and kind.disagree(labels):
+        return _by_margins(kind, known, labels, new)
     targets = kind.as_soft(kind.targets(labels)).reshape(len(labels), -1)[:, : kind.width]
     mean, solver = targets.mean(0), "cholesky" if len(labels) <= EXACT_UP_TO else "sparse_cg"
     ridge = Ridge(PENALTY, fit_intercept=False, solver=solver, tol=1e-2).fit(known, targets - mean)
@@ -87,3 +90,13 @@ def _fitted_outputs(kind: AnyKind, known: Any, labels: Sequence[Any], new: Any) 
         thresholds = np.array(kind.thresholds)
         return (outputs - cuts + np.log(thresholds / (1 - thresholds))).astype(np.float32)
     return outputs
+
+
+def _by_margins(kind: AnyKind, known: Any, labels: Sequence[Any], new: Any) -> Outputs:
+    """On many rows a few passes of an SVM are as quick as a rough ridge regression, and right more often."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.svm import LinearSVC
+
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        svm = LinearSVC(dual=True, tol=0.1, max_iter=20, random_state=0).fit(known, kind.targets(labels))
+    return kind.as_soft(svm.predict(new))
