@@ -138,7 +138,7 @@ CONTENDERS = {
     },
     "SetFit": {
         f"{steps} steps": [partial(fit_setfit, steps=steps, rate=rate) for rate in rates]
-        for steps, rates in ((30, [1e-4]), (150, [2e-5, 1e-4]), (600, [1e-4]))
+        for steps, rates in ((30, [1e-4]), (150, [2e-5, 1e-4]))
     },
 }
 
