@@ -2,6 +2,7 @@
 
 import os
 import sys
+from itertools import chain
 from pathlib import Path
 
 
@@ -17,8 +18,8 @@ def data_folder():
 
 def print_table(headings, rows):
     """As Markdown, so that the docs can take it as it is."""
-    for row in (headings, ["---"] * len(headings), *rows):
-        print(f"| {' | '.join(map(str, row))} |")
+    for row in chain([headings, ["---"] * len(headings)], rows):
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
     print(flush=True)
 
 

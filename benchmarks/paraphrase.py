@@ -24,7 +24,7 @@ from minbert.training.schedule.samplers import Pick
 from minbert.training.scoring import run_shared
 from minbert.workflows.configs import load_config
 
-TASK, KEPT_BACK = "paraphrase", 3000
+TASK, KEPT_BACK = "paraphrase", 2000
 LOOKED_AT = 2  # rows for each one that is trained on, where easy ones are skipped
 IMPLIED_A_GROUP = 3
 
@@ -73,7 +73,7 @@ def with_implied_pairs(plan):
     """Duplicates of duplicates are duplicates, and two groups differ if any two of their questions do."""
     task = plan.tasks[TASK]
     questions, pairs = np.unique(np.array(task.train.texts, object), return_inverse=True)
-    same = task.kind.targets(task.train.labels) == task.kind.classes.index("1")
+    same = task.kind.targets(task.train.labels) == task.kind.index["1"]
     edges = coo_matrix((np.ones(same.sum()), pairs[same].T), shape=(len(questions),) * 2)
     group_of, members = connected_components(edges, directed=False)[1], {}
     for question, group in zip(questions, group_of, strict=True):
@@ -112,9 +112,16 @@ def train_and_score(learner, kept_back):
     return scores["accuracy"], learner.clock.step
 
 
+def scored(plan, kept_back, seeds):
+    for name, learner_of in IDEAS.items():
+        seeded = (replace(plan, settings=plan.settings.changed(seed=seed + 1)) for seed in range(seeds))
+        scores, steps = zip(*(train_and_score(learner_of(own), kept_back) for own in seeded), strict=True)
+        yield name, f"{fmean(scores):.3f}", ", ".join(f"{own:.3f}" for own in scores), f"{fmean(steps):.0f}"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--time", default="40s", help="of CPU, for each run")
+    parser.add_argument("--time", default="25s", help="of CPU, for each run")
     parser.add_argument("--seeds", type=int, default=2)
     options = parser.parse_args()
     tune_process()
@@ -123,13 +130,7 @@ def main():
     rows = plan.tasks[TASK].train
     order = np.random.default_rng(0).permutation(len(rows))
     plan, kept_back = with_rows(plan, rows.take(order[KEPT_BACK:])), rows.take(order[:KEPT_BACK])
-    table = []
-    for name, learner_of in IDEAS.items():
-        seeded = (replace(plan, settings=plan.settings.changed(seed=s + 1)) for s in range(options.seeds))
-        scores, steps = zip(*(train_and_score(learner_of(own), kept_back) for own in seeded), strict=True)
-        by_seed = ", ".join(f"{score:.3f}" for score in scores)
-        table.append((name, f"{fmean(scores):.3f}", by_seed, f"{fmean(steps):.0f}"))
-    print_table(("Idea", "Accuracy", "By seed", "Steps"), table)
+    print_table(("Idea", "Accuracy", "By seed", "Steps"), scored(plan, kept_back, options.seeds))
 
 
 if __name__ == "__main__":
