@@ -65,7 +65,7 @@ def test_impossible_training_settings(train, said):
 @pytest.mark.parametrize(
     ("task", "said"),
     [
-        ({"kind": "ranking"}, "'classification', 'multilabel' or 'regression'"),
+        ({"kind": "ranking"}, "'classification', 'multilabel', 'regression' or 'spans'"),
         ({"train": []}, "give a train file"),
         ({"train": 3}, "give a file's path"),
         ({"text": 0}, "counted from 1"),
