@@ -24,8 +24,10 @@ def _onednn_product(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
 
 @cache
 def _onednn_is_faster() -> bool:
-    # torch's fp32 default, MKL, runs at half speed on AMD. A timing would not always choose the same.
-    if not (torch.backends.mkldnn.is_available() and "AMD" in cpu_name()):
+    # torch's fp32 default, MKL, leaves AVX-512 unused on AMD, and is the faster of the two without it.
+    # A timing would not always choose the same.
+    has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    if not (torch.backends.mkldnn.is_available() and has_avx512 and "AMD" in cpu_name()):
         return False
     x = torch.arange(6.0).view(2, 3)
     try:  # the operator is private, so a later torch may drop or change it
