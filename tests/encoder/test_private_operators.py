@@ -78,15 +78,24 @@ def test_flash_attention_is_used_for_the_head_sizes_that_it_takes(monkeypatch, w
     assert torch.equal(torch.get_rng_state(), before)
 
 
+def pretend_cpu(monkeypatch, name, vectors):
+    monkeypatch.setattr(linear, "cpu_name", lambda: name)
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: vectors)
+
+
 @pytest.mark.parametrize("operator", [None, refusing("no such overload"), lambda x, weight, *_: x @ weight.T])
 def test_the_public_product_stands_in_for_onednn(monkeypatch, operator):
-    monkeypatch.setattr(linear, "cpu_name", lambda: "AMD EPYC")
+    pretend_cpu(monkeypatch, "AMD EPYC", "AVX512")
     offer(monkeypatch, "mkldnn", "_linear_pointwise", operator)
     x, weight, bias = torch.randn(5, 4), torch.randn(3, 4), torch.randn(3)
     assert torch.equal(linear.product(x, weight, bias), F.linear(x, weight, bias))
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
-def test_onednn_passes_its_trial_with_this_torch(monkeypatch):
-    monkeypatch.setattr(linear, "cpu_name", lambda: "AMD EPYC")
-    assert linear._onednn_is_faster()
+@pytest.mark.parametrize(
+    ("name", "vectors", "is_used"),
+    [("AMD EPYC", "AVX512", True), ("AMD Ryzen 7", "AVX2", False), ("Intel Xeon", "AVX512", False)],
+)
+def test_onednn_is_used_only_where_mkl_leaves_avx512_idle(monkeypatch, name, vectors, is_used):
+    pretend_cpu(monkeypatch, name, vectors)
+    assert linear._onednn_is_faster() == is_used

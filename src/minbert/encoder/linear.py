@@ -10,6 +10,7 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.autograd.function import once_differentiable
 
 from minbert.encoder.kernels import linear as compiled
 from minbert.encoder.kernels.library import suits
@@ -43,6 +44,13 @@ def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return F.linear(x, weight, bias)
 
 
+def _operand_gradients(grad: Tensor, x: Tensor | None, has_bias: bool) -> tuple[Tensor | None, ...]:
+    """Of a weight and its bias. `x` is None where they are frozen."""
+    if x is None:
+        return None, None
+    return product(grad.T, x.T), grad.sum(0) if has_bias else None
+
+
 class _Linear(torch.autograd.Function):
     """Computes with the copies, and hands the gradients to the originals."""
 
@@ -56,9 +64,27 @@ class _Linear(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         (x,) = ctx.saved_tensors
         grad_x = product(grad, ctx.weight.T) if ctx.needs_input_grad[0] else None
-        if x is None:
-            return grad_x, None, None, None
-        return grad_x, product(grad.T, x.T), grad.sum(0) if ctx.needs_input_grad[2] else None, None
+        return grad_x, *_operand_gradients(grad, x, has_bias=ctx.needs_input_grad[2]), None
+
+
+class _FeedForward(torch.autograd.Function):
+    """Computes GELU again in the backward pass, since its output is a quarter of what a layer would keep."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, up: Tensor, up_bias: Tensor, down: Tensor, down_bias: Tensor) -> Tensor:
+        raised = product(x, up, up_bias)
+        ctx.save_for_backward(x if up.requires_grad else None, raised, up, down)
+        return product(F.gelu(raised), down, down_bias)
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        (x, raised, up, down), needs = ctx.saved_tensors, ctx.needs_input_grad
+        grads_down = _operand_gradients(grad, F.gelu(raised) if needs[3] else None, has_bias=needs[4])
+        grad = product(grad, down.T)
+        torch.ops.aten.gelu_backward(grad, raised, grad_input=grad)
+        grad_x = product(grad, up.T) if needs[0] else None
+        return grad_x, *_operand_gradients(grad, x, has_bias=needs[2]), *grads_down
 
 
 class Linear(nn.Linear):
@@ -88,4 +114,8 @@ class Linear(nn.Linear):
 def feed_forward(x: Tensor, up: Linear, down: Linear) -> Tensor:
     if suits(x, *up.weight.shape):
         return compiled.feed_forward(x, up.operands(), down.operands())
+    if not torch.is_grad_enabled():
+        return down(torch.ops.aten.gelu_(up(x)))
+    if x.dtype == torch.float32:  # in bf16 the products are so fast that a second GELU would show
+        return _FeedForward.apply(x, up.weight, up.bias, down.weight, down.bias)
     return down(F.gelu(up(x)))

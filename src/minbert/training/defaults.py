@@ -16,7 +16,8 @@ EPOCHS_FROM_HEADS, FEWEST_STEPS_FROM_HEADS = 4, 40  # heads that are fitted alre
 AMPLE_STEPS, FEWEST_EPOCHS_IN_FOLDS = 64, 2.5
 RATE_TIMES_WIDTH = 0.07  # wider encoders want lower rates
 TRAINED_SHARE, FEWEST_TRAINED = 0.4, 4  # the top 5 of 12 layers, or 4 of 6
-PASS_TOKENS = {"cuda": 32768, "mps": 8192, "cpu": 2048}  # in bf16; fp32 states take twice the room
+# By device, in bf16 and in fp32. A CPU's products slow down on much less than a thousand tokens.
+PASS_TOKENS = {"cuda": (32768, 16384), "mps": (8192, 4096), "cpu": (2048, 2048)}
 
 
 class Settled(TrainConfig):
@@ -72,12 +73,13 @@ def settle(
     config: TrainConfig, shape: EncoderShape, corpus: Corpus, hardware: Hardware, *, from_heads: bool
 ) -> Settled:
     trained = max(math.ceil(shape.layers * TRAINED_SHARE), FEWEST_TRAINED)
+    in_bf16, in_fp32 = PASS_TOKENS[hardware.device.type]
     defaults: dict[str, Any] = {
         "learning_rate": float(f"{RATE_TIMES_WIDTH / shape.hidden:.2g}"),
         # Frozen layers above trained embeddings would save little, since gradients pass through them.
         "freeze_layers": max(shape.layers - trained, 0) if config.freeze_embeddings else 0,
         "max_length": min(MAX_LENGTH, shape.max_length),
-        "pass_tokens": PASS_TOKENS[hardware.device.type] * 2 // hardware.dtype.itemsize,
+        "pass_tokens": in_bf16 if hardware.dtype.itemsize == 2 else in_fp32,
         "folds": max((int(folds.max()) + 1 for folds in corpus.folds.values()), default=1),
     }
     time_is_the_length = config.time and config.tune == "encoder"
