@@ -186,7 +186,7 @@ def minbert_prediction(work, tasks=("paraphrase",)):
     return one_round
 
 
-def _sorted_prediction(work, model, compute):
+def sorted_prediction(work, model, compute):
     folder, tokens = dev_file(work, work.plan(), "paraphrase")
 
     def one_round():
@@ -206,24 +206,6 @@ def transformers_prediction(work, allocator=False):
         tune_process()
     dtype = torch.bfloat16 if work.precision == "bf16" else torch.float32
     model = PeerModel(work.encoder, [2]).to(work.device, dtype).eval()
-    return _sorted_prediction(
+    return sorted_prediction(
         work, model, torch.inference_mode()(lambda batch: model(**batch.to(work.device)).cpu())
-    )
-
-
-def onnx_prediction(work):
-    import onnxruntime
-
-    model = PeerModel(work.encoder, [2]).eval()
-    example = dict(model.collate(model.collate.tokenizer([("a b", "c"), ("d", "e")])))
-    shapes = {name: {0: "rows", 1: "length"} for name in example}
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "peer.onnx")
-        torch.onnx.export(model, (), path, kwargs=example, dynamic_shapes=shapes, verbose=False)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = torch.get_num_threads()
-        session = onnxruntime.InferenceSession(path, options)
-    model.encoder = None
-    return _sorted_prediction(
-        work, model, lambda batch: session.run(None, {k: v.numpy() for k, v in batch.items()})
     )

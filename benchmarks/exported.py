@@ -10,6 +10,7 @@ import torch
 
 from benchmarks import contenders as c
 from benchmarks.common import print_table
+from benchmarks.runtimes import onnx_prediction, openvino_prediction
 from benchmarks.speed import Contender, race
 from minbert.inference.loading import open_predictor
 from minbert.inference.tables import predict_file
@@ -32,10 +33,15 @@ def main():
     parser.add_argument("folders", type=Path, nargs="+", help="a model and its exports")
     parser.add_argument("--rows", type=int, default=640)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--runtimes", action="store_true", help="also these peers; install openvino and nncf")
     options = parser.parse_args()
     hardware, encoder = choose_hardware("cpu"), read_spec(options.folders[0]).encoder
     work = c.Work(encoder, "cpu", "bf16" if hardware.dtype == torch.bfloat16 else "fp32", 32, options.rows)
     field, sizes = [Contender("transformers, sorted batches", c.transformers_prediction)], [""]
+    if options.runtimes:
+        for name, peer in (("ONNX Runtime", onnx_prediction), ("OpenVINO", openvino_prediction)):
+            field += [Contender(f"{name}, fp32", peer), Contender(f"{name}, int8", partial(peer, int8=True))]
+            sizes += ["", ""]
     for folder in options.folders:
         export = read_spec(folder).export
         field.append(

@@ -18,6 +18,7 @@ import torch
 
 from benchmarks import contenders as c
 from benchmarks.common import data_folder, peak_gigabytes, print_table
+from benchmarks.runtimes import onnx_prediction
 from minbert.encoder.linear import Linear
 from minbert.runtime.hardware import choose_hardware
 from minbert.runtime.process import tune_process
@@ -52,7 +53,7 @@ def training(options, work):
 def prediction(options, work):
     yield Contender("transformers, sorted batches", c.transformers_prediction, True)
     if work.precision == "fp32" and work.device == "cpu":
-        yield Contender("ONNX Runtime", c.onnx_prediction)
+        yield Contender("ONNX Runtime", onnx_prediction)
     yield Contender("minbert", c.minbert_prediction, predicts=True)
 
 

@@ -6,6 +6,7 @@ import tomllib
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 import torch
 from tiny import write_encoder
@@ -14,7 +15,10 @@ from toy import HEADS, TASKS, toy_rows
 import minbert
 from minbert.export import checked as export
 from minbert.export import single_task
+from minbert.export.graph import Padded, write_graphs
 from minbert.inference.loading import open_predictor
+from minbert.inference.onnx_backend import INPUTS
+from minbert.model.folder import load_network
 from minbert.spec.model import EMBEDDING
 from minbert.spec.stored import read_spec
 from minbert.tasks.resampling import Gain, resampled
@@ -75,10 +79,28 @@ def test_an_export_is_used_without_torch(exported):
     ]
 
 
+def test_only_the_wanted_outputs_are_computed_and_by_default_all(exported):
+    session = onnxruntime.InferenceSession(exported / "model.onnx")
+    tokens = {name: np.ones((3, 5), np.int64) for name in INPUTS}
+    every = session.run(None, tokens)
+    assert [len(output) for output in every] == [3] * 4
+    for place, wanted in enumerate(np.eye(4, dtype=np.int64)):
+        outputs = session.run(None, tokens | {"wanted": wanted})
+        assert [len(output) for output in outputs] == (3 * wanted).tolist()
+        assert np.array_equal(outputs[place], every[place])
+
+
+@pytest.fixture(scope="module")
+def traced(trained, tmp_path_factory):
+    spec, path = read_spec(trained), tmp_path_factory.mktemp("traced") / "model.onnx"
+    write_graphs(Padded(load_network(trained, spec), spec), path)
+    return path
+
+
 @pytest.fixture
-def traced_once(monkeypatch, exported):
-    """Tracing takes seconds, and its result for `trained` is at hand."""
-    monkeypatch.setattr(export, "write_graphs", lambda _, path: shutil.copy(exported / "model.onnx", path))
+def traced_once(monkeypatch, traced):
+    """Tracing takes seconds."""
+    monkeypatch.setattr(export, "write_graphs", lambda _, path: shutil.copy(traced, path))
 
 
 def test_int8_keeps_the_scores_and_cannot_overflow_without_vnni(trained, traced_once, cli, tmp_path):

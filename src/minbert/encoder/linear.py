@@ -114,7 +114,7 @@ class Linear(nn.Linear):
 def feed_forward(x: Tensor, up: Linear, down: Linear) -> Tensor:
     if suits(x, *up.weight.shape):
         return compiled.feed_forward(x, up.operands(), down.operands())
-    if not torch.is_grad_enabled():
+    if not (torch.is_grad_enabled() and any(own.requires_grad for own in (x, up.weight, down.weight))):
         return down(torch.ops.aten.gelu_(up(x)))
     if x.dtype == torch.float32:  # in bf16 the products are so fast that a second GELU would show
         return _FeedForward.apply(x, up.weight, up.bias, down.weight, down.bias)

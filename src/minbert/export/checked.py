@@ -84,6 +84,8 @@ def export_onnx(
         say("Tracing the model.")
         network, graph = Padded(load_network(folder, spec), spec), draft / GRAPH_FILE
         write_graphs(network, graph)
+        if not quantized:  # the quantizer does not look inside them
+            _add_switches(graph)
         texts = {name: _texts_to_compare(spec, name, rows.get(name)) for name in spec.tasks}
         embedded = {EMBEDDING: [row[:1] for row in next(iter(texts.values()))]}
         difference = _compare(original, OnnxBackend(graph, spec), texts | embedded)
@@ -128,6 +130,10 @@ def export_task(
         texts = {name: _texts_to_compare(spec, name, rows.get(name))}
         difference = _compare(original, single_task.TransformersBackend(draft, spec), texts)
     return Written(difference, Export(precision="fp32", checked_on_dev=bool(rows)))
+
+
+def _add_switches(graph: Path) -> None:
+    import_extra("minbert.export.switches", "export").add_switches(graph)
 
 
 def _rows_to_check(
@@ -196,6 +202,7 @@ def _quantize(
     for kept in dict.fromkeys(len(ranked) * sixteenths // 16 for sixteenths in (0, 1, 2, 4, 8)):
         say(f"Quantizing, with {kept} of {counted(len(ranked), 'weight')} kept in float.")
         int8.quantize(source, graph, ranked[kept:])
+        _add_switches(graph)
         rounded = run_and_score(replace(original, backend=OnnxBackend(graph, original.spec)), rows).outputs
         moved = {
             name: kinds[name].shifted(own, exact[name], rounded[name]) for name, own in out_of_fold.items()

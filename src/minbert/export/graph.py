@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from minbert.encoder.layout import Layout
 from minbert.inference.onnx_backend import HEAD_INPUTS, INPUTS, graph_output, output_name
-from minbert.model.network import Network
+from minbert.model.network import Network, Route
 from minbert.spec.model import EMBEDDING, ModelSpec
 from minbert.spec.stored import head_graphs
 
@@ -108,12 +108,24 @@ class Padded(nn.Module):
         embedded = self.encoder.embeddings(input_ids.flatten(), token_type_ids.flatten(), layout.positions)
         run = partial(self.encoder.run_with, _attention)
         for route in self.routes(self.readers, embedded, lambda x, part: run(x, layout, part)):
-            x = run(route.states, layout, route.layers, route.cls_only, route.adapters)
-            states = (
-                (x[:, None], real[:, :1]) if route.cls_only else (x.reshape(*real.shape, x.shape[1]), real)
-            )
-            outputs |= {task: self._read(task, *states) for task in route.tasks}
+            for own in self._parted(route, lambda x, part: run(x, layout, part)):
+                x = run(own.states, layout, own.layers, own.cls_only, own.adapters)
+                states = (
+                    (x[:, None], real[:, :1]) if own.cls_only else (x.reshape(*real.shape, x.shape[1]), real)
+                )
+                outputs |= {task: self._read(task, *states) for task in own.tasks}
         return tuple(outputs[task] for task in self.readers)
+
+    def _parted(self, route: Route, run: Callable[[Tensor, slice], Tensor]) -> list[Route]:
+        """Heads that read only the first token get a last layer of their own, which skips the others."""
+        first_only = [task for task in route.tasks if not self.readers[task].needs_tokens]
+        if route.cls_only or not first_only or not self.encoder.runs_by_layer:
+            return [route]
+        shared = route._replace(
+            states=run(route.states, slice(route.layers.start, -1)), layers=slice(-1, None)
+        )
+        others = [task for task in route.tasks if task not in first_only]
+        return [shared._replace(tasks=first_only, cls_only=True), shared._replace(tasks=others)]
 
     def _read(self, task: str, states: Tensor, real: Tensor) -> Tensor:
         head = self.readers[task]

@@ -1,9 +1,11 @@
 """Weights in 8 bits, and which of them can least afford it."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 import torch
@@ -25,7 +27,7 @@ def by_sensitivity(padded: Padded, batches: Iterable[Mapping[str, NDArray[np.int
 
     A few of BERT's layers have inputs hundreds of times the usual size, which leave the rest no digits.
     """
-    errors: dict[str, float] = {}
+    errors: dict[str, list[float]] = defaultdict(list)
 
     def measure(name: str, layer: nn.Module, inputs: tuple[Tensor], output: Tensor) -> None:
         (x,), weight = inputs, layer.get_parameter("weight")
@@ -38,7 +40,7 @@ def by_sensitivity(padded: Padded, batches: Iterable[Mapping[str, NDArray[np.int
                 _rounded(x, 255, *x.aminmax()) @ _rounded(weight, 127, -largest, largest),
             )
         error = (rough - exact).norm(dim=-1) / exact.norm(dim=-1).clamp(min=1e-12)
-        errors[name] = errors.get(name, 0.0) + error.mean().item()
+        errors[name].append(error.mean().item())
 
     hooks = [
         layer.register_forward_hook(partial(measure, f"encoder.{name}.weight"))
@@ -49,7 +51,7 @@ def by_sensitivity(padded: Padded, batches: Iterable[Mapping[str, NDArray[np.int
         padded(**{name: torch.from_numpy(values) for name, values in batch.items()})
     for hook in hooks:
         hook.remove()
-    return sorted(errors, key=errors.__getitem__, reverse=True)
+    return sorted(errors, key=lambda name: fmean(errors[name]), reverse=True)
 
 
 def quantize(source: Path, target: Path, weights: Collection[str]) -> None:

@@ -17,6 +17,7 @@ from minbert.tasks.kind import Outputs
 from minbert.text.packing import Batch, Indices, Packed
 
 INPUTS = ("input_ids", "token_type_ids", "attention_mask")
+WANTED = "wanted"  # an optional input, with a 1 for each output that is to be computed
 HEAD_INPUTS = ("summaries", "extras")
 PADDING_WORTH_A_RUN = 96  # tokens
 
@@ -39,6 +40,8 @@ class OnnxBackend:
         tasks = [*spec.tasks, EMBEDDING] if spec.embeds else list(spec.tasks)
         self._names = {task: graph_output(spec, task) for task in tasks}
         found = {output.name: output.shape[-1:] for output in self.session.get_outputs()}
+        switches = [own.name for own in self.session.get_overridable_initializers()]
+        self._switched = list(found) if WANTED in switches else []  # release 1.0.0 computes them all
         widths = {task: found.get(name) for task, name in self._names.items()}
         widths |= {task: head.get_outputs()[0].shape[1:] for task, head in self.heads.items()}
         if set(found) != set(self._names.values()) or widths != {task: [spec.width(task)] for task in tasks}:
@@ -66,8 +69,10 @@ class OnnxBackend:
             items = np.unique(np.concatenate(list(asked.values())), axis=0)
             items = items[np.argsort(tokens.lengths[items].max(1), kind="stable")]
             place = {item: i for i, item in enumerate(map(tuple, items.tolist()))}
+            names = [self._names[task] for task in asked]
+            wanted = {WANTED: np.isin(self._switched, names).astype(np.int64)} if self._switched else {}
             runs = [
-                self.session.run([self._names[task] for task in asked], padded(tokens, group.ravel()))
+                self.session.run(names, padded(tokens, group.ravel()) | wanted)
                 for group in np.split(items, _cuts(tokens.lengths[items].max(1).tolist()))
             ]
             for (task, rows), values in zip(asked.items(), zip(*runs, strict=True), strict=True):

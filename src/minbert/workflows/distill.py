@@ -15,13 +15,16 @@ from minbert.runtime.console import say
 from minbert.spec.model import ModelSpec
 from minbert.spec.stored import read_spec
 from minbert.tasks.corpus import TaskData
+from minbert.training.defaults import MOST_STEPS
 from minbert.training.fit import Trained
 from minbert.training.plan import Plan, Teaching, make_plan
+from minbert.training.schedule.samplers import make_sampler
 from minbert.training.state.sameness import model_digest
 from minbert.workflows.train import Run
 from minbert.workflows.unlabelled import Unlabelled, with_unlabelled
 
 MOST_OUTPUTS = 2**29  # rows times classes, which is 2 GB
+FEWEST_EPOCHS = 3  # over the unlabelled rows too
 # The rest of [train] was chosen for the teacher.
 _KEPT = {"seed", "split", "split_seed", "dev_share", "keep", "keep_leaks", "max_length", "long_texts"}
 
@@ -97,11 +100,20 @@ def _plan(teacher: Path, spec: ModelSpec, more: Unlabelled, config: Config) -> P
             say(f"{name}: the teacher trained on {count:,} of the student's {len(task.dev):,} dev rows.")
     say("The teacher reads each row once, when it is first drawn. Its time comes on top of the budget.")
     return replace(
-        plan,
+        plan if config.train.has_length or config.train.time else _long_enough_for(tasks, plan),
         corpus=corpus,
         spec=plan.spec.with_labels({name: task.kind for name, task in corpus.labelled.items()}),
         teaching=Teaching(open_predictor(teacher, "cpu" if spec.export else config.train.device), tasks),
         other_inputs=model_digest(teacher, spec),
+    )
+
+
+def _long_enough_for(tasks: Mapping[str, TaskData], plan: Plan) -> Plan:
+    """The default length was settled on the labelled rows alone."""
+    an_epoch = make_sampler(plan.settings, tasks).steps_per_epoch
+    steps = max(plan.settings.steps or 0, min(round(FEWEST_EPOCHS * an_epoch), MOST_STEPS))
+    return replace(
+        plan, settings=plan.settings.changed(steps=steps), config=plan.config.with_train(steps=steps)
     )
 
 
