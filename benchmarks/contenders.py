@@ -19,6 +19,7 @@ from minbert.inference.predictor import Predictor
 from minbert.inference.tables import predict_file
 from minbert.inference.torch_backend import TorchBackend
 from minbert.runtime.process import tune_process
+from minbert.training.frozen import FrozenStates
 from minbert.training.learner import Learner, make_sampler
 from minbert.training.plan import make_plan
 from minbert.training.schedule.clock import Moment
@@ -62,22 +63,78 @@ def minbert_training(work, changes=None):
     return lambda: sum(learner.step(_midway(step)).tokens for step in islice(steps, work.size))
 
 
+def _three_epochs(work):
+    """The default frozen layers and no dropout, on the first rows of SST."""
+    settings = {"train.only": ["sentiment"], "train.sampler.max_rows": work.size * work.batch}
+    return work.plan(settings | {"train.steps": 3 * work.size})
+
+
+def minbert_epochs(work):
+    tune_process()
+    plan = _three_epochs(work)
+    network = plan.network()
+
+    def one_round():
+        learner = Learner(plan, network)
+        learner.objective.frozen = FrozenStates.of(plan, network)
+        return sum(learner.step(_midway(step)).tokens for step in range(plan.total_steps))
+
+    return one_round
+
+
+def tuned_epochs(work):
+    plan = _three_epochs(work)
+    task = plan.corpus.tasks["sentiment"]
+    part = task.train.take(np.arange(work.size * work.batch))
+    rows = sorted(_as_rows(plan, "sentiment", part), key=lambda row: len(row["input_ids"]))
+    model = PeerModel(work.encoder, [task.kind.width]).to(work.device).eval()  # which turns dropout off
+    for frozen in (model.encoder.embeddings, *model.encoder.encoder.layer[: plan.settings.freeze_layers]):
+        frozen.requires_grad_(False)
+    batches = [dict(model.collate(rows[i : i + work.batch])) for i in range(0, len(rows), work.batch)]
+
+    def one_round():
+        optimizer = torch.optim.AdamW([p for p in model.parameters() if p.requires_grad], 1e-5, fused=True)
+        return _peer_steps(work, model, optimizer, batches * 3)
+
+    return one_round
+
+
+def _as_rows(plan, name, examples):
+    """As transformers takes them."""
+    tasks = plan.corpus.tasks
+    encoded = zip(
+        plan.tokenizer.encode(examples.texts), tasks[name].kind.targets(examples.labels), strict=True
+    )
+    return [
+        {
+            "input_ids": t.ids,
+            "token_type_ids": t.types,
+            "task": list(tasks).index(name),
+            "labels": float(label),
+        }
+        for t, label in encoded
+    ]
+
+
+def _peer_steps(work, model, optimizer, batches):
+    for batch in batches:
+        with torch.autocast(work.device, torch.bfloat16, enabled=work.precision == "bf16"):
+            loss = model(**{key: value.to(work.device) for key, value in batch.items()})["loss"]
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0, foreach=True)
+        optimizer.step()
+        optimizer.zero_grad()
+    return sum(int(batch["attention_mask"].sum()) for batch in batches)
+
+
 def _examples(work):
-    """The rows that minbert would draw, as transformers takes them."""
+    """The rows that minbert would draw."""
     plan = work.plan()
     tasks, rows = plan.corpus.tasks, []
     sampler = make_sampler(plan.config.train, tasks)
     for step in range(POOL):
         for name, pick in sampler.draw(_midway(step)).items():
-            part = tasks[name].train.take(pick.rows)
-            encoded = zip(
-                plan.tokenizer.encode(part.texts), tasks[name].kind.targets(part.labels), strict=True
-            )
-            task = list(tasks).index(name)
-            rows += [
-                {"input_ids": t.ids, "token_type_ids": t.types, "task": task, "labels": float(label)}
-                for t, label in encoded
-            ]
+            rows += _as_rows(plan, name, tasks[name].train.take(pick.rows))
     return rows, [task.kind.width for task in tasks.values()]
 
 
@@ -124,15 +181,7 @@ def tuned_training(work, compiled=False, allocator=False):
     def one_round():
         # Evenly spread over the lengths, and other batches each round.
         places = (np.arange(work.size) + next(offsets)) * POOL / work.size
-        chosen = [batches[int(place)] for place in places]
-        for batch in chosen:
-            with torch.autocast(work.device, torch.bfloat16, enabled=work.precision == "bf16"):
-                loss = model(**{key: value.to(work.device) for key, value in batch.items()})["loss"]
-            loss.backward()
-            torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0, foreach=True)
-            optimizer.step()
-            optimizer.zero_grad()
-        return sum(int(batch["attention_mask"].sum()) for batch in chosen)
+        return _peer_steps(work, model, optimizer, [batches[int(place)] for place in places])
 
     return one_round
 

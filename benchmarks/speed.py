@@ -50,6 +50,11 @@ def training(options, work):
         yield Contender("minbert, defaults", partial(c.minbert_training, changes=defaults), trains=defaults)
 
 
+def three_epochs(options, work):
+    yield Contender("transformers, tuned, the same layers frozen", c.tuned_epochs, True)
+    yield Contender("minbert", c.minbert_epochs)
+
+
 def prediction(options, work):
     yield Contender("transformers, sorted batches", c.transformers_prediction, True)
     if work.precision == "fp32" and work.device == "cpu":
@@ -140,14 +145,14 @@ def section(title, entrants, options, work):
             [contender.name, spread, f"{rate / yardstick:.2f}×", size, f"{max(memory):.2f} GB", share]
         )
     print(f"{title}, {work.precision}. Matrix products reach {limit / 1e9:,.0f} GFLOP/s.\n")
-    unit = "step" if entrants is training else "row"
+    unit = {training: "step", three_epochs: "batch, three times"}.get(entrants, "row")
     print_table(
         ["", "Real tokens a second", "Speed", f"Tokens a {unit}", "Peak memory", "Of the limit"], rows
     )
 
 
 def main():
-    parts = ("train", "long", "predict", "tasks")
+    parts = ("train", "epochs", "long", "predict", "tasks")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--precision", choices=("bf16", "fp32"), help="default: the best, and fp32")
@@ -171,6 +176,8 @@ def main():
         files = replace(work, batch=32 if more == 1 else 256, size=rows * more)
         if "train" in chosen:
             section("Training", training, options, work)
+        if "epochs" in chosen:
+            section("Three epochs", three_epochs, options, replace(work, batch=32, size=steps * more))
         if "long" in chosen and precision == options.best:
             long = replace(work, batch=options.batch // 6, size=4 * more, long=True)
             section("Training on long texts", training, options, long)

@@ -15,7 +15,7 @@ CPU = torch.device("cpu")
 
 @pytest.fixture(autouse=True)
 def _nothing_is_remembered():
-    caches = attention._flash_works, linear._onednn_is_faster
+    caches = attention.flash_works, linear._onednn_is_faster
     for remembered in caches:
         remembered.cache_clear()
     yield

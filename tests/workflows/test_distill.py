@@ -1,6 +1,7 @@
 import shutil
 from collections import Counter
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -8,12 +9,18 @@ import torch
 from toy import journal, summary, toy_plan, toy_rows, weights, write_csv
 
 import minbert
-from minbert.errors import Interrupted
+from minbert.config.schema import DEFAULT_ENCODER
+from minbert.errors import Interrupted, MinbertError
 from minbert.inference.loading import open_predictor
+from minbert.spec.stored import read_spec
 from minbert.training.learner import Learner
 from minbert.training.loop import Loop
 from minbert.training.processes import Processes
 from minbert.training.targets import Taught
+from minbert.workflows import student
+from minbert.workflows.configs import load_config
+from minbert.workflows.distill import distillation
+from minbert.workflows.unlabelled import Unlabelled
 
 QUICK = {"train.steps": 12, "train.learning_rate": 2e-3, "train.report": False, "train.precision": "fp32"}
 SET = [word for key, value in QUICK.items() for word in ("--set", f"{key}={value}")]
@@ -127,3 +134,43 @@ def test_what_cannot_be_distilled_is_refused(trained, exported, tmp_path, cli):
     assert 'names the task "moods"' in refusal("--unlabelled", f"moods={other_columns}")
     assert "has only 2" in refusal("--layers", 3)
     assert not (tmp_path / "student").exists()
+
+
+def test_the_default_length_covers_the_unlabelled_rows(trained, tmp_path):
+    more = Unlabelled([write_csv(tmp_path / "inbox.csv", toy_rows(4000, 55))])
+    run = distillation(trained, [load_config(trained / "config.toml")], {"train.only": "mood"}, more)
+    plan = run.plan(run.config)
+    assert plan.total_steps == plan.config.train.steps == round(3 * len(plan.tasks["mood"].train) / 32) > 200
+
+
+@pytest.mark.parametrize(
+    ("shape", "tokens", "is_reachable", "layers"),
+    [
+        ({}, 5, True, None),
+        ({}, 5, False, 6),
+        ({}, 14, True, 6),
+        ({"vocabulary": 250_000}, 5, True, 6),
+        ({"layers": 6, "hidden": 384}, 5, True, 3),
+    ],
+    ids=["large", "offline", "not English", "multilingual", "small"],
+)
+def test_the_default_student(trained, monkeypatch, shape, tokens, is_reachable, layers):
+    spec = read_spec(trained)
+    shape = spec.shape.model_copy(update={"layers": 12, "hidden": 768} | shape)
+    tokenizer = SimpleNamespace(inner=Mock(encode=Mock(return_value=[0] * tokens)))
+    monkeypatch.setattr(student, "read_tokenizer", lambda *_: tokenizer)
+    monkeypatch.setattr(
+        student.Published, "find", Mock(side_effect=None if is_reachable else MinbertError("No."))
+    )
+    chosen = student.student_encoder(trained, spec.model_copy(update={"shape": shape}), {}, None)
+    own = {"encoder": str(trained), "encoder_layers": layers}
+    assert chosen == (own if layers else {"encoder": DEFAULT_ENCODER})
+
+
+def test_a_resumed_run_keeps_the_student_that_it_began_with(trained, tmp_path):
+    minbert.distill(trained, tmp_path / "student", layers=2, set=QUICK)
+    configs = [load_config(trained / "config.toml")]
+    assert distillation(trained, configs, QUICK, Unlabelled()).config.encoder_layers == 1
+    assert (
+        distillation(trained, configs, QUICK, Unlabelled(), tmp_path / "student").config.encoder_layers == 2
+    )

@@ -114,8 +114,9 @@ def distill(
 ) -> Model:
     """A smaller model, trained on this one's answers and the labels.
 
-    It keeps a third of the teacher's layers, unless `encoder` or `layers` says otherwise. `unlabelled` is a
-    file or a frame of further texts, or a list of them. `config` names the tasks' files if they have moved.
+    Unless `encoder` or `layers` says otherwise, it starts from the default encoder if the teacher is a much
+    larger English one, and else from half of the teacher's layers. `unlabelled` is a file or a frame of
+    further texts, or a list of them. `config` names the tasks' files if they have moved.
     """
     folder = folder_apart(model, out)
     if data and not config:
@@ -127,7 +128,8 @@ def distill(
     from minbert.workflows.unlabelled import Unlabelled
 
     more = Unlabelled(as_tables(unlabelled), as_columns(column), encoding)
-    return model_of(distillation(folder, configs, changes, more), out, [], resume=resume, overwrite=overwrite)
+    run = distillation(folder, configs, changes, more, as_path(out) if resume and out else None)
+    return model_of(run, out, [], resume=resume, overwrite=overwrite)
 
 
 def model_of(

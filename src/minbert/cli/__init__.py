@@ -1,5 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that `--help` never waits for torch."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -90,6 +92,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # JSON is UTF-8, whatever the locale
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     signal.signal(signal.SIGTERM, _terminate)
+    atexit.register(gc.freeze)  # a last search for garbage would take an eighth of a short command's time
     try:
         with redirect_stdout(cast(TextIO, CheckedStdout(sys.stdout))):
             app(prog_name="minbert")

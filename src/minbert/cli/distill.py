@@ -23,11 +23,11 @@ def distill(
     model: options.ModelArgument,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the student.")],
     encoder: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The student's. Default: the teacher's own layers.")
+        str | None, typer.Option(metavar="NAME", help="The student's. By default minbert chooses.")
     ] = None,
     layers: Annotated[
         int | None,
-        typer.Option(metavar="N", min=1, help="Keep the first N. Default: a third of the teacher's."),
+        typer.Option(metavar="N", min=1, help="Keep the first N layers of the teacher, or of --encoder."),
     ] = None,
     unlabelled: Annotated[
         list[str] | None, typer.Option(metavar="[TASK=]FILE", help="More texts for the teacher to answer.")

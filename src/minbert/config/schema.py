@@ -25,6 +25,7 @@ from minbert.config.head import HeadConfig as HeadConfig
 from minbert.config.settings import Settings as Settings
 from minbert.errors import quoted
 
+DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MAX_LENGTH = 128  # the default, where the encoder reads as many
 MOST_EXTRA_COLUMNS = 50
 SEED = 11711
@@ -324,7 +325,7 @@ class TrainConfig(Settings):
 
 
 class Config(Settings):
-    encoder: Annotated[str, Field(min_length=1)] = "sentence-transformers/all-MiniLM-L6-v2"
+    encoder: Annotated[str, Field(min_length=1)] = DEFAULT_ENCODER
     encoder_revision: str | None = None
     encoder_layers: PositiveInt | None = None
     tasks: Annotated[dict[Annotated[str, AfterValidator(_valid_task_name)], TaskConfig], Field(min_length=1)]

@@ -95,7 +95,7 @@ def variable_length_attention(qkv: Tensor, layout: Layout, dropout: float) -> Te
 @cache
 @torch.inference_mode(False)
 @torch.enable_grad()
-def _flash_works(device: torch.device, width: int) -> bool:
+def flash_works(device: torch.device, width: int) -> bool:
     """Found by trying, since it depends on much.
 
     Windows' builds of torch have the operator without its kernel. It refuses cards before Ampere, and head
@@ -114,7 +114,7 @@ def _flash_works(device: torch.device, width: int) -> bool:
 
 
 def cuda_attention(qkv: Tensor, layout: Layout, dropout: float) -> Tensor:
-    attention = variable_length_attention if _flash_works(qkv.device, qkv.shape[-1]) else padded_attention
+    attention = variable_length_attention if flash_works(qkv.device, qkv.shape[-1]) else padded_attention
     return attention(qkv, layout, dropout)
 
 

@@ -28,6 +28,7 @@ from minbert.training.heads.vectors import KeptVectors
 from minbert.training.loop import Loop, Tally
 from minbert.training.monitor.journal import Record
 from minbert.training.plan import Plan
+from minbert.training.slow_paths import missing_fast_path
 from minbert.training.trials import Choice, HeldOut, Trials
 from minbert.training.ways import Ways
 
@@ -126,6 +127,8 @@ def _learn(ways: Ways, choice: Choice, attachments: Attachments) -> tuple[Networ
     count = attachments.processes.count
     where = f"{plan.hardware}, in {count} processes" if count > 1 else plan.hardware
     say(f"Training {plan.config.encoder} for {length} on {where}.")
+    if note := missing_fast_path(plan):
+        say(note)
     loop.run()
     if loop.tally.stopped_early:
         say(f"Stopped early: dev has not improved in {counted(loop.selection.since_best, 'evaluation')}.")

@@ -13,13 +13,14 @@ from minbert.inference.loading import open_predictor
 from minbert.inference.model_rows import ModelRows
 from minbert.runtime.console import say
 from minbert.spec.model import ModelSpec
-from minbert.spec.stored import read_spec
+from minbert.spec.stored import CONFIG_FILE, read_spec
 from minbert.tasks.corpus import TaskData
 from minbert.training.defaults import MOST_STEPS
 from minbert.training.fit import Trained
 from minbert.training.plan import Plan, Teaching, make_plan
 from minbert.training.schedule.samplers import make_sampler
 from minbert.training.state.sameness import model_digest
+from minbert.workflows.student import student_encoder
 from minbert.workflows.train import Run
 from minbert.workflows.unlabelled import Unlabelled, with_unlabelled
 
@@ -30,25 +31,27 @@ _KEPT = {"seed", "split", "split_seed", "dev_share", "keep", "keep_leaks", "max_
 
 
 def distillation(
-    teacher: Path, configs: Sequence[Config], changes: Mapping[str, Any], more: Unlabelled
+    teacher: Path,
+    configs: Sequence[Config],
+    changes: Mapping[str, Any],
+    more: Unlabelled,
+    resumed: Path | None = None,
 ) -> Run:
-    """`configs` name the files of the teacher's tasks."""
+    """`configs` name the files of the teacher's tasks. A run in `resumed` keeps its first defaults."""
     spec = read_spec(teacher)
+    stored = resumed / CONFIG_FILE if resumed else None
+    begun = read_draft(stored).validate() if stored and stored.is_file() else None
     spec.require_no_spans(spec.tasks, "distill", "Train a model on a smaller encoder instead.")
 
     def completed(trained: Trained) -> Trained:
         about = {"encoder": spec.encoder, "layers": spec.shape.layers}
         return replace(trained, summary=trained.summary | {"teacher": about})
 
-    return Run(
-        _student_config(teacher, spec, configs, changes), partial(_plan, teacher, spec, more), completed
-    )
+    config = read_draft(_tasks_and_settings(spec, configs) | student_encoder(teacher, spec, changes, begun))
+    return Run(config.updated(changes).validate(), partial(_plan, teacher, spec, more, begun), completed)
 
 
-def _student_config(
-    teacher: Path, spec: ModelSpec, configs: Sequence[Config], changes: Mapping[str, Any]
-) -> Config:
-    """The teacher's tasks on a third of its layers, unless `changes` names an encoder or its layers."""
+def _tasks_and_settings(spec: ModelSpec, configs: Sequence[Config]) -> dict[str, Any]:
     tasks = {name: task for config in configs for name, task in config.trained_tasks.items()}
     if missing := [name for name in spec.tasks if name not in tasks]:
         raise MinbertError(
@@ -66,14 +69,10 @@ def _student_config(
         # The files as they are, since a dump leaves out rows that are held in memory.
         files = {split: getattr(task, split) for split in ("train", "dev", "test")}
         tree["tasks"][name] = task.model_dump(exclude=left_out, exclude_none=True) | files
-    if "encoder" not in changes:
-        if spec.export:
-            raise MinbertError(f"{teacher} is an export, whose layers cannot be trained. Give --encoder.")
-        tree |= {"encoder": str(teacher.resolve()), "encoder_layers": max(spec.shape.layers // 3, 1)}
-    return read_draft(tree).updated(changes).validate()
+    return tree
 
 
-def _plan(teacher: Path, spec: ModelSpec, more: Unlabelled, config: Config) -> Plan:
+def _plan(teacher: Path, spec: ModelSpec, more: Unlabelled, begun: Config | None, config: Config) -> Plan:
     record = ModelRows.of(teacher).record
     try:
         plan = make_plan(config, also_seen=record.encoder)
@@ -98,9 +97,11 @@ def _plan(teacher: Path, spec: ModelSpec, more: Unlabelled, config: Config) -> P
     for name, task in tasks.items():
         if count := record.trained_on(name, task.dev.keys).sum():
             say(f"{name}: the teacher trained on {count:,} of the student's {len(task.dev):,} dev rows.")
+    if corpus.is_small and not more.tables:
+        say("A student learns little from so few rows. Give it texts without labels, with --unlabelled.")
     say("The teacher reads each row once, when it is first drawn. Its time comes on top of the budget.")
     return replace(
-        plan if config.train.has_length or config.train.time else _long_enough_for(tasks, plan),
+        plan if config.train.has_length or config.train.time else _long_enough_for(tasks, plan, begun),
         corpus=corpus,
         spec=plan.spec.with_labels({name: task.kind for name, task in corpus.labelled.items()}),
         teaching=Teaching(open_predictor(teacher, "cpu" if spec.export else config.train.device), tasks),
@@ -108,10 +109,11 @@ def _plan(teacher: Path, spec: ModelSpec, more: Unlabelled, config: Config) -> P
     )
 
 
-def _long_enough_for(tasks: Mapping[str, TaskData], plan: Plan) -> Plan:
+def _long_enough_for(tasks: Mapping[str, TaskData], plan: Plan, begun: Config | None) -> Plan:
     """The default length was settled on the labelled rows alone."""
     an_epoch = make_sampler(plan.settings, tasks).steps_per_epoch
     steps = max(plan.settings.steps or 0, min(round(FEWEST_EPOCHS * an_epoch), MOST_STEPS))
+    steps = (begun and begun.train.steps) or steps
     return replace(
         plan, settings=plan.settings.changed(steps=steps), config=plan.config.with_train(steps=steps)
     )

@@ -60,6 +60,10 @@ def load() -> ctypes.CDLL | None:
         return None
 
 
+def could_not_compile() -> bool:
+    return _worth_trying() and load() is None
+
+
 def suits(x: Tensor, *widths: int) -> bool:
     """Whether the kernels can take these states. They work on 16 columns at a time."""
     fits = x.is_cpu and x.dtype == torch.bfloat16 and all(width % 16 == 0 for width in widths)
