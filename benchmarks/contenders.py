@@ -85,12 +85,13 @@ def minbert_epochs(work):
 def tuned_epochs(work):
     plan = _three_epochs(work)
     task = plan.corpus.tasks["sentiment"]
-    part = task.train.take(np.arange(work.size * work.batch))
-    rows = sorted(_as_rows(plan, "sentiment", part), key=lambda row: len(row["input_ids"]))
+    rows = sorted(_as_rows(plan, "sentiment", task.train), key=lambda row: len(row["input_ids"]))
     model = PeerModel(work.encoder, [task.kind.width]).to(work.device).eval()  # which turns dropout off
     for frozen in (model.encoder.embeddings, *model.encoder.encoder.layer[: plan.settings.freeze_layers]):
         frozen.requires_grad_(False)
-    batches = [dict(model.collate(rows[i : i + work.batch])) for i in range(0, len(rows), work.batch)]
+    # From across the whole sorted file, so that they are padded as little as in a real run.
+    starts = ((np.arange(work.size) + 0.5) * len(rows) / work.size).astype(int)
+    batches = [dict(model.collate(rows[start : start + work.batch])) for start in starts]
 
     def one_round():
         optimizer = torch.optim.AdamW([p for p in model.parameters() if p.requires_grad], 1e-5, fused=True)

@@ -83,6 +83,7 @@ def main():
             )
         finally:
             server.terminate()
+    file_rate = (file_rate + from_a_file(options.model, pairs)[1]) / 2  # the machine's speed drifts
     figures = {
         "Requests": f"{len(pairs):,} from {options.clients} clients",
         "Lost or refused": np.isnan(answers).sum(),

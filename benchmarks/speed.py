@@ -145,7 +145,7 @@ def section(title, entrants, options, work):
             [contender.name, spread, f"{rate / yardstick:.2f}×", size, f"{max(memory):.2f} GB", share]
         )
     print(f"{title}, {work.precision}. Matrix products reach {limit / 1e9:,.0f} GFLOP/s.\n")
-    unit = {training: "step", three_epochs: "batch, three times"}.get(entrants, "row")
+    unit = {training: "step", three_epochs: "batch's three steps"}.get(entrants, "row")
     print_table(
         ["", "Real tokens a second", "Speed", f"Tokens a {unit}", "Peak memory", "Of the limit"], rows
     )

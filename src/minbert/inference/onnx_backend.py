@@ -19,7 +19,7 @@ from minbert.text.packing import Batch, Indices, Packed
 INPUTS = ("input_ids", "token_type_ids", "attention_mask")
 WANTED = "wanted"  # an optional input, with a 1 for each output that is to be computed
 HEAD_INPUTS = ("summaries", "extras")
-PADDING_WORTH_A_RUN = 96  # tokens
+PADDING_WORTH_A_RUN = 24  # tokens
 
 
 def output_name(task: str) -> str:
@@ -91,6 +91,8 @@ def _session(graph: Path) -> Any:
     options.intra_op_num_threads = int(threads) if threads.isdecimal() else _threads_within_quota()
     if graph.name.startswith("head"):  # too small for threads of its own
         options.intra_op_num_threads = 1
+    # A server needs the cores between runs.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
     options.log_severity_level = 4  # errors come as exceptions
     try:
         return runtime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

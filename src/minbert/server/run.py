@@ -3,12 +3,15 @@
 import ipaddress
 import os
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
 from minbert.config.schema import Precision
 from minbert.errors import MinbertError, import_extra
 from minbert.inference.loading import open_predictor
+from minbert.inference.predictor import Predictor
+from minbert.runtime.allocator import share_one_heap
 from minbert.runtime.console import say, warn
 
 KEY_VARIABLE = "MINBERT_API_KEY"
@@ -22,8 +25,11 @@ def serve(folder: Path, host: str, port: int, queue: int, device: str, precision
         raise MinbertError(f"{KEY_VARIABLE} is empty. Give it a key, or unset it to serve without one.")
     # oneDNN keeps a kernel for each of the last 1,024 batch sizes, and each pins a piece of the heap.
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
-    predictor = open_predictor(folder, device, precision)
-    predictor.run({name: [("ready",) * len(task.text)] for name, task in predictor.spec.tasks.items()})
+    share_one_heap()
+    # OpenMP keeps helpers for each living thread that has computed, and all are slower once they outnumber
+    # the cores. This thread's end with it, which leaves those of the batcher's.
+    with ThreadPoolExecutor(1) as passing:
+        predictor = passing.submit(_warm_predictor, folder, device, precision).result()
     config = uvicorn.Config(
         routes.make_app(predictor, queue, key and key.strip()),
         log_level="warning",
@@ -40,6 +46,12 @@ def serve(folder: Path, host: str, port: int, queue: int, device: str, precision
         say("Next: open that address in a browser to try it, or POST to /predict.")
         with suppress(KeyboardInterrupt):  # uvicorn raises its signal again, once all is answered
             uvicorn.Server(config).run([listener])
+
+
+def _warm_predictor(folder: Path, device: str, precision: Precision | None) -> Predictor:
+    predictor = open_predictor(folder, device, precision)
+    predictor.run({name: [("ready",) * len(task.text)] for name, task in predictor.spec.tasks.items()})
+    return predictor
 
 
 def _listening(host: str, port: int) -> socket.socket:
