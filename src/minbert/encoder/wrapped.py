@@ -66,7 +66,7 @@ class Wrapped(Encoder):
         return self._parts.layers
 
     def embed(self, tokens: Packed, layout: Layout, dtype: torch.dtype) -> Tensor:
-        self._dtype = dtype
+        self._dtype = dtype  # always its network's, so threads cannot disagree
         return to_device(np.stack([tokens.ids, tokens.types], 1), layout.device)
 
     def run_with(

@@ -7,6 +7,7 @@ import torch
 
 from minbert.runtime.allocator import keep_freed_memory
 from minbert.runtime.cpus import cpu_quota
+from minbert.runtime.hardware import has_native_bf16
 
 
 def _respect_cpu_quota() -> None:
@@ -16,7 +17,15 @@ def _respect_cpu_quota() -> None:
         torch.set_num_threads(quota)
 
 
+def _keep_few_kernels() -> None:
+    # oneDNN keeps its last 1,024 kernels, which are made for each size of a pass, and each can pin a pass's
+    # worth of the heap. These are enough for the layers of one pass to share theirs.
+    kernels = 64 if has_native_bf16(torch.device("cpu")) else 16
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", str(kernels))
+
+
 @cache
 def tune_process() -> None:
     _respect_cpu_quota()
     keep_freed_memory()
+    _keep_few_kernels()

@@ -23,8 +23,6 @@ def serve(folder: Path, host: str, port: int, queue: int, device: str, precision
     key = os.environ.get(KEY_VARIABLE)
     if key is not None and not key.strip():
         raise MinbertError(f"{KEY_VARIABLE} is empty. Give it a key, or unset it to serve without one.")
-    # oneDNN keeps a kernel for each of the last 1,024 batch sizes, and each pins a piece of the heap.
-    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
     share_one_heap()
     # OpenMP keeps helpers for each living thread that has computed, and all are slower once they outnumber
     # the cores. This thread's end with it, which leaves those of the batcher's.

@@ -39,12 +39,16 @@ class FrozenStates:
         layers, often_read = _frozen_layers(plan), _often_read(plan)
         if not layers or not often_read:
             return None
-        frozen, room = cls(network, layers), MOST_BYTES
+        # One block, whose pages cost nothing until written. Pieces among the passes' own would tear the heap.
+        width, dtype = plan.spec.shape.hidden, network.dtype
+        room = torch.empty(MOST_BYTES // (width * dtype.itemsize), width, dtype=dtype, device=network.device)
+        frozen = cls(network, layers)
         with progress_bar("Encoding", len(often_read)) as advance:
             for tokens in _passes(plan, often_read, advance):
-                states = frozen._computed(tokens)
-                if (room := room - states.nbytes) < 0:
+                if len(tokens.ids) > len(room):
                     break
+                states, room = room.tensor_split([len(tokens.ids)])
+                states.copy_(frozen._computed(tokens))
                 frozen._kept.update(zip(tokens.keys(), states.split(tokens.lengths.tolist()), strict=True))
         return frozen
 
