@@ -45,6 +45,22 @@ def toy_rows(count, seed=0):
     return rows
 
 
+def span_rows(count, seed, most_words=8):
+    chance, found = random.Random(seed), []
+    for _ in range(count):
+        mood = chance.choice(list(MOODS))
+        text, spans = chance.choice(MOODS[mood]), []
+        for _ in range(chance.randint(1, most_words // 2)):
+            name, words = chance.choice(
+                [("pet", chance.choice(PETS)), ("size", f"one {chance.choice(NUMBERS[1:])}")]
+            )
+            text += f" {chance.choice(FILLER)} "
+            spans.append([len(text), len(text) + len(words), name])
+            text += words
+        found.append({"text": text, "mood": mood, "things": spans})
+    return found
+
+
 def write_csv(path, rows):
     with Path(path).open("w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, list(rows[0]))

@@ -1,5 +1,6 @@
 """Real processes on gloo, over loopback."""
 
+import json
 import os
 import signal
 import socket
@@ -9,7 +10,7 @@ import time
 
 import pytest
 from torch.testing import assert_close
-from toy import journal, summary, weights
+from toy import journal, span_rows, summary, weights
 
 import minbert
 
@@ -58,8 +59,11 @@ def assert_same_run(many, one):
 
 
 def test_two_processes_compute_the_update_of_one(toy, tmp_path, launch):
-    """With 3 rows a step and 4 tasks, the rows do not divide, and some task is absent from every step."""
+    """With 3 rows a step and 5 tasks, the rows do not divide, and some task is absent from every step."""
     config = toy(["mood", "pets", "price", "dear"], steps=12, batch_size=3, **SMOOTH)
+    (config.parent / "things.jsonl").write_text("\n".join(map(json.dumps, span_rows(200, 0))))
+    things = '[tasks.things]\nkind = "spans"\ntrain = "things.jsonl"\ntext = "text"\nlabel = "things"\n'
+    config.write_text(f"{config.read_text()}\n{things}")
     here = ["--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={free_port()}"]
     job = launch([*TORCHRUN, *here, "-m", "minbert", "train", config, "--out", tmp_path / "two"])
     minbert.train(config, tmp_path / "one")

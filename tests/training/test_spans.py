@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from seqeval.metrics import classification_report
 from seqeval.scheme import IOB2
 from tiny import write_encoder
-from toy import FILLER, MOODS, NUMBERS, PETS, read_rows, write_csv
+from toy import read_rows, span_rows, weights, write_csv
 
 import minbert
 from minbert.encoder.published import Published
@@ -19,24 +19,9 @@ from minbert.tasks.span_labels import Span
 from minbert.tasks.spans import Spans
 from minbert.tasks.tags import Found, spans_of, tags_of
 from minbert.text.offsets import token_offsets
+from minbert.training.learner import Learner
 
 PLAIN = {"precision": "fp32", "device": "cpu", "report": False, "learning_rate": 3e-3}
-
-
-def rows(count, seed, most_words=8):
-    chance, found = random.Random(seed), []
-    for _ in range(count):
-        mood = chance.choice(list(MOODS))
-        text, spans = chance.choice(MOODS[mood]), []
-        for _ in range(chance.randint(1, most_words // 2)):
-            name, words = chance.choice(
-                [("pet", chance.choice(PETS)), ("size", f"one {chance.choice(NUMBERS[1:])}")]
-            )
-            text += f" {chance.choice(FILLER)} "
-            spans.append([len(text), len(text) + len(words), name])
-            text += words
-        found.append({"text": text, "mood": mood, "things": spans})
-    return found
 
 
 def config(encoder, train, names=("mood", "things"), **more):
@@ -52,12 +37,12 @@ def offsets(answers):
 @pytest.fixture(scope="module")
 def model(tiny_encoder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("spans")
-    train = str(write_csv(folder / "rows.csv", rows(400, 0, most_words=16)))
+    train = str(write_csv(folder / "rows.csv", span_rows(400, 0, most_words=16)))
     settings = {"steps": 200, "max_length": 16, "long_texts": "windows", "report": True}
     return minbert.train(config(tiny_encoder, train, **settings), folder / "model")
 
 
-NEW = rows(40, 1)
+NEW = span_rows(40, 1)
 TEXTS = [row["text"] for row in NEW]
 
 
@@ -74,7 +59,7 @@ def test_spans_are_learned_beside_classes(model):
 
 
 def test_no_span_is_lost_or_doubled_at_a_seam(model):
-    long = rows(12, 2, most_words=120)
+    long = span_rows(12, 2, most_words=120)
     assert offsets(model.predict([row["text"] for row in long], "things")) == [row["things"] for row in long]
 
 
@@ -126,14 +111,14 @@ def test_a_report_and_a_comparison_show_misses_and_false_spans(model, tiny_encod
     wrong = [{"text": "good a dog is red", "mood": "glad", "things": [[14, 17, "pet"]]}, *NEW]
     html = model.report(dev={"things": wrong}).html
     assert all(f'<mark class="wrong">{word} <small>pet' in html for word in ("red", "dog"))
-    weak = minbert.train(config(tiny_encoder, rows(50, 3), steps=2))
+    weak = minbert.train(config(tiny_encoder, span_rows(50, 3), steps=2))
     comparison = minbert.compare(weak, model, dev={"things": NEW})
     (difference,) = (own for own in comparison.differences[0] if own.task == "things")
     assert difference.candidate == 1 and difference.baseline == weak.evaluate(NEW, "things")["overall"] < 0.5
 
 
 def test_few_rows_are_scored_out_of_fold_and_that_is_stored(tiny_encoder, tmp_path):
-    train = str(write_csv(tmp_path / "rows.csv", rows(60, 4)))
+    train = str(write_csv(tmp_path / "rows.csv", span_rows(60, 4)))
     small = minbert.train(config(tiny_encoder, train, ["things"], steps=40, folds=2), tmp_path / "model")
     scores = small.summary["dev"]["tasks"]["things"]
     assert scores["out_of_fold"] and scores["n"] == 60 and scores["f1"] > 0.3
@@ -141,12 +126,23 @@ def test_few_rows_are_scored_out_of_fold_and_that_is_stored(tiny_encoder, tmp_pa
 
 
 def test_spans_are_added_to_a_model(tiny_encoder):
-    base = minbert.train(config(tiny_encoder, rows(60, 5), ["mood"], steps=2))
-    more = config(tiny_encoder, rows(200, 6), ["things"], steps=60)
+    base = minbert.train(config(tiny_encoder, span_rows(60, 5), ["mood"], steps=2))
+    more = config(tiny_encoder, span_rows(200, 6), ["things"], steps=60)
     grown = minbert.add_task(base, {key: more[key] for key in ("tasks", "train")})
     assert (
         grown.predict(TEXTS, "mood") == base.predict(TEXTS) and grown.evaluate(NEW, "things")["overall"] > 0.5
     )
+
+
+def test_a_resumed_run_ends_with_the_same_bits(tiny_encoder, tmp_path, monkeypatch):
+    settings, step = config(tiny_encoder, span_rows(80, 0), steps=9, checkpoint_every=3), Learner.step
+    minbert.train(settings, tmp_path / "whole")
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(Learner, "step", lambda self, moment: 1 / (7 - moment.step) and step(self, moment))
+        minbert.train(settings, tmp_path / "parts")
+    assert minbert.train(settings, tmp_path / "parts", resume=True).summary["resumed_from_step"] == 6
+    whole, parts = weights(tmp_path / "whole"), weights(tmp_path / "parts")
+    assert all(whole[key].equal(parts[key]) for key in whole)
 
 
 def test_commands_that_cannot_take_spans_say_so(model, cli, tmp_path):

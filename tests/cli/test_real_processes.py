@@ -1,0 +1,88 @@
+"""The commands as processes of their own, in a folder and with pipes such as Windows gives them."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pytest
+from toy import summary, toy_rows, write_csv, write_toy
+
+ON_WINDOWS = os.name == "nt"
+TEXT = "good dog, très 好 🙂"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (folder := tmp_path / "Mes données 数据").mkdir()
+    return folder
+
+
+@contextmanager
+def started(folder, *words):
+    """With the pipes of a Western Windows. There only a group of its own can be sent a key's signal."""
+    with subprocess.Popen(
+        [sys.executable, "-m", "minbert", *map(str, words)],
+        cwd=folder,
+        env=os.environ | {"PYTHONIOENCODING": "cp1252", "PYTHONUTF8": "0"},
+        creationflags=subprocess.CREATE_NEW_PROCESS_GROUP if ON_WINDOWS else 0,
+        **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE),
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def finished(folder, *words, given=b"", code=0):
+    with started(folder, *words) as process:
+        out, err = process.communicate(given)
+    assert process.returncode == code, err.decode("cp1252", "replace")
+    return out.decode(), err.decode("cp1252")
+
+
+def awaited(process, pattern):
+    return next(found for line in process.stderr if (found := re.search(pattern, line)))
+
+
+def interrupt(process):
+    process.send_signal(signal.CTRL_BREAK_EVENT if ON_WINDOWS else signal.SIGINT)
+
+
+def test_a_run_is_stopped_resumed_asked_and_served(folder, tiny_encoder, connect):
+    config = write_toy(folder / "data", tiny_encoder, ["mood"], steps=300)
+    with started(folder, "train", config, "--out", "modèle 1") as training:
+        awaited(training, rb"^Training ")
+        interrupt(training)
+        assert b"--resume" in training.stderr.read() and training.wait() > 128
+    finished(folder, "train", config, "--out", "modèle 1", "--resume")
+    assert summary(folder / "modèle 1")["steps"] == 300
+
+    out, _ = finished(folder, "predict", "modèle 1", "-", given=f'text\n"{TEXT}"\n'.encode())
+    assert (json.loads(out)["text"], json.loads(out)["mood_prediction"]) == (TEXT, "glad")
+
+    with started(folder, "serve", "modèle 1", "--port", 0) as server:
+        client = connect(int(awaited(server, rb"127.0.0.1:(\d+)")[1]))
+        assert client("/predict", {"inputs": [TEXT]}).body["predictions"][0]["prediction"] == "glad"
+        interrupt(server)
+        assert b"Traceback" not in server.stderr.read()
+
+
+@pytest.mark.skipif(not ON_WINDOWS, reason="only Windows keeps others from an open file")
+def test_a_workbook_that_excel_holds_is_refused_and_unharmed(folder, trained, cli):
+    import _winapi
+
+    rows, book = write_csv(folder / "rows.csv", toy_rows(5)), folder / "réponses.xlsx"
+    cli("predict", trained, rows, "--out", book)
+    before, others_may_only_read = book.read_bytes(), 1
+    held = _winapi.CreateFile(
+        str(book), _winapi.GENERIC_WRITE, others_may_only_read, 0, _winapi.OPEN_EXISTING, 0, 0
+    )
+    try:
+        assert "is open in another program" in cli("predict", trained, rows, "--out", book, code=2).err
+    finally:
+        _winapi.CloseHandle(held)
+    assert book.read_bytes() == before
