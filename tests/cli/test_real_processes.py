@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import signal
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -11,7 +10,19 @@ from contextlib import contextmanager
 import pytest
 from toy import summary, toy_rows, write_csv, write_toy
 
-ON_WINDOWS = os.name == "nt"
+# Windows cannot send Ctrl-C to one process. It raises the signal on a thread of its own, as this does.
+PROGRAM = """
+import pathlib, signal, threading, time
+from minbert.cli import main
+
+def watch(key=pathlib.Path("ctrl-c")):
+    while not key.exists():
+        time.sleep(0.01)
+    signal.raise_signal(signal.SIGINT)
+
+threading.Thread(target=watch, daemon=True).start()
+main()
+"""
 TEXT = "good dog, très 好 🙂"
 
 
@@ -23,12 +34,11 @@ def folder(tmp_path):
 
 @contextmanager
 def started(folder, *words):
-    """With the pipes of a Western Windows. There only a group of its own can be sent a key's signal."""
+    """With the pipes of a Western Windows."""
     with subprocess.Popen(
-        [sys.executable, "-m", "minbert", *map(str, words)],
+        [sys.executable, "-c", PROGRAM, *map(str, words)],
         cwd=folder,
         env=os.environ | {"PYTHONIOENCODING": "cp1252", "PYTHONUTF8": "0"},
-        creationflags=subprocess.CREATE_NEW_PROCESS_GROUP if ON_WINDOWS else 0,
         **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE),
     ) as process:
         try:
@@ -48,16 +58,18 @@ def awaited(process, pattern):
     return next(found for line in process.stderr if (found := re.search(pattern, line)))
 
 
-def interrupt(process):
-    process.send_signal(signal.CTRL_BREAK_EVENT if ON_WINDOWS else signal.SIGINT)
+def interrupted(process, folder):
+    (folder / "ctrl-c").touch()
+    said = process.communicate(timeout=120)[1]
+    (folder / "ctrl-c").unlink()
+    return said
 
 
 def test_a_run_is_stopped_resumed_asked_and_served(folder, tiny_encoder, connect):
     config = write_toy(folder / "data", tiny_encoder, ["mood"], steps=300)
     with started(folder, "train", config, "--out", "modèle 1") as training:
         awaited(training, rb"^Training ")
-        interrupt(training)
-        assert b"--resume" in training.stderr.read() and training.wait() > 128
+        assert b"--resume" in interrupted(training, folder) and training.returncode == 130
     finished(folder, "train", config, "--out", "modèle 1", "--resume")
     assert summary(folder / "modèle 1")["steps"] == 300
 
@@ -67,11 +79,10 @@ def test_a_run_is_stopped_resumed_asked_and_served(folder, tiny_encoder, connect
     with started(folder, "serve", "modèle 1", "--port", 0) as server:
         client = connect(int(awaited(server, rb"127.0.0.1:(\d+)")[1]))
         assert client("/predict", {"inputs": [TEXT]}).body["predictions"][0]["prediction"] == "glad"
-        interrupt(server)
-        assert b"Traceback" not in server.stderr.read()
+        assert b"Traceback" not in interrupted(server, folder) and server.returncode == 0
 
 
-@pytest.mark.skipif(not ON_WINDOWS, reason="only Windows keeps others from an open file")
+@pytest.mark.skipif(os.name != "nt", reason="only Windows keeps others from an open file")
 def test_a_workbook_that_excel_holds_is_refused_and_unharmed(folder, trained, cli):
     import _winapi
 

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -84,7 +85,7 @@ def test_rows_in_memory_are_kept():
 
 
 def test_a_tilde_is_home_only_as_a_folder(draft, tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("USERPROFILE" if os.name == "nt" else "HOME", str(tmp_path / "home"))
     config = draft.updated({"tasks.mood.train": ["~/a.csv", "~old.csv"]}).validate()
     assert paths(config)[:2] == [tmp_path / "home/a.csv", tmp_path / "project/~old.csv"]
 

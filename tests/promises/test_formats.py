@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import onnx
@@ -133,6 +134,7 @@ def test_loading_needs_nothing_that_the_model_names(stored):
     assert_answers(opened(stored, "grown"), stored, "grown", 1e-4)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="links need special rights")
 def test_a_link_may_not_leave_the_folder_except_in_the_hubs_cache(stored):
     (stored / "blobs").mkdir()
     (stored / "snapshots").mkdir()

@@ -130,6 +130,7 @@ def test_the_page_shows_every_task_and_keeps_markup_as_text(hostile, serve, page
     assert all(url.startswith(call.address) for url in page.asked)
 
 
+@pytest.mark.skipif(os.name == "nt", reason="there SIGTERM kills at once")
 def test_sigterm_finishes_what_was_accepted(exported, connect):
     command = [sys.executable, "-m", "minbert", "serve", exported, "--port", "0"]
     environment = os.environ | {"MINBERT_API_KEY": "k"}

@@ -21,6 +21,7 @@ from pydantic import (
 
 from minbert.data.tables.cells import excerpt, native
 from minbert.errors import MinbertError, quoted
+from minbert.runtime.home import expanded
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -88,7 +89,7 @@ def shown(value: object) -> str:
 
 
 def as_path(location: Location) -> Path:
-    return Path(os.path.expanduser(location))  # noqa: PTH111 (Path.expanduser raises on a name like "~old")
+    return Path(expanded(location))
 
 
 def as_columns(columns: Columns) -> Sequence[str | int]:

@@ -16,6 +16,7 @@ from pydantic import ValidationError
 from minbert.config import release_1, schema
 from minbert.config.schema import BUDGET_KEYS, Config, Source, TaskConfig
 from minbert.errors import MinbertError, has_escapes, no_such_file, quoted
+from minbert.runtime.home import expanded
 
 RECIPES = Path(__file__).parent.parent / "recipes"
 Tree = dict[str, Any]
@@ -64,13 +65,13 @@ class Draft:
 
         def located(path: str) -> str:
             home = path.folder if isinstance(path, _Inherited) else self.folder
-            file = (data or home) / _expanded(path)
+            file = (data or home) / expanded(path)
             _refuse_escapes(path, file)
             return _absolute(file)
 
         def encoder(name: str) -> str:
             home = name.folder if isinstance(name, _Inherited) else self.folder
-            folders = [base / _expanded(name) for base in (data or home, home, Path())]
+            folders = [base / expanded(name) for base in (data or home, home, Path())]
             _refuse_escapes(name, *folders)
             return next((str(folder.resolve()) for folder in folders if folder.is_dir()), str(name))
 
@@ -113,7 +114,7 @@ def to_toml(config: Config) -> str:
 
 
 def _locate(name: str, folder: Path) -> Path:
-    path = folder / _expanded(name)
+    path = folder / expanded(name)
     _refuse_escapes(name, path)
     if path.is_file():
         return path
@@ -196,10 +197,6 @@ def _assign(node: Any, path: list[str], value: Any, key: str) -> Any:
         raise MinbertError(f'Cannot set {key}: there is no task "{first}". The tasks are {quoted(node)}.')
     names = list(node) if first == "*" else [first]
     return node | {name: _assign(node.get(name, {}), rest, value, key) for name in names}
-
-
-def _expanded(path: str) -> str:
-    return os.path.expanduser(path)  # noqa: PTH111 (Path.expanduser raises on a name like "~old.csv")
 
 
 def _absolute(file: Path) -> str:

@@ -18,6 +18,7 @@ from minbert.guess.sample import read_samples
 from minbert.guess.table_guess import Hints, Ref
 from minbert.guess.tasks import plan_tasks
 from minbert.runtime.atomic import write_text
+from minbert.runtime.home import expanded
 
 PathArgument = str | os.PathLike[str]
 
@@ -78,7 +79,7 @@ def _path(argument: str, value: object) -> Path:
     if not isinstance(value, str | os.PathLike):
         expected = "a path, a list of paths or one data frame" if argument == "files" else "a path"
         raise MinbertError(f"{argument}: expected {expected}, but got a {type(value).__name__}.")
-    return Path(os.path.expanduser(value))  # noqa: PTH111 (Path.expanduser raises on a name like "~old.csv")
+    return Path(expanded(value))
 
 
 def _columns(argument: str, value: object) -> list[Ref]:

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import platformdirs
 
+from minbert.runtime.home import expanded
+
 
 def cache_folder() -> Path:
     chosen = os.environ.get("MINBERT_CACHE")
-    return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("minbert", appauthor=False)
+    return Path(expanded(chosen)) if chosen else platformdirs.user_cache_path("minbert", appauthor=False)

@@ -10,6 +10,7 @@ from minbert.config.files import Draft, read_draft
 from minbert.data.fetch import DATASETS
 from minbert.errors import MinbertError, quoted
 from minbert.runtime.cache import cache_folder
+from minbert.runtime.home import expanded
 
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -44,6 +45,6 @@ def dataset_folder(name: str, data: str | os.PathLike[str] | None) -> Path:
 
 
 def _existing(data: str | os.PathLike[str]) -> Path:
-    if not (folder := Path(data).expanduser()).is_dir():
+    if not (folder := Path(expanded(data))).is_dir():
         raise MinbertError(f"--data names {folder}, which is not a folder.")
     return folder

@@ -13,6 +13,7 @@ from minbert.data.examples import Examples, read_examples
 from minbert.data.repeats import repeat_keys
 from minbert.errors import MinbertError, quoted
 from minbert.runtime.console import counted, say
+from minbert.runtime.home import expanded
 from minbert.tasks.corpus import TaskData
 
 
@@ -50,7 +51,7 @@ def _read_for_tasks(tasks: Mapping[str, TaskData], given: object, more: Unlabell
         if named not in tasks:
             raise MinbertError(f'--unlabelled names the task "{named}", but the tasks are {quoted(tasks)}.')
         names = [named]
-    path = Path(given).expanduser().resolve() if isinstance(given, str | Path) else None
+    path = Path(expanded(given)).resolve() if isinstance(given, str | Path) else None
     found, errors = {}, []
     for name in names:
         own, extras = tasks[name].config.text, tasks[name].extras

@@ -100,7 +100,7 @@ def test_a_run_given_a_time_gets_what_was_left(toy, tmp_path, at_step, monkeypat
     assert (found["resumed_from_step"], found["train_seconds"]) == (8, 40)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, getattr(signal, "SIGBREAK", signal.SIGTERM)])
 def test_a_signal_saves_and_prints_the_command_that_resumes(toy, tmp_path, cli, at_step, number):
     command = ["train", toy(), "--out", tmp_path / "run"]
     at_step(4, lambda: signal.raise_signal(number))
