@@ -35,9 +35,9 @@ def correlation(a, b):
 @pytest.mark.parametrize("rate", [0.1, 0.5])
 def test_the_rate_holds_in_all_and_in_every_row_and_column(kept, rate):
     dropped = (~kept(rate)).double()
-    assert dropped.mean() == pytest.approx(rate, abs=NOISE / 2)
+    assert dropped.mean().item() == pytest.approx(rate, abs=NOISE / 2)
     for axis, count in enumerate((ROWS, WIDTH)):
-        assert dropped.mean(axis).var() == pytest.approx(rate * (1 - rate) / count, rel=0.25)
+        assert dropped.mean(axis).var().item() == pytest.approx(rate * (1 - rate) / count, rel=0.25)
 
 
 def test_values_are_independent_of_their_neighbours(kept):

@@ -97,7 +97,7 @@ def test_attention_drops_the_same_weights_both_ways(attention):
         return torch.cat(outputs)
 
     assert_near(found, results(plain, [qkv.float()]), 2e-2)
-    assert kept.sum() / (heads * sum(n * n for n in lengths)) == pytest.approx(1 - rate, abs=0.015)
+    assert kept.sum().item() / (heads * sum(n * n for n in lengths)) == pytest.approx(1 - rate, abs=0.015)
     assert not torch.equal(kept[:50, 0], kept[:50, 1])
 
 

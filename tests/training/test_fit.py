@@ -111,6 +111,14 @@ def test_auto_keeps_the_heads_where_fine_tuning_hurts(config, folds):
     assert hurt.predict(["good dog"]) == heads.predict(["good dog"])
 
 
+@pytest.mark.parametrize(("most_tokens", "folds"), [(10**9, 5), (1, 1)])
+def test_costly_folds_are_left_to_the_heads(config, monkeypatch, most_tokens, folds):
+    monkeypatch.setattr(trials, "MOST_TOKENS_IN_FOLDS", most_tokens)
+    found = trials.Trials(Ways(toy_plan(config(steps=5, folds=5)), ALONE))
+    found.choose()
+    assert len(found.tried["encoder"]) == folds
+
+
 def test_a_fold_is_scored_by_the_way_that_the_other_folds_chose(config):
     found = trials.Trials(Ways(toy_plan(config()), ALONE))
     task, folds = found.tasks["mood"], found.folds["mood"]

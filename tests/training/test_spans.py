@@ -8,8 +8,6 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from seqeval.metrics import classification_report
-from seqeval.scheme import IOB2
 from tiny import write_encoder
 from toy import read_rows, span_rows, weights, write_csv
 
@@ -157,6 +155,8 @@ def test_commands_that_cannot_take_spans_say_so(model, cli, tmp_path):
 
 
 def test_scores_equal_seqevals_strict_ones():
+    classification_report = pytest.importorskip("seqeval.metrics").classification_report
+    strict = {"scheme": pytest.importorskip("seqeval.scheme").IOB2}
     chance, kind = random.Random(0), Spans(types=["a", "b"])
 
     def sentence():
@@ -169,7 +169,7 @@ def test_scores_equal_seqevals_strict_ones():
     (truth, labels), (guesses, found) = (
         zip(*(sentence() for _ in range(200)), strict=True) for _ in range(2)
     )
-    theirs = classification_report(list(truth), list(guesses), mode="strict", scheme=IOB2, output_dict=True)
+    theirs = classification_report(list(truth), list(guesses), mode="strict", **strict, output_dict=True)
     outputs = kind.targets(found)
     for name, ours in (kind.by_type(outputs, labels) | {"micro avg": kind.metrics(outputs, labels)}).items():
         expected = [theirs[name][key] for key in ("f1-score", "precision", "recall")]

@@ -29,6 +29,7 @@ from minbert.training.ways import Way, Ways
 
 # A run that is not cross-validated gets one trial: on a sample, with one of so many folds held out.
 TRIAL_ROWS, TRIAL_FOLDS, TRIAL_STEPS = 4000, 4, 100
+MOST_TOKENS_IN_FOLDS = 2_000_000  # long texts make a few steps costly
 LITTLE_TO_GAIN = 0.99
 GAIN_THAT_SHOWS = 0.03  # in a reported score
 WORTH_A_LONG_RUN = 0.025  # the least that a hopeful estimate of the gain must be
@@ -68,7 +69,7 @@ class Trials:
         }
         self.tried: dict[Way, list[int]] = {"heads": [], "encoder": []}
         self._heads: dict[int, Heads] = {}
-        self._steps_spent = 0
+        self._steps_spent = self._tokens_spent = 0
         self._distances: dict[str, list[float]] = defaultdict(list)
 
     def choose(self) -> Choice:
@@ -104,7 +105,12 @@ class Trials:
     def _another_fold_is_worthwhile(self) -> bool:
         """While trials are cheap, or the ways differ so much that the heads' answers cannot stand in."""
         tried = self.tried["encoder"]
-        if not tried or self._steps_spent / len(tried) * (len(tried) + 1) <= TRIAL_STEPS:
+        if not tried:
+            return True
+        with_one_more = (len(tried) + 1) / len(tried)
+        if self._tokens_spent * with_one_more > MOST_TOKENS_IN_FOLDS:
+            return False
+        if self._steps_spent * with_one_more <= TRIAL_STEPS:
             return True
         gain = self._gain(tried)[1]
         return gain.value > max(gain.error, GAIN_THAT_SHOWS)
@@ -191,6 +197,7 @@ class Trials:
         with self.ways.timed():
             loop.run()
             self._steps_spent += loop.clock.step
+            self._tokens_spent += loop.tally.tokens
             if self.is_cross_validated:
                 self._note_distances(KeptVectors(plan, loop.learner.network, self.ways.processes), rows)
             texts = {name: own.texts for name, own in rows.items()}
