@@ -226,7 +226,10 @@ def test_tfidf_is_reported_and_named_where_it_wins(config, tmp_path, capsys):
 
 
 def test_a_diverged_run_warns_and_is_not_sure_of_itself(toy, capsys):
-    model = minbert.train(toy(["mood"], learning_rate=5, steps=30, evaluations=1))
+    # Rounding decides which one class it ends up answering, so each is as common as the others.
+    dev = [row for mood in ("glad", "calm", "cross") for row in [r for r in NEW if r["mood"] == mood][:20]]
+    settings = toy(["mood"], learning_rate=5, steps=30, evaluations=1)
+    model = minbert.train(settings, set={"tasks.mood.dev": dev})
     assert "training diverged: lower train.learning_rate" in capsys.readouterr().err
     assert max(answer["confidence"] for answer in model.predict([row["text"] for row in NEW])) < 0.8
 
