@@ -3,6 +3,7 @@
 import argparse
 import logging
 import random
+import sys
 import time
 
 import pandas as pd
@@ -32,7 +33,9 @@ def scored(options, tasks, test, **settings):
     model = minbert.train(config, set=changes(options.set, None))
     minutes = (time.process_time() - started) / 60
     scores = [f"{model.evaluate(test, name)['overall']:.3f}" for name in tasks]
-    return *scores, model.summary["tune"]["chosen"], f"{minutes:.1f}"
+    row = *scores, model.summary["tune"]["chosen"], f"{minutes:.1f}"
+    print(*row, file=sys.stderr, flush=True)  # a table can take an hour
+    return row
 
 
 def made_rows(rule, count, seed):
