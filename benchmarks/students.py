@@ -13,8 +13,9 @@ import pandas as pd
 
 import minbert
 from benchmarks.common import data_folder, print_table
+from minbert.config.schema import DEFAULT_ENCODER
 
-SMALL, STRONG = "sentence-transformers/all-MiniLM-L6-v2", "sentence-transformers/all-mpnet-base-v2"
+STRONG = "sentence-transformers/all-mpnet-base-v2"
 QUIET = {"train.report": False}
 
 
@@ -41,9 +42,9 @@ def main():
         teacher = Path(scratch, "teacher")
         measure("The teacher", minbert.train, config, teacher, set=QUIET | {"encoder": options.teacher})
         students = {f"{n} of its layers": {"layers": n} for n in options.layers}
-        if options.teacher != SMALL:
+        if options.teacher != DEFAULT_ENCODER:
             measure("The default encoder, trained directly", minbert.train, config, set=QUIET)
-            students["The default encoder"] = {"encoder": SMALL}
+            students["The default encoder"] = {"encoder": DEFAULT_ENCODER}
         for name, student in students.items():
             for more, given in (("taught", []), ("taught with unlabelled rows", [unlabelled])):
                 out = Path(scratch, str(len(rows)))

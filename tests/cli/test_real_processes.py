@@ -47,11 +47,11 @@ def started(folder, *words):
             process.kill()
 
 
-def finished(folder, *words, given=b"", code=0):
+def finished(folder, *words, given=b""):
     with started(folder, *words) as process:
         out, err = process.communicate(given)
-    assert process.returncode == code, err.decode("cp1252", "replace")
-    return out.decode(), err.decode("cp1252")
+    assert process.returncode == 0, err.decode("cp1252", "replace")
+    return out.decode()
 
 
 def awaited(process, pattern):
@@ -73,7 +73,7 @@ def test_a_run_is_stopped_resumed_asked_and_served(folder, tiny_encoder, connect
     finished(folder, "train", config, "--out", "modèle 1", "--resume")
     assert summary(folder / "modèle 1")["steps"] == 300
 
-    out, _ = finished(folder, "predict", "modèle 1", "-", given=f'text\n"{TEXT}"\n'.encode())
+    out = finished(folder, "predict", "modèle 1", "-", given=f'text\n"{TEXT}"\n'.encode())
     assert (json.loads(out)["text"], json.loads(out)["mood_prediction"]) == (TEXT, "glad")
 
     with started(folder, "serve", "modèle 1", "--port", 0) as server:

@@ -17,8 +17,6 @@ from minbert.text.packing import Packed
 class Encoder(nn.Module):
     """States are one [T, H] matrix (layout.py has the letters), so no linear layer sees padding."""
 
-    runs_by_layer = True
-
     def __init__(
         self,
         embeddings: nn.Module,

@@ -46,8 +46,6 @@ class _Parts(NamedTuple):
 
 
 class Wrapped(Encoder):
-    runs_by_layer = False
-
     def __init__(self, shape: EncoderShape, dropout: float = 0.0) -> None:
         super().__init__(nn.Module(), [], dropout)
         self.model = empty_model(shape, dropout)

@@ -107,8 +107,12 @@ class Padded(nn.Module):
         layout = cast(Layout, _PaddedLayout(real))
         embedded = self.encoder.embeddings(input_ids.flatten(), token_type_ids.flatten(), layout.positions)
         run = partial(self.encoder.run_with, _attention)
-        for route in self.routes(self.readers, embedded, lambda x, part: run(x, layout, part)):
-            for own in self._parted(route, lambda x, part: run(x, layout, part)):
+
+        def through(x: Tensor, layers: slice) -> Tensor:
+            return run(x, layout, layers)
+
+        for route in self.routes(self.readers, embedded, through):
+            for own in self._parted(route, through):
                 x = run(own.states, layout, own.layers, own.cls_only, own.adapters)
                 states = (
                     (x[:, None], real[:, :1]) if own.cls_only else (x.reshape(*real.shape, x.shape[1]), real)
@@ -119,7 +123,7 @@ class Padded(nn.Module):
     def _parted(self, route: Route, run: Callable[[Tensor, slice], Tensor]) -> list[Route]:
         """Heads that read only the first token get a last layer of their own, which skips the others."""
         first_only = [task for task in route.tasks if not self.readers[task].needs_tokens]
-        if route.cls_only or not first_only or not self.encoder.runs_by_layer:
+        if route.cls_only or not first_only or self.spec.shape.runs_only_whole:
             return [route]
         shared = route._replace(
             states=run(route.states, slice(route.layers.start, -1)), layers=slice(-1, None)

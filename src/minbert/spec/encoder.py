@@ -52,5 +52,10 @@ class EncoderShape(Settings):
         return self
 
     @property
+    def runs_only_whole(self) -> bool:
+        """transformers cannot stop between two layers, as our own encoders can."""
+        return self.family == "transformers"
+
+    @property
     def max_length(self) -> int:
         return self.positions - self.first_position

@@ -39,9 +39,10 @@ class FrozenStates:
         layers, often_read = _frozen_layers(plan), _often_read(plan)
         if not layers or not often_read:
             return None
-        # One block, whose pages cost nothing until written. Pieces among the passes' own would tear the heap.
+        # One block, since pieces among the passes' own would tear the heap.
         width, dtype = plan.spec.shape.hidden, network.dtype
-        room = torch.empty(MOST_BYTES // (width * dtype.itemsize), width, dtype=dtype, device=network.device)
+        most_tokens = min(MOST_BYTES // (width * dtype.itemsize), len(often_read) * plan.spec.most_tokens)
+        room = torch.empty(most_tokens, width, dtype=dtype, device=network.device)
         frozen = cls(network, layers)
         with progress_bar("Encoding", len(often_read)) as advance:
             for tokens in _passes(plan, often_read, advance):
@@ -77,8 +78,7 @@ def _passes(plan: Plan, sequences: Sequence[Texts], advance: Callable[[int], Non
 def _frozen_layers(plan: Plan) -> int:
     """Whose output follows from the tokens alone, under every branch. The top layer is left to the pass."""
     settings = plan.settings
-    runs_only_whole = plan.spec.shape.family == "transformers"
-    if settings.dropout or not settings.freeze_embeddings or runs_only_whole:
+    if settings.dropout or not settings.freeze_embeddings or plan.spec.shape.runs_only_whole:
         return 0
     deepest = max((task.branch.layers for task in plan.spec.tasks.values() if task.branch), default=1)
     return min(settings.freeze_layers, plan.spec.shape.layers - deepest)

@@ -15,7 +15,7 @@ def missing_fast_path(plan: Plan) -> str | None:
         if is_bf16:
             return 'This CPU has no native bf16, so train.precision = "fp32" would be several times faster.'
         return "This CPU has no native bf16, so training takes a few times as long as on one that has."
-    if shape.family == "transformers":
+    if shape.runs_only_whole:
         return "transformers runs this encoder on padded rows, which is slower than a built-in family."
     if device.type == "cpu" and is_bf16 and library.could_not_compile():
         return "minbert's own kernels could not be compiled, so training is slower. Install a C compiler."
