@@ -64,9 +64,10 @@ def clothing(options):
     rows = pd.read_csv(path).dropna(subset=list(CLOTHING.values())).sample(frac=1, random_state=0)
     rows = rows.fillna({"Review Text": "", "Title": ""})
     test, train = rows[:3000], rows[3000:][: options.rows]
-    ways = {"The text alone": {}, "With the columns": COLUMNS, "All written": dict.fromkeys(COLUMNS, "text")}
+    ways = {"alone": {}, "joined": COLUMNS, "written": dict.fromkeys(COLUMNS, "text")}
     table = []
-    for name, types in ways.items():
+    for name in options.ways or ways:
+        types = ways[name]
         shared = {"train": train, "text": "Review Text", "extra_columns": list(types), "extra_types": types}
         tasks = {task: shared | {"label": label} for task, label in CLOTHING.items()}
         table.append((name, *scored(options, tasks, test)))
@@ -100,7 +101,9 @@ def long_texts(options):
         ),
     }[options.data]
     tasks = {options.data: task | {"train": train}}
-    table = [(way, *scored(options, tasks, test, long_texts=way)) for way in options.ways]
+    table = [
+        (way, *scored(options, tasks, test, long_texts=way)) for way in options.ways or ("cut", "windows")
+    ]
     print_table(("Long texts", "Accuracy", "Chosen", "CPU minutes"), table)
 
 
@@ -110,7 +113,7 @@ def main():
     parser.add_argument("data", choices=measures)
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--rows", type=int, help="of clothing, to train on")
-    parser.add_argument("--ways", nargs="+", default=["cut", "windows"], help="of long texts")
+    parser.add_argument("--ways", nargs="+", help="cut or windows; of clothing, alone, joined or written")
     options = parser.parse_args()
     logging.getLogger("minbert").setLevel(logging.ERROR)
     measures[options.data](options)
