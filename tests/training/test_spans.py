@@ -1,6 +1,7 @@
 """A task of spans beside one of classes, through every command."""
 
 import random
+import tomllib
 
 import numpy as np
 import pandas as pd
@@ -54,6 +55,26 @@ def test_spans_are_learned_beside_classes(model):
         assert all(own["text"] == text[own["start"] : own["end"]] for own in answer["prediction"])
         assert all(0.5 < own["confidence"] <= 1 for own in answer["prediction"])
     assert model.predict(["", "  "], "things") == [{"prediction": []}] * 2
+
+
+def test_a_run_with_spans_takes_a_higher_rate(tiny_encoder, tmp_path):
+    def rate(*names):
+        own = config(tiny_encoder, span_rows(60, 0), names, steps=1)
+        del own["train"]["learning_rate"]
+        minbert.train(own, folder := tmp_path / "-".join(names))
+        return tomllib.loads((folder / "config.toml").read_text())["train"]["learning_rate"]
+
+    assert rate("mood", "things") / rate("mood") == pytest.approx(0.18 / 0.07, rel=0.05)
+
+
+def test_a_close_call_goes_to_the_span(tokenizer):
+    (tokens,) = token_offsets(tokenizer, ["a"])
+
+    def found(lead_of_outside):
+        logits = np.tile(np.float32([lead_of_outside, 0, -30]), (len(tokens.starts), 1))
+        return [own[:3] for own in next(spans_of(logits, [tokens], whole_words=True))]
+
+    assert (found(1), found(2)) == ([(0, 1, 0)], [])
 
 
 def test_no_span_is_lost_or_doubled_at_a_seam(model):
@@ -211,8 +232,9 @@ def test_offsets_are_those_of_the_users_text(tokenizer, pieces, seed):
         spans += [Found(len(text) - len(word), len(text), 0, 1.0)] * is_marked
     (tokens,) = token_offsets(tokenizer, [text])
     logits = 30 * np.eye(3, dtype=np.float32)[tags_of(spans, tokens)]
-    assert [own[:3] for own in spans_of(logits, tokens, whole_words=True)] == [own[:3] for own in spans]
+    (found,) = spans_of(logits, [tokens], whole_words=True)
+    assert [own[:3] for own in found] == [own[:3] for own in spans]
     noise = np.random.default_rng(seed).normal(size=(len(logits), 5)).astype(np.float32)
-    found = spans_of(noise, tokens, whole_words=False)
+    (found,) = spans_of(noise, [tokens], whole_words=False)
     ends = [end for own in found for end in own[:2]]
     assert ends == sorted(ends) and all(text[a:b] == text[a:b].strip() != "" for a, b, _, _ in found)

@@ -2,8 +2,13 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import torch.nn.functional as F
+from numpy.typing import NDArray
 from torch import Tensor
+
+from minbert.encoder.layout import to_device
+from minbert.tasks.tag_paths import Rules, paths_of
 
 Loss = Callable[[Tensor, Tensor, Tensor | None], Tensor]  # outputs, targets, class weights
 
@@ -25,5 +30,13 @@ LOSSES: dict[str, Loss] = {
     "classification": _cross_entropy,
     "multilabel": _binary_cross_entropy,
     "regression": _squared_error,
-    "spans": _cross_entropy,  # summed over a row's tokens too
 }
+
+
+def path_loss(outputs: Tensor, tags: NDArray[np.int64], rules: Rules) -> Tensor:
+    """Minus the log of the chance of each row's tags, among all that are well formed."""
+    fixed = outputs.detach()
+    chances, log_total = paths_of(fixed.cpu().numpy(), rules.allowing(tags))
+    # The chances are that total's gradient, which spares autograd a step for every token of a long text.
+    total = log_total + (to_device(chances.astype(np.float32), outputs.device) * (outputs - fixed)).sum()
+    return total - outputs.gather(1, to_device(tags, outputs.device)[:, None]).sum()

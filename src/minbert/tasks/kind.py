@@ -52,10 +52,6 @@ class Kind(Settings):
         """To be filled in."""
         return np.zeros((rows, self.width), np.float32)
 
-    def aligned(self, targets: NDArray[Any], tokens: Sequence[Offsets]) -> NDArray[Any]:
-        """A batch's targets, one for each of the head's answers."""
-        return targets
-
     def decoded(self, values: Outputs, tokens: Sequence[Offsets]) -> Outputs:
         """A head's answers for a batch, one for each row."""
         return values

@@ -17,6 +17,7 @@ from minbert.tasks.classes import label_key, spellings_by_class
 from minbert.tasks.detail import PLAIN, Answer, Detail
 from minbert.tasks.kind import Kind, Outputs, Scorer
 from minbert.tasks.span_labels import Span, SpanSet, read_spans
+from minbert.tasks.tag_paths import Rules
 from minbert.tasks.tags import Found, spans_of, tags_of
 from minbert.text.offsets import Offsets
 from minbert.text.words import is_inside_a_word
@@ -80,13 +81,14 @@ class Spans(Kind):
             for own in labels
         )
 
-    def aligned(self, targets: NDArray[Any], tokens: Sequence[Offsets]) -> NDArray[np.int64]:
+    def tags(self, targets: NDArray[Any], tokens: Sequence[Offsets]) -> NDArray[np.int64]:
         return np.concatenate(list(map(tags_of, targets, tokens)))
 
+    def rules(self, tokens: Sequence[Offsets]) -> Rules:
+        return Rules.of(tokens, whole_words=self.whole_words)
+
     def decoded(self, values: Outputs, tokens: Sequence[Offsets]) -> Outputs:
-        by_row = np.split(values, np.cumsum([len(own.starts) for own in tokens])[:-1])
-        pairs = zip(by_row, tokens, strict=True)
-        return _ragged(spans_of(logits, own, whole_words=self.whole_words) for logits, own in pairs)
+        return _ragged(spans_of(values, tokens, whole_words=self.whole_words))
 
     def soft_targets(self, outputs: Outputs) -> NDArray[np.float32]:
         raise MinbertError("A model's spans cannot serve as another's targets.")

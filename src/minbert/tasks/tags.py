@@ -1,12 +1,16 @@
 """Spans as a tag for each token, and back. 0 is outside, 2k + 1 begins type k, and 2k + 2 goes on with it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from minbert.tasks.tag_paths import OUTSIDE, Rules, paths_of
 from minbert.text.offsets import Offsets
+
+# Taken off each token's logit of being outside. A model is too sure that words it has not met are in no span.
+LEAN = 1.5
 
 Tags = NDArray[np.int64]
 Logs = NDArray[np.float64]  # [tokens, tags] of log probabilities
@@ -30,18 +34,24 @@ def tags_of(spans: Iterable[Found], tokens: Offsets) -> Tags:
     return tags
 
 
-def spans_of(logits: NDArray[np.float32], tokens: Offsets, *, whole_words: bool) -> tuple[Found, ...]:
-    """The likeliest tags that are well formed. No span splits a character or, if so asked, a word."""
-    if not len(logits):
+def spans_of(
+    logits: NDArray[np.float32], texts: Sequence[Offsets], *, whole_words: bool
+) -> Iterator[tuple[Found, ...]]:
+    """Of each text, whose logits lie end to end. No span splits a character or, if so asked, a word."""
+    rules = Rules.of(texts, whole_words=whole_words)
+    leaning = logits.copy()
+    leaning[:, OUTSIDE] -= LEAN
+    with np.errstate(divide="ignore"):
+        logs = np.log(paths_of(leaning, rules).chances)
+    ends = np.cumsum(rules.lengths)[:-1]
+    return map(_spans, np.split(logs, ends), np.split(rules.is_joined, ends), texts)
+
+
+def _spans(logs: Logs, is_joined: NDArray[np.bool_], tokens: Offsets) -> tuple[Found, ...]:
+    """Each token's likeliest tag, as far as these are well formed together."""
+    if not len(logs):
         return ()
-    shifted = logits.astype(np.float64) - logits.max(1, keepdims=True)
-    logs = shifted - np.log(np.exp(shifted).sum(1, keepdims=True))
-    is_joined, is_filled = (
-        tokens.in_a_character | (tokens.in_a_word & whole_words),
-        tokens.ends > tokens.starts,
-    )
-    logs[is_joined | ~is_filled, 1::2] = -np.inf
-    tags = logs.argmax(1)
+    is_filled, tags = tokens.ends > tokens.starts, logs.argmax(1)
     if not _is_well_formed(tags, is_joined):
         tags = _best_path(logs, is_joined)
     chances, spans = logs[np.arange(len(tags)), tags], []

@@ -1,4 +1,4 @@
-"""The defaults that depend on the encoder, the data or the device. docs/speed.md has their evidence."""
+"""The defaults that depend on the encoder, the data or the device. The docs have their evidence."""
 
 import math
 from typing import Any
@@ -15,6 +15,8 @@ EPOCHS_FROM_HEADS, FEWEST_STEPS_FROM_HEADS = 4, 40  # heads that are fitted alre
 # A cross-validated run is repeated for its folds, so past so many steps it makes fewer passes.
 AMPLE_STEPS, FEWEST_EPOCHS_IN_FOLDS = 64, 2.5
 RATE_TIMES_WIDTH = 0.07  # wider encoders want lower rates
+# Spans give a target for every token, and bear a higher rate, at which they need fewer passes.
+EPOCHS_WITH_SPANS, RATE_TIMES_WIDTH_WITH_SPANS = 6, 0.18
 TRAINED_SHARE, FEWEST_TRAINED = 0.4, 4  # the top 5 of 12 layers, or 4 of 6
 # By device, in bf16 and in fp32. A CPU's products slow down on much less than a thousand tokens.
 PASS_TOKENS = {"cuda": (32768, 16384), "mps": (8192, 4096), "cpu": (2048, 2048)}
@@ -74,8 +76,12 @@ def settle(
 ) -> Settled:
     trained = max(math.ceil(shape.layers * TRAINED_SHARE), FEWEST_TRAINED)
     in_bf16, in_fp32 = PASS_TOKENS[hardware.device.type]
+    has_spans = any(task.kind.tags_tokens for task in corpus.labelled.values())
+    passes, rate = (
+        (EPOCHS_WITH_SPANS, RATE_TIMES_WIDTH_WITH_SPANS) if has_spans else (EPOCHS, RATE_TIMES_WIDTH)
+    )
     defaults: dict[str, Any] = {
-        "learning_rate": float(f"{RATE_TIMES_WIDTH / shape.hidden:.2g}"),
+        "learning_rate": float(f"{rate / shape.hidden:.2g}"),
         # Frozen layers above trained embeddings would save little, since gradients pass through them.
         "freeze_layers": max(shape.layers - trained, 0) if config.freeze_embeddings else 0,
         "max_length": min(MAX_LENGTH, shape.max_length),
@@ -85,7 +91,7 @@ def settle(
     time_is_the_length = config.time and config.tune == "encoder"
     if corpus.labelled and not (config.has_length or time_is_the_length):
         is_short = from_heads and (config.tune == "auto" or bool(corpus.folds))
-        epochs, fewest = (EPOCHS_FROM_HEADS, FEWEST_STEPS_FROM_HEADS) if is_short else (EPOCHS, FEWEST_STEPS)
+        epochs, fewest = (EPOCHS_FROM_HEADS, FEWEST_STEPS_FROM_HEADS) if is_short else (passes, FEWEST_STEPS)
         an_epoch = make_sampler(config, corpus.labelled).steps_per_epoch
         steps = round(epochs * an_epoch)
         if is_short and corpus.folds:

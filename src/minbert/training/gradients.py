@@ -1,19 +1,22 @@
 """A step's examples to the gradient of its loss, in as many passes as memory asks for."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from minbert.data.inputs import with_texts
 from minbert.encoder.layout import to_device
-from minbert.model.losses import LOSSES
+from minbert.model.losses import LOSSES, path_loss
 from minbert.model.network import Network
 from minbert.runtime.seeding import seed_generators
 from minbert.spec.batches import batches_of
 from minbert.tasks.corpus import TaskData
+from minbert.tasks.spans import Spans
+from minbert.text.offsets import Offsets
 from minbert.text.packing import Indices
 from minbert.text.tokenizer import Texts
 from minbert.training.frozen import FrozenStates
@@ -53,12 +56,15 @@ class Objective:
         for batch in batches_of(plan.spec, plan.tokenizer, inputs, plan.settings.pass_tokens, share):
             losses = {}
             for task, outputs in self.network(batch, start).items():
-                kind = self.tasks[task].kind
-                aligned = kind.aligned(wanted[task][batch.rows[task]], batch.offsets(task))
-                targets = to_device(aligned, outputs.device)
-                loss = LOSSES[kind.kind](outputs, targets, self.class_weights.get(task))
+                loss = self._loss(task, outputs, wanted[task][batch.rows[task]], batch.offsets(task))
                 losses[task] = loss / len(rows[task])
             yield Pass(losses, len(batch.tokens.ids))
+
+    def _loss(self, task: str, outputs: Tensor, targets: NDArray[Any], tokens: list[Offsets]) -> Tensor:
+        kind = self.tasks[task].kind
+        if isinstance(kind, Spans):
+            return path_loss(outputs, kind.tags(targets, tokens), kind.rules(tokens))
+        return LOSSES[kind.kind](outputs, to_device(targets, outputs.device), self.class_weights.get(task))
 
     def texts(self, task: str, rows: Indices, step: int) -> list[Texts]:
         texts = [self.tasks[task].train.texts[row] for row in rows.tolist()]
