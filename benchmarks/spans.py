@@ -23,7 +23,7 @@ from benchmarks.common import data_folder, print_table
 from minbert.tasks.corpus import read_corpus
 from minbert.workflows.configs import load_config
 
-ROUNDS, TIMED_TEXTS = 5, 700
+ROUNDS, TIMED_TEXTS = 15, 128  # many short rounds, since a shared machine drifts within seconds
 
 
 def write_docs(spans, intent, split, path):
@@ -106,7 +106,7 @@ def main():
     texts = [text for (text,) in spans.test.texts]
     contenders = [spacy_row(spans, intent, texts, options.spacy)]
     contenders += [row for folder in options.models for row in minbert_rows(spans, intent, texts, folder)]
-    rounds = [[seconds(work) for _, work in contenders] for _ in range(ROUNDS)]  # in turns, as speed drifts
+    rounds = [[seconds(work) for _, work in contenders] for _ in range(ROUNDS)]
     rates = [len(texts[:TIMED_TEXTS]) / statistics.median(own) for own in zip(*rounds, strict=True)]
     table = [(*row, f"{rate:,.0f}") for (row, _), rate in zip(contenders, rates, strict=True)]
     print_table(("Model", "Intent", "Spans", "Minutes", "Texts a second"), table)
