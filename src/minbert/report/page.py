@@ -79,6 +79,7 @@ def report_page(
         reviews=[(f"{task}: {described(own)}", own.threshold) for task, own in spec.reviews.items()],
         out_of_fold=any(task.get("out_of_fold") for task in scores.values()),
         chose_on_these=had_a_choice and any(task not in given for task in scores),
+        only_spans=all(spec.kinds[task].tags_tokens for task in scores),
         sections=sections,
         curves=list(_curves(steps, summary["best_step"])),
         findings=_findings(summary["audit"]["findings"]),
