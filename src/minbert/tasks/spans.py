@@ -18,13 +18,13 @@ from minbert.tasks.detail import PLAIN, Answer, Detail
 from minbert.tasks.kind import Kind, Outputs, Scorer
 from minbert.tasks.span_labels import Span, SpanSet, read_spans
 from minbert.tasks.tag_paths import Rules
-from minbert.tasks.tags import Found, spans_of, tags_of
+from minbert.tasks.tags import FLOOR, Found, spans_of, tags_of
 from minbert.text.offsets import Offsets
 from minbert.text.words import is_inside_a_word
 
 MOST_TYPES = 500
 FEW_SPLIT_WORDS = 0.02  # the share of spans that may split a word, for the model never to split one
-SURE = 0.6  # a span that is likelier than this does not come and go by rounding
+SURE = FLOOR + 0.1  # a span that is likelier than this does not come and go by rounding
 
 Exact = tuple[int, int, str]  # a span with its type's key
 

@@ -1,5 +1,6 @@
 """Spans as a tag for each token, and back. 0 is outside, 2k + 1 begins type k, and 2k + 2 goes on with it."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ from minbert.text.offsets import Offsets
 
 # Taken off each token's logit of being outside. A model is too sure that words it has not met are in no span.
 LEAN = 1.5
+# A span is given if each of its tags is this likely. A floor under their product would lose long spans.
+FLOOR = 0.6
 
 Tags = NDArray[np.int64]
 Logs = NDArray[np.float64]  # [tokens, tags] of log probabilities
@@ -54,16 +57,17 @@ def _spans(logs: Logs, is_joined: NDArray[np.bool_], tokens: Offsets) -> tuple[F
     is_filled, tags = tokens.ends > tokens.starts, logs.argmax(1)
     if not _is_well_formed(tags, is_joined):
         tags = _best_path(logs, is_joined)
-    chances, spans = logs[np.arange(len(tags)), tags], []
+    chances, spans = np.exp(logs[np.arange(len(tags)), tags]), []
     for first in np.flatnonzero(tags % 2).tolist():
         after = first + 1
         while after < len(tags) and tags[after] == tags[first] + 1:
             after += 1
-        chance = np.exp(chances[first:after][~is_joined[first:after]].sum())
+        parts = chances[first:after][~is_joined[first:after]].tolist()
         if after < len(tags):  # and that it goes no further
-            chance *= 1 - np.exp(logs[after, tags[first] + 1])
-        end = tokens.ends[first:after][is_filled[first:after]].max()
-        spans.append(Found(tokens.starts.item(first), int(end), tags.item(first) // 2, float(chance)))
+            parts.append(1 - math.exp(logs[after, tags[first] + 1]))
+        if min(parts) >= FLOOR:
+            end = tokens.ends[first:after][is_filled[first:after]].max()
+            spans.append(Found(tokens.starts.item(first), int(end), tags.item(first) // 2, math.prod(parts)))
     return tuple(spans)
 
 
