@@ -67,6 +67,20 @@ def test_a_run_with_spans_takes_a_higher_rate(tiny_encoder, tmp_path):
     assert rate("mood", "things") / rate("mood") == pytest.approx(0.18 / 0.07, rel=0.05)
 
 
+def test_a_base_encoder_learns_spans_with_dropout(tiny_encoder, tmp_path, monkeypatch):
+    monkeypatch.setattr("minbert.training.defaults.BASE_WIDTH", 1)
+
+    def dropout(name, **settings):
+        minbert.train(
+            config(tiny_encoder, span_rows(60, 0), [name], steps=1, **settings),
+            tmp_path / "model",
+            overwrite=True,
+        )
+        return tomllib.loads((tmp_path / "model/config.toml").read_text())["train"]["dropout"]
+
+    assert (dropout("things"), dropout("things", dropout=0), dropout("mood")) == (0.1, 0, 0)
+
+
 def test_a_close_call_goes_to_the_span(tokenizer):
     (tokens,) = token_offsets(tokenizer, ["a"])
 
@@ -75,6 +89,24 @@ def test_a_close_call_goes_to_the_span(tokenizer):
         return [own[:3] for own in next(spans_of(logits, [tokens], whole_words=True))]
 
     assert (found(1), found(2)) == ([(0, 1, 0)], [])
+
+
+def test_a_span_of_doubtful_type_is_left_out(tokenizer):
+    (tokens,) = token_offsets(tokenizer, ["a"])
+
+    def found(lead_of_the_type):
+        logits = np.tile(np.float32([-30, lead_of_the_type, -30, 0, -30]), (len(tokens.starts), 1))
+        return [own[:3] for own in next(spans_of(logits, [tokens], whole_words=True))]
+
+    assert (found(1), found(0.1)) == ([(0, 1, 0)], [])
+
+
+def test_a_long_span_is_not_left_out_for_its_length(tokenizer):
+    text = " ".join("a" * 30)
+    (tokens,) = token_offsets(tokenizer, [text])
+    logits = np.float32([[-30, 3, 0], [-30, 0, 3]])[tags_of([Found(0, len(text), 0, 1.0)], tokens) // 2]
+    ((span,),) = spans_of(logits, [tokens], whole_words=True)
+    assert span[:2] == (0, len(text)) and span.chance < 0.5
 
 
 def test_no_span_is_lost_or_doubled_at_a_seam(model):
@@ -236,7 +268,7 @@ def test_offsets_are_those_of_the_users_text(tokenizer, pieces, seed):
     logits = 30 * np.eye(3, dtype=np.float32)[tags_of(spans, tokens)]
     (found,) = spans_of(logits, [tokens], whole_words=True)
     assert [own[:3] for own in found] == [own[:3] for own in spans]
-    noise = np.random.default_rng(seed).normal(size=(len(logits), 5)).astype(np.float32)
+    noise = np.random.default_rng(seed).normal(scale=8, size=(len(logits), 5)).astype(np.float32)
     (found,) = spans_of(noise, [tokens], whole_words=False)
     ends = [end for own in found for end in own[:2]]
     assert ends == sorted(ends) and all(text[a:b] == text[a:b].strip() != "" for a, b, _, _ in found)

@@ -271,7 +271,7 @@ class TrainConfig(Settings):
     eps: PositiveFloat = 1e-6
     weight_decay: NonNegativeFloat = 0.01
     clip: NonNegativeFloat = 1.0
-    dropout: Share = 0.0
+    dropout: Share | None = None
     freeze_layers: NonNegativeInt | None = None
     freeze_embeddings: bool = True
     keep_leaks: bool = False

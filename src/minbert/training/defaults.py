@@ -1,7 +1,7 @@
 """The defaults that depend on the encoder, the data or the device. The docs have their evidence."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 from minbert.config import Config, HeadConfig, TaskConfig
 from minbert.config.schema import MAX_LENGTH, TrainConfig
@@ -10,22 +10,35 @@ from minbert.spec.encoder import EncoderShape, Vectors
 from minbert.tasks.corpus import Corpus
 from minbert.training.schedule.samplers import make_sampler
 
-EPOCHS, FEWEST_STEPS, MOST_STEPS = 8, 200, 4000
+FEWEST_STEPS, MOST_STEPS = 200, 4000
 EPOCHS_FROM_HEADS, FEWEST_STEPS_FROM_HEADS = 4, 40  # heads that are fitted already need less
 # A cross-validated run is repeated for its folds, so past so many steps it makes fewer passes.
 AMPLE_STEPS, FEWEST_EPOCHS_IN_FOLDS = 64, 2.5
-RATE_TIMES_WIDTH = 0.07  # wider encoders want lower rates
-# Spans give a target for every token, and bear a higher rate, at which they need fewer passes.
-EPOCHS_WITH_SPANS, RATE_TIMES_WIDTH_WITH_SPANS = 6, 0.18
-TRAINED_SHARE, FEWEST_TRAINED = 0.4, 4  # the top 5 of 12 layers, or 4 of 6
+FEWEST_TRAINED = 4  # layers
+BASE_WIDTH = 768
 # By device, in bf16 and in fp32. A CPU's products slow down on much less than a thousand tokens.
 PASS_TOKENS = {"cuda": (32768, 16384), "mps": (8192, 4096), "cpu": (2048, 2048)}
+
+
+class Regimen(NamedTuple):
+    epochs: int
+    rate_times_width: float  # wider encoders want lower rates
+    trained_share: float  # of the layers
+    dropout: float
+
+
+USUAL = Regimen(epochs=8, rate_times_width=0.07, trained_share=0.4, dropout=0.0)
+# Spans give a target for every token, and bear a higher rate, at which they need fewer passes.
+SPANS = Regimen(epochs=6, rate_times_width=0.18, trained_share=0.4, dropout=0.0)
+# Trained like that, a base encoder learns its spans by heart and misses new ones.
+SPANS_ON_BASE = Regimen(epochs=4, rate_times_width=0.0615, trained_share=0.8, dropout=0.1)
 
 
 class Settled(TrainConfig):
     """`[train]` with nothing left to choose. With both `steps` and `time`, the first to end counts."""
 
     learning_rate: float
+    dropout: float
     freeze_layers: int
     max_length: int
     pass_tokens: int
@@ -71,17 +84,22 @@ def can_be_fitted(task: TaskConfig, vectors: Vectors) -> bool:
     )
 
 
+def _regimen(config: TrainConfig, shape: EncoderShape, corpus: Corpus) -> Regimen:
+    if not any(task.kind.tags_tokens for task in corpus.labelled.values()):
+        return USUAL
+    trunk_learns = config.freeze_layers != shape.layers
+    return SPANS_ON_BASE if shape.hidden >= BASE_WIDTH and trunk_learns else SPANS
+
+
 def settle(
     config: TrainConfig, shape: EncoderShape, corpus: Corpus, hardware: Hardware, *, from_heads: bool
 ) -> Settled:
-    trained = max(math.ceil(shape.layers * TRAINED_SHARE), FEWEST_TRAINED)
+    regimen = _regimen(config, shape, corpus)
+    trained = max(math.ceil(shape.layers * regimen.trained_share), FEWEST_TRAINED)
     in_bf16, in_fp32 = PASS_TOKENS[hardware.device.type]
-    has_spans = any(task.kind.tags_tokens for task in corpus.labelled.values())
-    passes, rate = (
-        (EPOCHS_WITH_SPANS, RATE_TIMES_WIDTH_WITH_SPANS) if has_spans else (EPOCHS, RATE_TIMES_WIDTH)
-    )
     defaults: dict[str, Any] = {
-        "learning_rate": float(f"{rate / shape.hidden:.2g}"),
+        "learning_rate": float(f"{regimen.rate_times_width / shape.hidden:.2g}"),
+        "dropout": regimen.dropout,
         # Frozen layers above trained embeddings would save little, since gradients pass through them.
         "freeze_layers": max(shape.layers - trained, 0) if config.freeze_embeddings else 0,
         "max_length": min(MAX_LENGTH, shape.max_length),
@@ -91,7 +109,9 @@ def settle(
     time_is_the_length = config.time and config.tune == "encoder"
     if corpus.labelled and not (config.has_length or time_is_the_length):
         is_short = from_heads and (config.tune == "auto" or bool(corpus.folds))
-        epochs, fewest = (EPOCHS_FROM_HEADS, FEWEST_STEPS_FROM_HEADS) if is_short else (passes, FEWEST_STEPS)
+        epochs, fewest = (
+            (EPOCHS_FROM_HEADS, FEWEST_STEPS_FROM_HEADS) if is_short else (regimen.epochs, FEWEST_STEPS)
+        )
         an_epoch = make_sampler(config, corpus.labelled).steps_per_epoch
         steps = round(epochs * an_epoch)
         if is_short and corpus.folds:

@@ -22,6 +22,7 @@ _FILLED_IN = (
     "train.steps",
     "train.learning_rate",
     "train.freeze_layers",
+    "train.dropout",
     "train.max_length",
     "train.folds",
 )
