@@ -41,6 +41,28 @@ def test_the_papers_recipes_inherit_none_of_our_defaults(recipe):
     assert set(read_draft(recipe).tree["train"]) >= set(TrainConfig.model_fields) - apart_from_learning
 
 
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        ({}, (18, 10)),
+        ({"train.freeze_layers": 2}, (18, 2)),
+        ({"encoder": "FacebookAI/roberta-base"}, (None, None)),
+        ({"encoder_layers": 6}, (6, None)),
+    ],
+)
+def test_the_best_recipe_has_its_depth_only_with_its_own_encoder(changes, expected):
+    config = read_draft("cs224n-best").updated(changes).validate()
+    assert (config.encoder_layers, config.train.freeze_layers) == expected
+
+
+def test_the_best_recipe_trains_a_shallow_encoder(course, tmp_path, cli):
+    assert "paraphrase" in cli("train", "cs224n-best", *course, "--out", tmp_path / "model").out
+
+
+def test_a_depth_that_is_no_table_is_refused(toy, tmp_path, cli):
+    assert "depth_of" in cli("train", toy(), "--set", "depth_of=3", "--out", tmp_path / "model", code=2).err
+
+
 def test_a_recipe_without_its_data_names_the_download(tmp_path, cli, monkeypatch):
     monkeypatch.setattr("minbert.workflows.configs.cache_folder", lambda: tmp_path)
     assert "minbert data fetch cs224n" in cli("train", "paper-m2", "--out", tmp_path / "model", code=2).err

@@ -75,11 +75,19 @@ class Draft:
             _refuse_escapes(name, *folders)
             return next((str(folder.resolve()) for folder in folders if folder.is_dir()), str(name))
 
-        tree = _with_paths(self.tree, located, encoder)
+        tree = _with_paths(self._with_depth(), located, encoder)
         try:
             return Config.model_validate({k: v for k, v in tree.items() if k != "dataset"})
         except ValidationError as error:
             raise MinbertError(f"{self.name}: {_explain(error)}") from None
+
+    def _with_depth(self) -> Tree:
+        """Layer counts that suit one encoder stay out of the way of another encoder, or another cut."""
+        tree = dict(self.tree)
+        depths = tree.pop("depth_of", {})
+        if not isinstance(depths, dict) or not all(isinstance(own, dict) for own in depths.values()):
+            raise MinbertError(f'{self.name}: write depth_of as a table for each encoder: [depth_of."NAME"].')
+        return tree if "encoder_layers" in tree else _merge(depths.get(str(tree.get("encoder")), {}), tree)
 
 
 def read_draft(source: str | os.PathLike[str] | Mapping[str, Any]) -> Draft:
