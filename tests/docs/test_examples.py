@@ -81,7 +81,7 @@ def write_files(folder):
 def cheap(tmp_path_factory):
     """A folder with the files and the model that the docs speak of."""
     folder = tmp_path_factory.mktemp("docs")
-    encoder = str(write_encoder(folder / "encoder", layers=12, hidden=8))
+    encoder = str(write_encoder(folder / "encoder", layers=24, hidden=8))  # as deep as any recipe asks
     find, validate, listening = Published.find, Draft.validate, serve._listening
     short = {"steps": 3, "epochs": None, "time": None, "max_length": None, "evaluations": 1, "report": False}
     with pytest.MonkeyPatch.context() as patch:
