@@ -17,9 +17,9 @@ from statistics import fmean, stdev
 import numpy as np
 
 from benchmarks.common import data_folder, print_table
+from minbert.corpus.corpus import read_corpus
 from minbert.errors import MinbertError
-from minbert.spec.stored import read_summary
-from minbert.tasks.corpus import read_corpus
+from minbert.store.stored import read_summary
 from minbert.workflows.configs import load_config
 from minbert.workflows.train import Run, train
 

@@ -14,16 +14,16 @@ import numpy as np
 import torch
 
 from benchmarks.common import data_folder
-from minbert.data.tables import open_table, write_table
-from minbert.inference.predictor import Predictor
-from minbert.inference.tables import predict_file
-from minbert.inference.torch_backend import TorchBackend
+from minbert.finetune.frozen import FrozenStates
+from minbert.finetune.learner import Learner, make_sampler
+from minbert.plan.plan import make_plan
+from minbert.predict.predictor import Predictor
+from minbert.predict.torch_backend import TorchBackend
 from minbert.runtime.process import tune_process
-from minbert.training.frozen import FrozenStates
-from minbert.training.learner import Learner, make_sampler
-from minbert.training.plan import make_plan
-from minbert.training.schedule.clock import Moment
+from minbert.schedule.clock import Moment
+from minbert.tables import open_table, write_table
 from minbert.workflows.configs import load_config
+from minbert.workflows.predict import predict_file
 
 EQUAL_WORK = {"train.dropout": 0.1, "train.freeze_layers": 0, "train.freeze_embeddings": False}
 POOL = 100  # batches

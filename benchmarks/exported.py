@@ -12,10 +12,10 @@ from benchmarks import contenders as c
 from benchmarks.common import print_table
 from benchmarks.runtimes import onnx_prediction, openvino_prediction
 from benchmarks.speed import Contender, race
-from minbert.inference.loading import open_predictor
-from minbert.inference.tables import predict_file
+from minbert.predict.loading import open_predictor
 from minbert.runtime.hardware import choose_hardware
-from minbert.spec.stored import GRAPH_FILE, WEIGHTS_FILE, read_spec
+from minbert.store.stored import GRAPH_FILE, WEIGHTS_FILE, read_spec
+from minbert.workflows.predict import predict_file
 
 
 def prediction(work, model):

@@ -21,7 +21,7 @@ import tomli_w
 
 from benchmarks.common import data_folder
 from minbert.config.files import read_draft
-from minbert.tasks.corpus import read_split
+from minbert.corpus.corpus import read_split
 
 CONFIGS = Path(__file__).parent / "configs"
 INTENTS = ("banking77", "hwu64", "clinc150")

@@ -12,7 +12,7 @@ import psutil
 import tomli_w
 
 from benchmarks.common import data_folder, peak_gigabytes, print_table
-from minbert.data.tables import open_table, write_table
+from minbert.tables import open_table, write_table
 
 COLUMNS = ["sentence1", "sentence2", "is_duplicate"]
 

@@ -14,13 +14,13 @@ import numpy as np
 from benchmarks.common import data_folder, print_table
 from minbert.config.files import read_draft
 from minbert.config.schema import SEED
+from minbert.corpus.corpus import FOLDS, assign_folds
 from minbert.data.repeats import NO_KEYS
-from minbert.inference.priority import MOST_CANDIDATES, doubts, labelling_order
-from minbert.tasks.corpus import FOLDS, assign_folds
-from minbert.training.heads.fitter import fit_heads
-from minbert.training.heads.vectors import KeptVectors
-from minbert.training.plan import make_plan
-from minbert.training.processes import ALONE
+from minbert.heads.fitter import fit_heads
+from minbert.heads.vectors import KeptVectors
+from minbert.plan.plan import make_plan
+from minbert.runtime.processes import ALONE
+from minbert.worksheet.priority import MOST_CANDIDATES, doubts, labelling_order
 
 CONFIG, TASK = Path(__file__).parent / "configs/banking77.toml", "category"
 ROUND, GOAL, OLD_ROWS = 100, 0.88, 500

@@ -18,9 +18,9 @@ import numpy as np
 import psutil
 
 from benchmarks.common import data_folder, print_table
-from minbert.data.tables import open_table, write_table
-from minbert.inference.loading import open_predictor
-from minbert.inference.tables import predict_file
+from minbert.predict.loading import open_predictor
+from minbert.tables import open_table, write_table
+from minbert.workflows.predict import predict_file
 
 COLUMNS, TASK = ["sentence1", "sentence2"], "similarity"
 

@@ -6,8 +6,8 @@ from itertools import chain
 import numpy as np
 
 from benchmarks.common import data_folder, print_table
+from minbert.corpus.corpus import read_corpus
 from minbert.data.repeats import repeat_keys
-from minbert.tasks.corpus import read_corpus
 from minbert.workflows.configs import load_config
 
 

@@ -16,12 +16,12 @@ from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
 from benchmarks.common import data_folder, print_table
+from minbert.finetune.learner import Learner
+from minbert.finetune.scoring import run_shared
+from minbert.plan.plan import make_plan
 from minbert.runtime.process import tune_process
-from minbert.training.learner import Learner
-from minbert.training.plan import make_plan
-from minbert.training.processes import ALONE
-from minbert.training.schedule.samplers import Pick
-from minbert.training.scoring import run_shared
+from minbert.runtime.processes import ALONE
+from minbert.schedule.samplers import Pick
 from minbert.workflows.configs import load_config
 
 TASK, KEPT_BACK = "paraphrase", 2000

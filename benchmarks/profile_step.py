@@ -10,7 +10,7 @@ from torch.profiler import ProfilerActivity, profile, record_function
 
 from benchmarks.common import print_table
 from benchmarks.contenders import EQUAL_WORK, Work, minbert_training
-from minbert.encoder.kernels import attention, library, linear, norm
+from minbert.encoders.kernels import attention, library, linear, norm
 from minbert.runtime.hardware import choose_hardware
 
 STEPS = 4

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.common import data_folder, print_table
-from minbert.spec.stored import read_summary
+from minbert.store.stored import read_summary
 
 CONFIG = Path(__file__).parent / "configs" / "sick.toml"
 

@@ -20,7 +20,7 @@ from spacy.util import filter_spans
 
 import minbert
 from benchmarks.common import data_folder, print_table
-from minbert.tasks.corpus import read_corpus
+from minbert.corpus.corpus import read_corpus
 from minbert.workflows.configs import load_config
 
 ROUNDS, TIMED_TEXTS = 15, 128  # many short rounds, since a shared machine drifts within seconds

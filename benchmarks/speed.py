@@ -19,7 +19,7 @@ import torch
 from benchmarks import contenders as c
 from benchmarks.common import data_folder, peak_gigabytes, print_table
 from benchmarks.runtimes import onnx_prediction
-from minbert.encoder.linear import Linear
+from minbert.encoders.linear import Linear
 from minbert.runtime.hardware import choose_hardware
 from minbert.runtime.process import tune_process
 

@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from minbert.data.tables import cell_text, open_table
-from minbert.inference.embedder import open_embedder
-from minbert.inference.similar import link
-from minbert.inference.vectors import embed
+from minbert.embed.embedder import open_embedder
+from minbert.embed.similar import link
+from minbert.embed.vectors import embed
+from minbert.tables import cell_text, open_table
 
 PREFIXES = {
     "sentence-transformers/all-MiniLM-L6-v2": "",

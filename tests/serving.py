@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 import uvicorn
 
-from minbert.inference.loading import open_predictor
+from minbert.predict.loading import open_predictor
 from minbert.server.app import make_app
 
 

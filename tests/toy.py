@@ -126,7 +126,7 @@ def heads_model(encoder, train, out=None, tasks=("mood",), task=None, **settings
 
 
 def read_rows(path):
-    from minbert.data.tables import open_table
+    from minbert.tables import open_table
 
     table = open_table(path, header=True)
     return [dict(zip(table.columns, row.cells, strict=True)) for row in table.rows()]
@@ -150,13 +150,13 @@ def write_course(folder):
 
 
 def toy_plan(config, changes=None):
-    from minbert.training.plan import make_plan
+    from minbert.plan.plan import make_plan
 
     return make_plan(read_draft(config).updated(changes or {}).validate())
 
 
 def toy_learner(config, changes=None):
-    from minbert.training.learner import Learner
+    from minbert.finetune.learner import Learner
 
     plan = toy_plan(config, changes)
     return Learner(plan, plan.network())

@@ -16,9 +16,9 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from minbert.api.arguments import Changes, Flag, OptionalLocation, Time, shown
 from minbert.api.inputs import as_rows
 from minbert.api.training import train
-from minbert.data.tables.cells import is_missing, native
 from minbert.errors import MinbertError, quoted
-from minbert.inference.predictor import say_cut
+from minbert.predict.predictor import say_cut
+from minbert.tables.cells import is_missing, native
 from minbert.tasks.classes import Label, label_key
 from minbert.tasks.kind import Outputs
 from minbert.text.tokenizer import Texts

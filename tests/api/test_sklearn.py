@@ -50,11 +50,11 @@ def test_verbose_shows_the_training(classifier, capfd):
 
 
 def test_a_fit_fine_tunes_once(classifier, monkeypatch):
-    from minbert.training.loop import Loop
+    from minbert.finetune.loop import Loop
 
     loops, run = [], Loop.run
     monkeypatch.setattr(Loop, "run", lambda loop: loops.append(loop) or run(loop))
-    monkeypatch.setattr("minbert.training.defaults.MOST_STEPS", 2)
+    monkeypatch.setattr("minbert.plan.defaults.MOST_STEPS", 2)
     classifier.set_params(tune="encoder").fit(ROWS.text, ROWS.mood)
     assert len(loops) == 1 and classifier.model_.summary["steps"] == 2
 

@@ -4,8 +4,8 @@ import pytest
 from toy import summary, toy_plan, toy_rows, write_csv
 
 from minbert.audit import audit
-from minbert.encoder.published import Published
-from minbert.training import estimate
+from minbert.encoders.published import Published
+from minbert.fit import estimate
 
 
 def findings(config, changes=None):

@@ -9,7 +9,7 @@ import pytest
 from minbert.audit import rows, tokens
 from minbert.audit.classes import class_findings
 from minbert.config.files import read_draft
-from minbert.tasks.corpus import read_corpus
+from minbert.corpus.corpus import read_corpus
 from minbert.text.tokenizer import Tokenizer
 
 LONG = "the film is good " * 20

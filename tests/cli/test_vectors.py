@@ -11,9 +11,10 @@ import torch
 import transformers
 from toy import write_csv
 
-from minbert.inference import answers, similar
-from minbert.inference.embedder import open_embedder
-from minbert.inference.vectors import embed
+from minbert.embed import similar
+from minbert.embed.embedder import open_embedder
+from minbert.embed.vectors import embed
+from minbert.predict import answers
 
 STORED = Path(__file__).parent.parent / "promises/stored/1.0"
 MODEL = STORED / "model"

@@ -2,9 +2,9 @@ import pytest
 
 from minbert.config.files import read_draft
 from minbert.data.examples import open_source
-from minbert.data.tables import open_table
 from minbert.errors import MinbertError
 from minbert.guess import init
+from minbert.tables import open_table
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from minbert import MinbertError
 from minbert.config.files import read_draft
+from minbert.corpus.corpus import read_corpus
 from minbert.data.repeats import NO_KEYS, repeat_keys
-from minbert.tasks.corpus import read_corpus
 
 
 def rows_of(**sizes):

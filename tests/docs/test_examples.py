@@ -20,7 +20,7 @@ from toy import toy_rows, write_course, write_csv
 
 import minbert
 from minbert.config.files import Draft
-from minbert.encoder.published import Published
+from minbert.encoders.published import Published
 from minbert.server import run as serve
 
 ROOT = Path(__file__).parent.parent.parent
@@ -91,7 +91,7 @@ def cheap(tmp_path_factory):
         patch.setattr(Draft, "validate", lambda *arguments: validate(*arguments).with_train(**short))
         patch.setattr("minbert.workflows.configs.cache_folder", lambda: folder / "files/DATA")
         patch.setattr("minbert.data.fetch.fetch", lambda name, **options: folder / "files/DATA" / name)
-        patch.setattr("minbert.training.estimate.SECONDS_OF_STEPS", 0)
+        patch.setattr("minbert.fit.estimate.SECONDS_OF_STEPS", 0)
         patch.setattr("minbert.export.checked.MOST_LOSS", 2)  # a random encoder's answers are all near ties
         patch.setattr(serve, "_listening", lambda host, port: listening("127.0.0.1", 0))
         patch.setattr(uvicorn.Server, "run", lambda *arguments: None)

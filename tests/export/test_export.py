@@ -16,11 +16,11 @@ import minbert
 from minbert.export import checked as export
 from minbert.export import single_task
 from minbert.export.graph import Padded, write_graphs
-from minbert.inference.loading import open_predictor
-from minbert.inference.onnx_backend import INPUTS
 from minbert.model.folder import load_network
-from minbert.spec.model import EMBEDDING
-from minbert.spec.stored import read_spec
+from minbert.predict.loading import open_predictor
+from minbert.predict.onnx_backend import INPUTS
+from minbert.store.model import EMBEDDING
+from minbert.store.stored import read_spec
 from minbert.tasks.resampling import Gain, resampled
 
 TEXTS = ["", "good dog", "a bad cat and the slow red bird in this house", "very " * 300]
@@ -70,7 +70,7 @@ def test_other_families_export(toy, tmp_path, family):
 def test_an_export_is_used_without_torch(exported):
     script = (
         "import sys, minbert; model = minbert.load(sys.argv[1]); model.evaluate();"
-        "import minbert.server.run, minbert.server.app, minbert.inference.tables;"
+        "import minbert.server.run, minbert.server.app, minbert.workflows.predict;"
         "print(model.predict(['good dog'], 'mood')[0]['prediction'], 'torch' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script, exported], text=True).split() == [

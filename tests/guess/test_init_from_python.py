@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 
 from minbert.config.files import read_draft
+from minbert.corpus.corpus import read_corpus
 from minbert.errors import MinbertError
 from minbert.guess import init
-from minbert.tasks.corpus import read_corpus
 
 ROWS = {"body": [f"The parcel with order {i} is late" for i in range(40)], "team": ["sales", "post"] * 20}
 

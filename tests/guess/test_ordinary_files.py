@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 from minbert.config.files import read_draft
+from minbert.corpus.corpus import read_corpus
 from minbert.guess import init, sample
 from minbert.guess.discover import Location
-from minbert.tasks.corpus import read_corpus
 
 FAULTS = Path(__file__).parent / "faults"
 TEAMS = ["billing", "broken", "delivery"]
@@ -126,7 +126,7 @@ def test_a_folder_for_each_data_set_gives_a_task_each(tmp_path):
 
 @pytest.mark.parametrize("name", ["reviews.xls", "reviews.ods"])
 def test_old_and_open_workbooks_in_a_folder(tmp_path, name):
-    shutil.copy(FAULTS.parents[1] / "data/tables/files" / name, tmp_path)
+    shutil.copy(FAULTS.parents[1] / "tables/files" / name, tmp_path)
     (task,) = init(tmp_path, text="text", label="label").config["tasks"].values()
     assert (Path(task["train"]).name, task["sheet"]) == (name, "Data")
 

@@ -10,8 +10,8 @@ import torch.nn.functional as F
 import transformers
 from toy import write_course
 
-from minbert.training.learner import Learner
-from minbert.training.plan import make_plan
+from minbert.finetune.learner import Learner
+from minbert.plan.plan import make_plan
 from minbert.workflows.configs import load_config
 
 FILES = {"sentiment": "ids-sst-train.csv", "paraphrase": "quora-train.csv", "similarity": "sts-train.csv"}

@@ -10,8 +10,8 @@ import pytest
 from toy import contents, summary
 
 import minbert
-from minbert.inference.spec import EXPORT_VERSION, FORMAT_VERSION
-from minbert.training.run_folder import CHECKPOINT_VERSION
+from minbert.finetune.run_folder import CHECKPOINT_VERSION
+from minbert.store.model import EXPORT_VERSION, FORMAT_VERSION
 
 STORED = sorted((Path(__file__).parent / "stored").iterdir())
 FILES = [

@@ -10,7 +10,7 @@ from toy import weights
 
 import minbert
 from minbert.config.files import read_draft
-from minbert.tasks.corpus import read_corpus
+from minbert.corpus.corpus import read_corpus
 
 STORED = sorted((Path(__file__).parent / "stored").iterdir())
 

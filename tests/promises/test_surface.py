@@ -16,8 +16,8 @@ import minbert.sklearn
 from minbert.cli import app
 from minbert.config import Config
 from minbert.config.files import recipe_names
+from minbert.predict.loading import open_predictor
 from minbert.server.app import make_app
-from minbert.workflows.api import open_predictor
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ from toy import heads_model, toy_rows, write_csv, write_toy
 import minbert
 from minbert.errors import Interrupted
 from minbert.export.checked import export_onnx
-from minbert.training.loop import Loop
+from minbert.finetune.loop import Loop
 
 ROWS = toy_rows(3, 99)
 INPUTS = {"mood": [row["text"] for row in ROWS], "price": [[row["text"], row["other"]] for row in ROWS]}

@@ -9,9 +9,9 @@ from huggingface_hub import ModelCard
 from toy import HOSTILE, summary, toy_rows, write_csv
 
 import minbert
-from minbert.inference.labelled import file_examples
+from minbert.evaluate.labelled import file_examples
 from minbert.report.sections import SECTIONS
-from minbert.spec.stored import read_spec
+from minbert.store.stored import read_spec
 from minbert.tasks.classification import Classification
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from toy import MOODS, STRAYS, toy_rows
 
 import minbert
-from minbert.inference.loading import open_predictor
+from minbert.predict.loading import open_predictor
 from minbert.report import quotes
 
 

@@ -5,8 +5,8 @@ import sys
 import pytest
 from rich.console import Console
 
+from minbert.finetune.monitor.display import Display
 from minbert.runtime.console import progress_bar, say, warn
-from minbert.training.monitor.display import Display
 
 STEP = {"step": 1, "progress": 0.5, "loss": {"a": 1.0}}
 STEP["dev"] = {"overall": 0.5, "tasks": {"a": {"score": 0.5, "n": 9}}}
@@ -15,7 +15,7 @@ STEP["dev"] = {"overall": 0.5, "tasks": {"a": {"score": 0.5, "n": 9}}}
 @pytest.mark.parametrize("has_widgets", [True, False])
 def test_a_notebook_gets_a_bar_only_if_it_can_draw_one(monkeypatch, has_widgets):
     notebook = Console(force_jupyter=True, force_interactive=False)
-    monkeypatch.setattr("minbert.training.monitor.display.stderr", lambda: notebook)
+    monkeypatch.setattr("minbert.finetune.monitor.display.stderr", lambda: notebook)
     monkeypatch.setattr("minbert.runtime.console.find_spec", lambda name: object() if has_widgets else None)
     assert Display(0).live == has_widgets
 

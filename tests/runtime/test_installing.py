@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from minbert import errors
-from minbert.data.tables.write import check_target
+from minbert.tables.write import check_target
 
 ROOT = Path(__file__).parent.parent.parent
 

@@ -6,8 +6,8 @@ import numpy as np
 import openai
 import pytest
 
-from minbert.inference.loading import open_predictor
-from minbert.inference.vectors import embed
+from minbert.embed.vectors import embed
+from minbert.predict.loading import open_predictor
 
 STORED = Path(__file__).parent.parent / "promises/stored/1.0"
 MODEL, TEXTS = STORED / "model", ["good dog", "", "a bad cat"]

@@ -8,9 +8,9 @@ from sklearn.metrics import f1_score
 
 from minbert import MinbertError
 from minbert.config.files import read_draft
-from minbert.inference.evaluation import score
+from minbert.corpus.corpus import read_corpus
+from minbert.evaluate.scores import score
 from minbert.tasks import Classification, Multilabel, Regression
-from minbert.tasks.corpus import read_corpus
 
 
 def learned(kind, labels, **settings):

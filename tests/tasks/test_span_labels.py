@@ -8,7 +8,7 @@ from toy import write_csv
 
 import minbert
 from minbert.config import TaskConfig
-from minbert.tasks.corpus import read_split
+from minbert.corpus.corpus import read_split
 
 TEXT = "Ann Lee met Bo in Rome"
 SPANS = [("Ann Lee", "person"), ("Bo", "person"), ("Rome", "place")]

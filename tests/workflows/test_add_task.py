@@ -8,9 +8,9 @@ from tiny import write_encoder
 from toy import contents, summary, toy_rows, weights, write_toy
 
 import minbert
-from minbert.encoder.bert import Layer
+from minbert.encoders.bert import Layer
 from minbert.export.checked import export_onnx, export_task
-from minbert.inference.loading import open_predictor
+from minbert.predict.loading import open_predictor
 
 ROWS = toy_rows(300, 7)
 TEXTS, PAIRS = [(row["text"],) for row in ROWS], [(row["text"], row["other"]) for row in ROWS]

@@ -11,12 +11,12 @@ from toy import journal, summary, toy_plan, toy_rows, weights, write_csv
 import minbert
 from minbert.config.schema import DEFAULT_ENCODER
 from minbert.errors import Interrupted, MinbertError
-from minbert.inference.loading import open_predictor
-from minbert.spec.stored import read_spec
-from minbert.training.learner import Learner
-from minbert.training.loop import Loop
-from minbert.training.processes import Processes
-from minbert.training.targets import Taught
+from minbert.finetune.learner import Learner
+from minbert.finetune.loop import Loop
+from minbert.finetune.targets import Taught
+from minbert.predict.loading import open_predictor
+from minbert.runtime.processes import Processes
+from minbert.store.stored import read_spec
 from minbert.workflows import student
 from minbert.workflows.configs import load_config
 from minbert.workflows.distill import distillation
@@ -100,7 +100,7 @@ def test_a_time_budget_leaves_out_the_teachers_time(trained, monkeypatch):
         return result
 
     monkeypatch.setattr(Learner, "step", slow_step)
-    monkeypatch.setattr("minbert.training.loop.time", SimpleNamespace(perf_counter=lambda: now[0]))
+    monkeypatch.setattr("minbert.finetune.loop.time", SimpleNamespace(perf_counter=lambda: now[0]))
     found = minbert.distill(trained, time="6s", set={"train.report": False}).summary
     assert (found["steps"], found["train_seconds"], found["teacher_seconds"]) == (6, 6, 600)
 

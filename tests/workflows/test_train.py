@@ -8,7 +8,7 @@ from tiny import write_encoder
 from toy import contents, journal, summary, toy_rows, write_csv, write_toy
 
 import minbert
-from minbert.encoder.published import Published
+from minbert.encoders.published import Published
 
 NEW = toy_rows(60, seed=7)
 TEXTS, PAIRS = [row["text"] for row in NEW], [(row["text"], row["other"]) for row in NEW]

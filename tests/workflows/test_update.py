@@ -8,7 +8,7 @@ from toy import HOSTILE, contents, heads_model, read_rows, summary, toy_rows, wr
 
 import minbert
 from minbert.data.repeats import repeat_keys
-from minbert.inference.model_rows import ModelRows
+from minbert.evaluate.model_rows import ModelRows
 
 STORED = Path(__file__).parent.parent / "promises/stored/1.0"
 OLD, NEW = toy_rows(100, 1), toy_rows(30, 2)

@@ -19,9 +19,9 @@ from pydantic import (
     ValidationError,
 )
 
-from minbert.data.tables.cells import excerpt, native
 from minbert.errors import MinbertError, quoted
 from minbert.runtime.home import expanded
+from minbert.tables.cells import excerpt, native
 
 P = ParamSpec("P")
 R = TypeVar("R")

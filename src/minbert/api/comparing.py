@@ -23,12 +23,12 @@ from minbert.api.arguments import (
 )
 from minbert.api.model import Model, ModelLike, stored_folder
 from minbert.errors import MinbertError
-from minbert.inference.model_rows import ModelRows
+from minbert.evaluate.model_rows import ModelRows
 from minbert.workflows.configs import load_config
 from minbert.workflows.saving import require_room_for_page
 
 if TYPE_CHECKING:
-    from minbert.report.comparison import Comparison
+    from minbert.compare.comparison import Comparison
 
 COMPARISON_FILE = "comparison.html"
 
@@ -67,7 +67,7 @@ def compare(
             raise MinbertError(
                 "--seeds, --data, --time and --set are for a config. Models are compared as they are."
             )
-        from minbert.workflows.compare import compare_models
+        from minbert.compare.models import compare_models
 
         page = None if out is None else require_room_for_page(require_page_name(as_path(out)))
         models = [(_name(model, number), stored_folder(model)) for number, model in enumerate(what, 1)]

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from minbert.config.schema import Column
 from minbert.data.examples import extra_places
 from minbert.data.inputs import as_input, input_by_name
-from minbert.data.tables import cell_text, open_table
-from minbert.data.tables.cells import excerpt, native
 from minbert.errors import MinbertError
+from minbert.tables import cell_text, open_table
+from minbert.tables.cells import excerpt, native
 from minbert.tasks.extras import NO_EXTRAS, Extras
 from minbert.text.tokenizer import Texts
 

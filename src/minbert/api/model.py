@@ -34,19 +34,19 @@ from minbert.api.arguments import (
 from minbert.api.inputs import as_rows
 from minbert.api.results import Exported, Scores, describe_training
 from minbert.config import Config
-from minbert.data.tables.cells import excerpt
 from minbert.errors import MinbertError, quoted
-from minbert.inference.answering import Answering
-from minbert.inference.evaluation import Scored
-from minbert.inference.labelled import file_examples
-from minbert.inference.loading import open_predictor
-from minbert.inference.model_rows import ModelRows
-from minbert.inference.predictor import Predictor, say_cut
+from minbert.evaluate.labelled import file_examples
+from minbert.evaluate.model_rows import ModelRows
+from minbert.evaluate.scores import Scored
+from minbert.predict.answering import Answering
+from minbert.predict.loading import open_predictor
+from minbert.predict.predictor import Predictor, say_cut
 from minbert.report.listing import Listing, Shown
 from minbert.runtime import atomic
 from minbert.runtime.console import counted, warn
-from minbert.spec.model import ModelSpec
-from minbert.spec.stored import model_files, read_spec, read_summary
+from minbert.store.model import ModelSpec
+from minbert.store.stored import model_files, read_spec, read_summary
+from minbert.tables.cells import excerpt
 from minbert.tasks.detail import Detail
 from minbert.workflows.saving import (
     copy_files,
@@ -58,8 +58,8 @@ from minbert.workflows.saving import (
 )
 
 if TYPE_CHECKING:
+    from minbert.fit.fit import Trained
     from minbert.report.rescore import Report
-    from minbert.training.fit import Trained
 
 Frame = TypeVar("Frame")
 TaskName = Annotated[StrictStr | None, "one task's name (predict_table takes several)"]
@@ -83,8 +83,8 @@ class Model(Shown):
 
     @classmethod
     def _of(cls, trained: "Trained", folder: Path | None, configs: Sequence[Config], device: str) -> "Model":
-        from minbert.inference.torch_backend import TorchBackend
         from minbert.model.folder import network_of
+        from minbert.predict.torch_backend import TorchBackend
         from minbert.runtime.hardware import choose_hardware
 
         spec, hardware = trained.spec, choose_hardware(device, trained.spec.precision)
@@ -171,7 +171,7 @@ class Model(Shown):
         mark_cut: Flag = False,
     ) -> Frame:
         """A new frame of the same kind, pandas or polars, with the columns that `minbert predict` adds."""
-        from minbert.inference.tables import predict_frame
+        from minbert.workflows.predict import predict_frame
 
         detail, named = Detail(top_k, bool(probabilities), bool(explain), bool(mark_cut)), as_columns(columns)
         return predict_frame(
@@ -181,7 +181,7 @@ class Model(Shown):
     @checks_arguments
     def embed(self, texts: Iterable[str]) -> NDArray[np.float32]:
         """One unit vector a text."""
-        from minbert.inference.vectors import embed
+        from minbert.embed.vectors import embed
 
         return embed(self._predictor, [text for (text,) in as_rows(texts, [1], "embed")])
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from minbert.inference.review import described
 from minbert.report.listing import Listing, Shown, as_html, score_listing, verdicts
+from minbert.review.threshold import described
 from minbert.runtime.console import counted, duration
-from minbert.spec.model import Export, ModelSpec
+from minbert.store.model import Export, ModelSpec
 
 MOST_CLASSES_IN_A_MATRIX = 12  # that is displayed: a larger one would not fit a notebook's width
 

@@ -23,9 +23,9 @@ from minbert.api.arguments import (
 from minbert.api.model import Model, ModelLike, load, stored_folder
 from minbert.config import Config
 from minbert.errors import MinbertError, ModelIsElsewhere
-from minbert.inference.model_rows import ModelRows
+from minbert.evaluate.model_rows import ModelRows
 from minbert.runtime.console import is_first_process
-from minbert.spec.stored import SPEC_FILE, read_spec
+from minbert.store.stored import SPEC_FILE, read_spec
 from minbert.workflows.configs import load_config
 
 if TYPE_CHECKING:

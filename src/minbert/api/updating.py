@@ -24,8 +24,8 @@ from minbert.api.arguments import (
 from minbert.api.model import Model, ModelLike
 from minbert.api.training import as_tables, folder_apart, model_of
 from minbert.errors import MinbertError
-from minbert.inference.model_rows import ModelRows
-from minbert.spec.stored import read_spec
+from minbert.evaluate.model_rows import ModelRows
+from minbert.store.stored import read_spec
 
 Classes = Annotated[StrictStr | int | Sequence[StrictStr | int] | None, "a class, or a list of classes"]
 

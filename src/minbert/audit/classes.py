@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from minbert.audit.finding import Finding, Where, as_given, by_file
+from minbert.corpus.corpus import TaskData
 from minbert.data.examples import Examples
-from minbert.data.tables.cells import excerpt
 from minbert.errors import quoted
 from minbert.runtime.console import counted
+from minbert.tables.cells import excerpt
 from minbert.tasks.classes import Classes, spellings_by_class
-from minbert.tasks.corpus import TaskData
 
 FEWEST_ROWS_OF_A_CLASS = 10
 SKEWED = 10  # the commonest class's rows over the rarest's

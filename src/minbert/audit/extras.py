@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from minbert.audit.finding import Finding, Where
+from minbert.corpus.corpus import TaskData
 from minbert.tasks.classes import Classes, label_key
-from minbert.tasks.corpus import TaskData
 from minbert.tasks.extras import ExtraColumn
 
 MOST_ROWS, FEWEST_ROWS = 20_000, 20

@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from minbert.corpus.corpus import TaskData
 from minbert.data.examples import Examples
-from minbert.data.tables import Table
-from minbert.tasks.corpus import TaskData
+from minbert.tables import Table
 
 MOST_LINES = 20
 Level = Literal["warning", "note"]  # a warning may cost score; a note only says what was done

@@ -9,12 +9,12 @@ from minbert.audit import extras, rows, tokens
 from minbert.audit.classes import class_findings
 from minbert.audit.finding import Finding
 from minbert.audit.spans import span_findings
-from minbert.data.tables.cells import excerpt
+from minbert.corpus.corpus import TaskData
 from minbert.errors import quoted
-from minbert.inference.evaluation import overall
+from minbert.evaluate.scores import overall
+from minbert.plan.plan import Plan
 from minbert.runtime.console import counted
-from minbert.tasks.corpus import TaskData
-from minbert.training.plan import Plan
+from minbert.tables.cells import excerpt
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,13 @@ from dataclasses import replace
 import numpy as np
 
 from minbert.audit.finding import Finding, Where, as_given, by_file
+from minbert.corpus.corpus import TaskData
+from minbert.corpus.leaks import Leak
 from minbert.data.examples import Examples, File
 from minbert.data.repeats import repeat_keys
-from minbert.data.tables.cells import excerpt
-from minbert.data.tables.table import LineNote
 from minbert.runtime.console import counted
-from minbert.tasks.corpus import TaskData
-from minbert.tasks.leaks import Leak
+from minbert.tables.cells import excerpt
+from minbert.tables.table import LineNote
 
 _TOTAL = re.compile(r"\s*((grand |sub-?)?totals?|sum(me)?|gesamt):?\s*", re.IGNORECASE)
 

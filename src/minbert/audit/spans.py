@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from minbert.audit.finding import Finding, Level, Where, as_given, by_file
+from minbert.corpus.corpus import TaskData
 from minbert.data.examples import Examples
-from minbert.data.tables.cells import excerpt
 from minbert.runtime.console import counted
-from minbert.tasks.corpus import TaskData
+from minbert.tables.cells import excerpt
 from minbert.text.offsets import token_offsets
 from minbert.text.tokenizer import Tokenizer
 from minbert.text.words import word_spans

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from minbert.audit.finding import Finding, Level, as_given, by_file
+from minbert.corpus.corpus import TaskData
 from minbert.data.examples import Examples
 from minbert.runtime.console import counted
-from minbert.tasks.corpus import TaskData
 from minbert.text.tokenizer import Tokenizer
 from minbert.text.windows import MOST_TOKENS
 

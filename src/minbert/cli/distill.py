@@ -47,8 +47,8 @@ def distill(
     Example: minbert distill model --out student --time 10m --unlabelled inbox.csv
     """
     from minbert.api.comparing import COMPARISON_FILE
-    from minbert.inference.model_rows import ModelRows
-    from minbert.workflows.compare import compare_models
+    from minbert.compare.models import compare_models
+    from minbert.evaluate.model_rows import ModelRows
 
     require_no_model(out, resume=resume)
     with resumable(add_resume=not resume):

@@ -33,10 +33,10 @@ def embed(
 
     Example: minbert embed model reviews.csv --out vectors.parquet
     """
-    from minbert.data.tables.write import check_target
-    from minbert.inference.embedder import open_embedder
-    from minbert.inference.overwrite import check_overwrite
-    from minbert.inference.vectors import embedding_columns, open_texts, write_embeddings
+    from minbert.embed.embedder import open_embedder
+    from minbert.embed.vectors import embedding_columns, open_texts, write_embeddings
+    from minbert.tables.write import check_target
+    from minbert.worksheet.overwrite import check_overwrite
 
     check_target(out)
     predictor = open_embedder(model, device)

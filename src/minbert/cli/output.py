@@ -71,7 +71,7 @@ def print_scores(scores: dict[str, Any], title: str) -> None:
 
 
 def print_training(folder: Path, summary: dict[str, Any]) -> None:
-    from minbert.spec.stored import REPORT_FILE
+    from minbert.store.stored import REPORT_FILE
 
     if not is_first_process():
         return
@@ -89,7 +89,7 @@ def print_training(folder: Path, summary: dict[str, Any]) -> None:
 
 def require_no_model(out: Path, *, resume: bool) -> None:
     """From Python the same run may be asked for twice. A command says that its folder is taken."""
-    from minbert.spec.stored import SPEC_FILE
+    from minbert.store.stored import SPEC_FILE
 
     if not resume and (out / SPEC_FILE).exists():
         raise MinbertError(f"{out} already holds a model. Choose another --out, or delete it.")

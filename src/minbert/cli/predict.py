@@ -52,10 +52,10 @@ def predict(
 
     Example: minbert predict model reviews.csv --out predictions.xlsx
     """
-    from minbert.data.tables.write import check_target
-    from minbert.inference.loading import open_predictor
-    from minbert.inference.tables import predict_file, predict_texts
+    from minbert.predict.loading import open_predictor
+    from minbert.tables.write import check_target
     from minbert.tasks.detail import Detail
+    from minbert.workflows.predict import predict_file, predict_texts
 
     if (file is None) == (text is None):
         raise MinbertError("Give either a FILE (- for standard input) or --text.")

@@ -24,7 +24,7 @@ def report(
 
     Example: minbert report model --dev sentiment=new-reviews.csv --out new.html
     """
-    from minbert.spec.stored import REPORT_FILE
+    from minbert.store.stored import REPORT_FILE
 
     loaded = minbert.load(model, device=device)
     print_lines(loaded.report(out or model / REPORT_FILE, dev=options.by_task(dev), encoding=encoding).path)

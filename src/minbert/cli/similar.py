@@ -34,12 +34,12 @@ def similar(
 
     Example: minbert similar model reviews.csv --out groups.xlsx
     """
-    from minbert.data.tables.cells import excerpt
-    from minbert.data.tables.write import check_target
-    from minbert.inference.embedder import open_embedder
-    from minbert.inference.overwrite import check_overwrite
-    from minbert.inference.similar import COLUMNS, find_groups, write_groups
-    from minbert.inference.vectors import open_texts
+    from minbert.embed.embedder import open_embedder
+    from minbert.embed.similar import COLUMNS, find_groups, write_groups
+    from minbert.embed.vectors import open_texts
+    from minbert.tables.cells import excerpt
+    from minbert.tables.write import check_target
+    from minbert.worksheet.overwrite import check_overwrite
 
     if not 0 < threshold <= 1:
         raise MinbertError(f"--threshold is {threshold:g}. Give a cosine above 0 and up to 1, such as 0.9.")

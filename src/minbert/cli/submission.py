@@ -21,8 +21,8 @@ def submission(
 
     Example: minbert submission model --data cs224n --out predictions
     """
-    from minbert.inference.loading import open_predictor
     from minbert.paper.submission import write_submission
+    from minbert.predict.loading import open_predictor
     from minbert.workflows.configs import dataset_folder
 
     folder = dataset_folder("cs224n", data)

@@ -29,6 +29,8 @@ DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MAX_LENGTH = 128  # the default, where the encoder reads as many
 MOST_EXTRA_COLUMNS = 50
 SEED = 11711
+# Columns that say where a row came from. The model never reads them.
+CONTEXT_KEYS = ("group", "date", "chosen")
 BUDGET_KEYS = ("steps", "epochs", "time")
 LENGTH_KEYS = ("steps", "epochs", "stages")
 _NOT_FOR_SPANS = ("extra_columns", "label_names", "descriptions", "class_weights", "target_precision")
@@ -105,6 +107,9 @@ class Source(Settings):
     text: TextColumns | None = None
     label: Columns | None = None
     extra_columns: ExtraColumns | None = None
+    group: Column | None = None
+    date: Column | None = None
+    chosen: Column | None = None
     sheet: str | None = None
     header: bool | None = None
     encoding: str | None = None
@@ -128,6 +133,9 @@ class TaskConfig(Settings):
     label: Columns
     extra_columns: ExtraColumns = []
     extra_types: dict[str, ExtraType] = {}
+    group: Column | None = None
+    date: Column | None = None
+    chosen: Column | None = None
     order: list[StrictBool | StrictInt | Words] = []
     sheet: str | None = None
     header: bool | None = None

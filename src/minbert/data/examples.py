@@ -1,6 +1,6 @@
 """A task's labelled rows, read from its tables."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from minbert.config import Source
-from minbert.config.schema import Column
+from minbert.config.schema import CONTEXT_KEYS, Column
 from minbert.data.inputs import Texts, as_input
 from minbert.data.repeats import Keys, repeat_keys
-from minbert.data.tables import Cell, Table, open_table
 from minbert.errors import MinbertError
+from minbert.tables import Cell, Table, open_table
+from minbert.tables.cells import is_blank
 
 
 class LabelCells(NamedTuple):
@@ -49,6 +50,7 @@ class File:
     unlabelled_texts: list[Texts] = field(repr=False)
     has_labels: bool
     problems: Sequence[Problem] = ()
+    context: Mapping[str, Mapping[int, Cell]] = field(default_factory=dict, repr=False)  # by key and line
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,15 @@ class Examples:
     def place(self, row: int) -> str:
         file, line = self.origins[row].tolist()
         return self.files[file].table.place(line)
+
+    def context(self, key: str) -> list[Cell]:
+        """Each row's cell in the column that one of `CONTEXT_KEYS` names, or None."""
+        return [self.files[file].context.get(key, {}).get(line) for file, line in self.origins.tolist()]
+
+    @cached_property
+    def is_fair(self) -> NDArray[np.bool_]:
+        """False for a row that was labelled because it was hard, and so does not stand for its table."""
+        return np.array([is_blank(cell) for cell in self.context("chosen")], bool)
 
     def take(self, rows: NDArray[Any]) -> "Examples":
         """The rows at these indices, or under this mask."""
@@ -114,7 +125,11 @@ def extra_places(table: Table, columns: Sequence[Column]) -> list[int]:
 
 
 def read_examples(
-    sources: Sequence[Source], read_labels: LabelReader, *, need_labels: bool = True
+    sources: Sequence[Source],
+    read_labels: LabelReader,
+    *,
+    need_labels: bool = True,
+    need_context: bool = False,
 ) -> Examples:
     """Read sources that name their columns. A row without a label is left out, and its File lists it."""
     texts: list[Texts] = []
@@ -139,6 +154,7 @@ def read_examples(
                 unlabelled_texts=[all_texts[i] for i in left],
                 has_labels=bool(kept),
                 problems=problems,
+                context=_read_context(table, source, required=need_context),
             )
         )
         if need_labels and not kept:
@@ -146,6 +162,18 @@ def read_examples(
                 raise MinbertError(f"{table.place(problems[0].line)}: {problems[0].message}")
             raise MinbertError(f"{table.name} has no row with a label. Fill the labels in, or leave it out.")
     return Examples(texts, labels, files, np.concatenate(origins))
+
+
+def _read_context(table: Table, source: Source, *, required: bool) -> dict[str, dict[int, Cell]]:
+    places = {}
+    for key in (key for key in CONTEXT_KEYS if getattr(source, key) is not None):
+        try:
+            places[key] = table.column(getattr(source, key))
+        except MinbertError as error:
+            if required:
+                raise MinbertError(f"{error} It is the task's {key} column.") from None
+    rows = list(table.rows()) if places else []
+    return {key: {line: cells[place] for line, cells in rows} for key, place in places.items()}
 
 
 def _read_table(

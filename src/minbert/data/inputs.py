@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Self
 
 from minbert.config.schema import Column
-from minbert.data.tables import Cell, cell_text
-from minbert.data.tables.cells import excerpt, native
-from minbert.data.tables.table import name_key
 from minbert.errors import MinbertError, quoted
+from minbert.tables import Cell, cell_text
+from minbert.tables.cells import excerpt, native
+from minbert.tables.table import name_key
 
 Texts = tuple[str, ...]  # one text, or a pair
 

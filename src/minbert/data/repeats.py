@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from minbert.data.inputs import extras_of
-from minbert.data.tables import parse_number
+from minbert.tables import parse_number
 
 Keys = NDArray[np.int64]
 NO_KEYS: Keys = np.empty(0, np.int64)

@@ -11,22 +11,22 @@ import torch
 
 from minbert.data.examples import Examples
 from minbert.errors import MinbertError, import_extra, quoted
+from minbert.evaluate.model_rows import ModelRows
+from minbert.evaluate.scores import run_and_score
 from minbert.export import int8, single_task
 from minbert.export.graph import Padded, write_graphs
-from minbert.inference.evaluation import run_and_score
-from minbert.inference.model_rows import ModelRows
-from minbert.inference.onnx_backend import OnnxBackend, padded
-from minbert.inference.predictor import Backend, Predictor
-from minbert.inference.review import say_reviews, with_threshold
-from minbert.inference.torch_backend import load_predictor
 from minbert.model.folder import load_network
+from minbert.predict.onnx_backend import OnnxBackend, padded
+from minbert.predict.predictor import Backend, Predictor
+from minbert.predict.torch_backend import load_predictor
+from minbert.review.threshold import say_reviews, with_threshold
 from minbert.runtime import atomic
 from minbert.runtime.console import counted, say, warn
 from minbert.runtime.seeding import borrowed_generators
-from minbert.spec.model import EMBEDDING, Export, ModelSpec
-from minbert.spec.review import Review
-from minbert.spec.rows import RowRecord
-from minbert.spec.stored import (
+from minbert.store.model import EMBEDDING, Export, ModelSpec
+from minbert.store.review import Review
+from minbert.store.rows import RowRecord
+from minbert.store.stored import (
     CARD_FILE,
     GRAPH_FILE,
     METRICS_FILE,

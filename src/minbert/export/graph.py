@@ -10,11 +10,11 @@ from typing import Any, cast
 import torch
 from torch import Tensor, nn
 
-from minbert.encoder.layout import Layout
-from minbert.inference.onnx_backend import HEAD_INPUTS, INPUTS, graph_output, output_name
+from minbert.encoders.layout import Layout
 from minbert.model.network import Network, Route
-from minbert.spec.model import EMBEDDING, ModelSpec
-from minbert.spec.stored import head_graphs
+from minbert.predict.onnx_backend import HEAD_INPUTS, INPUTS, graph_output, output_name
+from minbert.store.model import EMBEDDING, ModelSpec
+from minbert.store.stored import head_graphs
 
 OPSET = 23  # the first with Attention
 

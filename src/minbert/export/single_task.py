@@ -9,12 +9,12 @@ import tokenizers
 import torch
 from torch import Tensor
 
-from minbert.encoder.adapter import LowRank
+from minbert.encoders.adapter import LowRank
 from minbert.errors import MinbertError, import_extra
-from minbert.inference.onnx_backend import padded
 from minbert.model.network import Network
-from minbert.spec.encoder import EncoderShape
-from minbert.spec.model import ModelSpec, TaskSpec
+from minbert.predict.onnx_backend import padded
+from minbert.store.encoder import EncoderShape
+from minbert.store.model import ModelSpec, TaskSpec
 from minbert.tasks.classes import Classes
 from minbert.tasks.kind import Outputs
 from minbert.tasks.multilabel import Multilabel

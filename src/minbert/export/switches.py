@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
-from minbert.inference.onnx_backend import WANTED
+from minbert.predict.onnx_backend import WANTED
 
 Served = frozenset[int]  # the places of the outputs that need a node or a value
 

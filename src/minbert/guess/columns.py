@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from minbert.data.tables import parse_number
-from minbert.data.tables.cells import excerpt
 from minbert.guess.vocabulary import words
+from minbert.tables import parse_number
+from minbert.tables.cells import excerpt
 from minbert.tasks.classes import label_key
 
 T = TypeVar("T")

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from minbert.data.tables import is_class_folder
-from minbert.data.tables.workbook import visible_sheets
 from minbert.errors import MinbertError, no_such_file
 from minbert.guess.label_names import is_name_list
 from minbert.guess.vocabulary import DOCUMENTS, FILLER, SPLITS, word_set, words
+from minbert.tables import is_class_folder
+from minbert.tables.workbook import visible_sheets
 
 _TABLES = word_set(".csv .tsv .tab .psv .jsonl .ndjson .conll .iob .bio .parquet .xlsx .xlsm .xls .ods")
 _MAYBE_TABLES = word_set(".txt .json .dat .data .annotated") | {f".{split}" for split in SPLITS}

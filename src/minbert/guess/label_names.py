@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from minbert.data.tables.text import TextFile
 from minbert.errors import MinbertError
 from minbert.guess.vocabulary import NAME_LISTS, words
+from minbert.tables.text import TextFile
 from minbert.tasks.classes import MAX_CLASSES
 
 

@@ -8,13 +8,13 @@ from functools import partial
 from itertools import islice
 from operator import itemgetter
 
-from minbert.data.tables import Row, Table, cell_text, open_table
-from minbert.data.tables.cells import excerpt
-from minbert.data.tables.table import name_key
 from minbert.errors import MinbertError
 from minbert.guess.columns import SampledColumn
 from minbert.guess.discover import Location
 from minbert.guess.remarks import Remarks
+from minbert.tables import Row, Table, cell_text, open_table
+from minbert.tables.cells import excerpt
+from minbert.tables.table import name_key
 
 KEPT_ROWS = 20_000
 _KEPT_CELLS = 500_000

@@ -10,8 +10,8 @@ from safetensors.torch import load_file, save_file
 from minbert.errors import MinbertError, quoted
 from minbert.model.network import Network
 from minbert.runtime import atomic
-from minbert.spec.model import ModelSpec
-from minbert.spec.stored import SPEC_FILE, TOKENIZER_FILE, WEIGHTS_FILE, require_whole
+from minbert.store.model import ModelSpec
+from minbert.store.stored import SPEC_FILE, TOKENIZER_FILE, WEIGHTS_FILE, require_whole
 from minbert.text.tokenizer import Tokenizer
 
 

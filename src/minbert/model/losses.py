@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
-from minbert.encoder.layout import to_device
+from minbert.encoders.layout import to_device
 from minbert.tasks.tag_paths import Rules, paths_of
 
 Loss = Callable[[Tensor, Tensor, Tensor | None], Tensor]  # outputs, targets, class weights

@@ -13,12 +13,12 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from minbert.config import HeadConfig
-from minbert.encoder.adapter import Adapter
-from minbert.encoder.families import make_encoder
-from minbert.encoder.layout import Layout, to_device
-from minbert.encoder.linear import Linear
+from minbert.encoders.adapter import Adapter
+from minbert.encoders.families import make_encoder
+from minbert.encoders.layout import Layout, to_device
+from minbert.encoders.linear import Linear
 from minbert.model.heads import Embedding, Head, Reader, Tagger
-from minbert.spec.model import EMBEDDING, ModelSpec, TaskSpec
+from minbert.store.model import EMBEDDING, ModelSpec, TaskSpec
 from minbert.text.packing import Batch, Indices, Packed
 
 

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from minbert.data.tables import cell_text, open_table
 from minbert.errors import MinbertError
-from minbert.inference.predictor import Predictor, say_cut
+from minbert.predict.predictor import Predictor, say_cut
 from minbert.runtime import atomic
 from minbert.runtime.console import counted, progress_bar, say
+from minbert.tables import cell_text, open_table
 
 
 class CourseTask(NamedTuple):

@@ -7,8 +7,8 @@ from typing import Any
 from huggingface_hub import EvalResult, ModelCardData
 
 from minbert.runtime import atomic
-from minbert.spec.model import ModelSpec
-from minbert.spec.stored import CARD_FILE
+from minbert.store.model import ModelSpec
+from minbert.store.stored import CARD_FILE
 
 
 def write_card(folder: Path, spec: ModelSpec, summary: dict[str, Any]) -> None:

@@ -8,18 +8,18 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from minbert.errors import MinbertError
-from minbert.inference.evaluation import Scored
-from minbert.inference.predictor import Predictor
-from minbert.inference.review import described
+from minbert.evaluate.scores import Scored
+from minbert.predict.predictor import Predictor
 from minbert.report import measures, plots
 from minbert.report.listing import Listing, verdicts
 from minbert.report.quotes import Quote, quotes
 from minbert.report.review import outcomes
 from minbert.report.sections import SECTIONS, Section
 from minbert.report.span_section import span_section
+from minbert.review.threshold import described
 from minbert.runtime.console import duration
-from minbert.spec.model import ModelSpec
-from minbert.spec.stored import METRICS_FILE, SUMMARY_FILE
+from minbert.store.model import ModelSpec
+from minbert.store.stored import METRICS_FILE, SUMMARY_FILE
 
 Record = dict[str, Any]
 _SECTIONS: dict[str, Callable[..., Section]] = SECTIONS | {"spans": span_section}

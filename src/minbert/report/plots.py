@@ -15,8 +15,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import NDArray
 
-from minbert.data.tables.cells import excerpt
 from minbert.report.measures import Floats, Reliability
+from minbert.tables.cells import excerpt
 
 MOST_POINTS, MOST_DOTS = 200, 1500
 Curve = tuple[Sequence[float], Sequence[float]]

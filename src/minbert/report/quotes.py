@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, takewhile
 from typing import NamedTuple
 
-from minbert.inference.explanations import Explanation, explanations, tokens_to_explain
-from minbert.inference.predictor import Predictor
+from minbert.predict.explanations import Explanation, explanations, tokens_to_explain
+from minbert.predict.predictor import Predictor
 from minbert.tasks.kind import Outputs
 from minbert.text.tokenizer import Texts
 

@@ -7,9 +7,9 @@ from html import escape
 from pathlib import Path
 
 from minbert.errors import MinbertError
-from minbert.inference.evaluation import Scored
-from minbert.inference.model_rows import ModelRows
-from minbert.inference.predictor import Predictor, say_cut
+from minbert.evaluate.model_rows import ModelRows
+from minbert.evaluate.scores import Scored
+from minbert.predict.predictor import Predictor, say_cut
 from minbert.report.page import Record, report_page
 from minbert.report.tfidf import tfidf_score
 

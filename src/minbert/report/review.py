@@ -3,10 +3,10 @@
 import numpy as np
 
 from minbert.data.examples import Examples
-from minbert.inference.answering import answers_from
-from minbert.inference.predictor import Predictor
-from minbert.inference.review import REASONS, judged
+from minbert.predict.answering import answers_from
+from minbert.predict.predictor import Predictor
 from minbert.report.listing import Listing
+from minbert.review.threshold import REASONS, judged
 from minbert.tasks.detail import PLAIN
 
 

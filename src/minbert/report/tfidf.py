@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from minbert.corpus.corpus import Corpus
 from minbert.data.examples import Examples
 from minbert.data.inputs import Texts
 from minbert.data.splits import NO_FOLD
 from minbert.tasks import AnyKind, Multilabel
-from minbert.tasks.corpus import Corpus
 from minbert.tasks.extras import Extras
 from minbert.tasks.kind import Outputs
 

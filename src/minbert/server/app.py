@@ -16,13 +16,13 @@ from starlette.exceptions import HTTPException as AnyHTTPException
 from starlette.requests import ClientDisconnect
 
 from minbert.errors import MinbertError
-from minbert.inference.predictor import Predictor
+from minbert.predict.predictor import Predictor
 from minbert.server import embeddings
 from minbert.server.batcher import Batcher, Overloaded
 from minbert.server.docs import docs_page
 from minbert.server.metrics import Counted, Metrics
 from minbert.server.requests import Question, Reply, as_query, read_question
-from minbert.spec.model import EMBEDDING, TaskSpec
+from minbert.store.model import EMBEDDING, TaskSpec
 from minbert.tasks.classes import Classes
 from minbert.tasks.spans import Spans
 

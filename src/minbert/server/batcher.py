@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from minbert.data.inputs import extras_of
-from minbert.inference.answering import answers_from
-from minbert.inference.explanations import MOST_PASSES
-from minbert.inference.predictor import Predictor, Result
-from minbert.spec.batches import tokens_read
-from minbert.spec.model import EMBEDDING
+from minbert.predict.answering import answers_from
+from minbert.predict.batches import tokens_read
+from minbert.predict.explanations import MOST_PASSES
+from minbert.predict.predictor import Predictor, Result
+from minbert.store.model import EMBEDDING
 from minbert.tasks.detail import Answer, Detail
 from minbert.text.tokenizer import Texts
 

@@ -6,7 +6,7 @@ from html import escape
 from itertools import zip_longest
 from typing import Any
 
-from minbert.spec.model import ModelSpec
+from minbert.store.model import ModelSpec
 
 _HEAD = """<!doctype html>
 <html lang="en">

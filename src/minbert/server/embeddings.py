@@ -12,7 +12,7 @@ from starlette.responses import JSONResponse, Response
 from minbert.errors import MinbertError
 from minbert.server.batcher import Query
 from minbert.server.requests import MOST_INPUTS, Items, read_json, validated
-from minbert.spec.model import EMBEDDING, ModelSpec
+from minbert.store.model import EMBEDDING, ModelSpec
 from minbert.tasks.detail import PLAIN, Answer
 
 PATH = "/v1/embeddings"

@@ -5,9 +5,9 @@ import time
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from minbert.inference.review import drifts
+from minbert.review.threshold import drifts
 from minbert.runtime.console import warn
-from minbert.spec.model import ModelSpec
+from minbert.store.model import ModelSpec
 from minbert.tasks.detail import Answer
 
 LATEST_INPUTS = 200  # of a task, that are judged as one batch

@@ -9,12 +9,12 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from minbert.data.inputs import Texts, input_by_name
-from minbert.data.tables.cells import excerpt
 from minbert.errors import MinbertError, quoted
-from minbert.inference.explanations import MOST_PASSES
+from minbert.predict.explanations import MOST_PASSES
 from minbert.runtime.console import counted
 from minbert.server.batcher import Query
-from minbert.spec.model import ModelSpec, TaskSpec
+from minbert.store.model import ModelSpec, TaskSpec
+from minbert.tables.cells import excerpt
 from minbert.tasks.detail import Detail
 
 MOST_BYTES, MOST_INPUTS = 2_000_000, 1000

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from minbert.config.schema import Precision
 from minbert.errors import MinbertError, import_extra
-from minbert.inference.loading import open_predictor
-from minbert.inference.predictor import Predictor
+from minbert.predict.loading import open_predictor
+from minbert.predict.predictor import Predictor
 from minbert.runtime.allocator import share_one_heap
 from minbert.runtime.console import say, warn
 

@@ -16,10 +16,10 @@ from pydantic import PositiveFloat
 
 from minbert.config.schema import TaskConfig
 from minbert.data.examples import Examples
-from minbert.data.tables import Cell, cell_text
-from minbert.data.tables.cells import excerpt
-from minbert.data.tables.text import TextFile
 from minbert.errors import MinbertError, quoted
+from minbert.tables import Cell, cell_text
+from minbert.tables.cells import excerpt
+from minbert.tables.text import TextFile
 from minbert.tasks.detail import Detail
 from minbert.tasks.kind import Kind, Outputs
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from minbert.config.schema import TaskConfig
 from minbert.data.examples import Examples, LabelCells
-from minbert.data.tables.cells import is_blank
 from minbert.errors import MinbertError, quoted
+from minbert.tables.cells import is_blank
 from minbert.tasks.calibration import fit_temperature
 from minbert.tasks.classes import Classes, Label, label_key, spelling
 from minbert.tasks.detail import PLAIN, Answer, Detail

@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from minbert.config.schema import Column, ExtraType, Settings, TaskConfig
 from minbert.data.examples import Examples
 from minbert.data.inputs import Texts, extras_of
-from minbert.data.tables import parse_number
-from minbert.data.tables.cells import excerpt
-from minbert.data.tables.numbers import NotANumber, parse_numbers, proven_decimal_mark
 from minbert.errors import MinbertError
+from minbert.tables import parse_number
+from minbert.tables.cells import excerpt
+from minbert.tables.numbers import NotANumber, parse_numbers, proven_decimal_mark
 from minbert.tasks.classes import label_key
 
 Features = NDArray[np.float32]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from minbert.config.schema import Settings, TaskConfig
 from minbert.data.examples import Examples, LabelCells
 from minbert.data.inputs import Texts
-from minbert.data.tables import cell_text
+from minbert.tables import cell_text
 from minbert.tasks.detail import PLAIN, Answer, Detail
 from minbert.text.offsets import Offsets
 

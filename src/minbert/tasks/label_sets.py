@@ -9,9 +9,9 @@ from contextlib import suppress
 from typing import Any
 
 from minbert.data.examples import LabelCells
-from minbert.data.tables import Cell, cell_text
-from minbert.data.tables.cells import excerpt, is_blank, native
 from minbert.errors import MinbertError, quoted
+from minbert.tables import Cell, cell_text
+from minbert.tables.cells import excerpt, is_blank, native
 from minbert.tasks.classes import Label, label_key, spelling
 
 LabelSet = tuple[Label, ...]

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from minbert.config.schema import TaskConfig
 from minbert.data.examples import Examples, LabelCells
-from minbert.data.tables import NotANumber, parse_numbers
-from minbert.data.tables.cells import excerpt, is_blank
 from minbert.errors import MinbertError, quoted
+from minbert.tables import NotANumber, parse_numbers
+from minbert.tables.cells import excerpt, is_blank
 from minbert.tasks.calibration import fit_margin
 from minbert.tasks.detail import PLAIN, Answer, Detail
 from minbert.tasks.kind import Kind, Outputs, Scorer

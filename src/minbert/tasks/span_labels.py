@@ -9,9 +9,9 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from minbert.data.examples import LabelCells
-from minbert.data.tables import Cell, cell_text
-from minbert.data.tables.cells import excerpt, is_blank
 from minbert.errors import MinbertError
+from minbert.tables import Cell, cell_text
+from minbert.tables.cells import excerpt, is_blank
 from minbert.text.words import is_inside_a_word
 
 NONE = ("-", "[]")  # in a column of words: the row was looked at, and has nothing to find

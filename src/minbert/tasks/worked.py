@@ -14,12 +14,12 @@ import numpy as np
 from minbert.config import Source
 from minbert.config.schema import Column
 from minbert.data.examples import Examples
-from minbert.data.tables import Cell, Row, Table, cell_text
-from minbert.data.tables.cells import excerpt, is_blank
-from minbert.data.tables.layout import MODEL, PERSON
-from minbert.data.tables.table import name_key
 from minbert.errors import MinbertError
 from minbert.runtime.console import counted, warn
+from minbert.tables import Cell, Row, Table, cell_text
+from minbert.tables.cells import excerpt, is_blank
+from minbert.tables.layout import MODEL, PERSON
+from minbert.tables.table import name_key
 from minbert.tasks.classes import label_key, spelling
 
 HOW_TO_CONFIRM = f'Change a wrong label, or choose "{PERSON}" beside a right one, and save the file.'

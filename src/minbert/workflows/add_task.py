@@ -11,15 +11,15 @@ from torch import Tensor
 from minbert.config import Config
 from minbert.config.schema import Branch
 from minbert.errors import MinbertError, quoted
-from minbert.inference.evaluation import overall
-from minbert.inference.model_rows import ModelRows
+from minbert.evaluate.model_rows import ModelRows
+from minbert.evaluate.scores import overall
+from minbert.finetune.state.sameness import model_digest
+from minbert.fit.fit import Trained
 from minbert.model.folder import load_network
+from minbert.plan.plan import Plan, make_plan
 from minbert.runtime.console import say
-from minbert.spec.model import ModelSpec
-from minbert.spec.stored import SUMMARY_FILE, config_for_elsewhere, read_spec, read_summary, stored_configs
-from minbert.training.fit import Trained
-from minbert.training.plan import Plan, make_plan
-from minbert.training.state.sameness import model_digest
+from minbert.store.model import ModelSpec
+from minbert.store.stored import SUMMARY_FILE, config_for_elsewhere, read_spec, read_summary, stored_configs
 from minbert.workflows.train import Run
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from minbert.audit import Audit, audit
 from minbert.config import Config
+from minbert.fit.estimate import Estimate, estimate
+from minbert.plan.plan import make_plan
 from minbert.report.listing import Shown
 from minbert.runtime.console import duration
-from minbert.training.estimate import Estimate, estimate
-from minbert.training.plan import make_plan
 
 
 @dataclass(frozen=True)

@@ -8,18 +8,18 @@ from typing import Any
 
 from minbert.config import Config
 from minbert.config.files import read_draft
+from minbert.corpus.corpus import TaskData
 from minbert.errors import MinbertError, quoted
-from minbert.inference.loading import open_predictor
-from minbert.inference.model_rows import ModelRows
+from minbert.evaluate.model_rows import ModelRows
+from minbert.finetune.state.sameness import model_digest
+from minbert.fit.fit import Trained
+from minbert.plan.defaults import MOST_STEPS
+from minbert.plan.plan import Plan, Teaching, make_plan
+from minbert.predict.loading import open_predictor
 from minbert.runtime.console import say
-from minbert.spec.model import ModelSpec
-from minbert.spec.stored import CONFIG_FILE, read_spec
-from minbert.tasks.corpus import TaskData
-from minbert.training.defaults import MOST_STEPS
-from minbert.training.fit import Trained
-from minbert.training.plan import Plan, Teaching, make_plan
-from minbert.training.schedule.samplers import make_sampler
-from minbert.training.state.sameness import model_digest
+from minbert.schedule.samplers import make_sampler
+from minbert.store.model import ModelSpec
+from minbert.store.stored import CONFIG_FILE, read_spec
 from minbert.workflows.student import student_encoder
 from minbert.workflows.train import Run
 from minbert.workflows.unlabelled import Unlabelled, with_unlabelled

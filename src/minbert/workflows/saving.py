@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 from minbert.errors import MinbertError
 from minbert.runtime import atomic
-from minbert.spec.model import ModelSpec
-from minbert.spec.stored import (
+from minbert.store.model import ModelSpec
+from minbert.store.stored import (
     CONFIG_FILE,
     EARLIER_CONFIG,
     GRAPH_FILE,
@@ -28,7 +28,7 @@ from minbert.spec.stored import (
 )
 
 if TYPE_CHECKING:
-    from minbert.training.fit import Trained
+    from minbert.fit.fit import Trained
 
 _OR_OVERWRITE = "Choose another folder, or pass overwrite=True."
 # Every release has put this in the head of its pages.
@@ -52,7 +52,7 @@ def write_model(trained: "Trained", folder: Path, *, with_report: bool) -> None:
     save_weights(folder, trained.tokenizer, trained.weights)
     write_spec(folder, trained.spec)
     if with_report:
-        from minbert.inference.torch_backend import load_predictor
+        from minbert.predict.torch_backend import load_predictor
         from minbert.report.page import report_page  # the plotting library is slow to import
 
         predictor = load_predictor(folder, "cpu", "auto")  # it only explains a few mistakes

@@ -3,16 +3,16 @@
 from dataclasses import replace
 from pathlib import Path
 
+from minbert.compare.comparison import Comparison
+from minbert.compare.contenders import Contender
+from minbert.compare.match import Match, Side, compare_sides
 from minbert.config import Config
 from minbert.config.schema import BUDGET_KEYS
+from minbert.corpus.corpus import read_corpus
 from minbert.errors import MinbertError
-from minbert.report.comparison import Comparison
 from minbert.runtime.console import say
-from minbert.spec.stored import SPEC_FILE, read_summary
-from minbert.tasks.corpus import read_corpus
+from minbert.store.stored import SPEC_FILE, read_summary
 from minbert.tasks.renames import in_own_words
-from minbert.workflows.contenders import Contender
-from minbert.workflows.match import Match, Side, compare_sides
 from minbert.workflows.train import Run, train
 
 

@@ -6,11 +6,11 @@ from typing import Any
 
 from minbert.config import Config
 from minbert.config.schema import DEFAULT_ENCODER
-from minbert.encoder.published import Published
+from minbert.encoders.published import Published
 from minbert.errors import MinbertError
 from minbert.runtime.console import say
-from minbert.spec.model import ModelSpec
-from minbert.spec.stored import read_tokenizer
+from minbert.store.model import ModelSpec
+from minbert.store.stored import read_tokenizer
 
 # Layers times the square of their width. The default encoder has 6 of 384.
 WORK_OF_A_LARGE_TEACHER = 2 * 6 * 384**2

@@ -14,7 +14,7 @@ from minbert.config.files import read_draft
 from minbert.errors import MinbertError
 from minbert.runtime import atomic
 from minbert.runtime.console import say, warn
-from minbert.spec.stored import SPEC_FILE, read_summary
+from minbert.store.stored import SPEC_FILE, read_summary
 from minbert.workflows.configs import ConfigSource, data_folder
 
 MOST_RUNS = 1000
@@ -32,8 +32,8 @@ def sweep(
     """Gives the runs, best first. One that fails is listed with its error, and the others go on."""
     runs = _configs(source, data, changes, grid)  # all are checked before any trains
 
-    from minbert.encoder.published import Published
-    from minbert.training.plan import shape_used
+    from minbert.encoders.published import Published
+    from minbert.plan.plan import shape_used
     from minbert.workflows.train import Run, train
 
     for _, config in runs:

@@ -8,20 +8,20 @@ from minbert.audit import audit
 from minbert.config import Config
 from minbert.config.files import read_draft
 from minbert.errors import MinbertError
-from minbert.inference.review import say_reviews
+from minbert.finetune.callbacks import Attachments
+from minbert.finetune.run_folder import OnDisk, RunFolder
+from minbert.finetune.state.sameness import changed_settings, digest_of, input_digests, settings_of
+from minbert.fit.fit import Trained, fit
+from minbert.plan.plan import Plan, make_plan
 from minbert.report.listing import verdicts
 from minbert.report.tfidf import tfidf_scores
+from minbert.review.threshold import say_reviews
 from minbert.runtime.console import say, warn
 from minbert.runtime.hardware import choose_hardware
 from minbert.runtime.process import tune_process
-from minbert.spec.rows import RowRecord
-from minbert.spec.stored import CONFIG_FILE, SPEC_FILE, read_spec
-from minbert.training.attachments import Attachments
-from minbert.training.fit import Trained, fit
-from minbert.training.plan import Plan, make_plan
-from minbert.training.processes import Processes
-from minbert.training.run_folder import OnDisk, RunFolder
-from minbert.training.state.sameness import changed_settings, digest_of, input_digests, settings_of
+from minbert.runtime.processes import Processes
+from minbert.store.rows import RowRecord
+from minbert.store.stored import CONFIG_FILE, SPEC_FILE, read_spec
 from minbert.workflows.saving import staged, write_model
 
 

@@ -9,12 +9,12 @@ import numpy as np
 
 from minbert.config import Source
 from minbert.config.schema import Column
+from minbert.corpus.corpus import TaskData
 from minbert.data.examples import Examples, read_examples
 from minbert.data.repeats import repeat_keys
 from minbert.errors import MinbertError, quoted
 from minbert.runtime.console import counted, say
 from minbert.runtime.home import expanded
-from minbert.tasks.corpus import TaskData
 
 
 class Unlabelled(NamedTuple):

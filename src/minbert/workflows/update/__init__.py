@@ -14,20 +14,20 @@ from typing import Any
 import numpy as np
 
 from minbert.config import Config
+from minbert.corpus.corpus import Corpus
 from minbert.data.repeats import NO_KEYS
 from minbert.data.splits import NO_FOLD
 from minbert.errors import MinbertError, quoted
-from minbert.inference.model_rows import ModelRows
+from minbert.evaluate.model_rows import ModelRows
+from minbert.finetune.state.sameness import model_digest
+from minbert.fit.fit import Trained
+from minbert.plan.plan import Plan, make_plan
 from minbert.runtime.console import say
-from minbert.spec.lineage import Lineage, Update, renames_of
-from minbert.spec.rows import RowRecord
-from minbert.spec.stored import CONFIG_FILE
+from minbert.store.lineage import Lineage, Update, renames_of
+from minbert.store.rows import RowRecord
+from minbert.store.stored import CONFIG_FILE
 from minbert.tasks.classes import Label
-from minbert.tasks.corpus import Corpus
 from minbert.tasks.renames import by_task, names_in
-from minbert.training.fit import Trained
-from minbert.training.plan import Plan, make_plan
-from minbert.training.state.sameness import model_digest
 from minbert.workflows.train import Run
 from minbert.workflows.update.classes import ClassChanges, require_no_typos
 from minbert.workflows.update.merging import merged

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from minbert.data.examples import Examples
-from minbert.data.tables.cells import excerpt
 from minbert.errors import MinbertError, quoted
+from minbert.tables.cells import excerpt
 from minbert.tasks import AnyKind
 from minbert.tasks.classes import Classes, Label, label_key
 from minbert.tasks.renames import Renames, names_in, renamed, with_names

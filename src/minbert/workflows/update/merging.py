@@ -7,14 +7,14 @@ import numpy as np
 
 from minbert.config import TaskConfig
 from minbert.config.schema import SEED
+from minbert.corpus.corpus import HELD_OUT_SHARE
 from minbert.data.examples import Examples
 from minbert.data.repeats import NO_KEYS, Keys, repeat_keys
 from minbert.data.splits import Splitter
-from minbert.inference.model_rows import ModelRows
+from minbert.evaluate.model_rows import ModelRows
 from minbert.runtime.console import counted
 from minbert.tasks import AnyKind
 from minbert.tasks.classes import Classes
-from minbert.tasks.corpus import HELD_OUT_SHARE
 from minbert.workflows.update.classes import ClassChanges
 from minbert.workflows.update.new_rows import NewRows
 from minbert.workflows.update.old_rows import OldRows, Splits, held_out_keys

@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 from minbert.config.schema import Column
 from minbert.data.examples import Examples, File, extra_places
 from minbert.data.inputs import as_input
-from minbert.data.tables import Table, open_table
 from minbert.errors import MinbertError, quoted
-from minbert.inference.answers import text_columns
-from minbert.inference.given_labels import GivenLabels
+from minbert.predict.answers import text_columns
 from minbert.runtime.console import counted, say
-from minbert.spec.model import ModelSpec
+from minbert.store.model import ModelSpec
+from minbert.tables import Table, open_table
 from minbert.tasks.extras import Extras
 from minbert.tasks.worked import (
     HOW_TO_CONFIRM,
@@ -26,6 +25,7 @@ from minbert.tasks.worked import (
     holds_predictions,
     with_its_header,
 )
+from minbert.worksheet.given_labels import GivenLabels
 
 
 @dataclass(frozen=True)

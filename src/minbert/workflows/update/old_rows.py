@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from minbert.config import Source, TaskConfig
+from minbert.corpus.corpus import read_split
 from minbert.data.examples import Examples
 from minbert.data.repeats import NO_KEYS, Keys
 from minbert.errors import MinbertError, quoted
-from minbert.inference.model_rows import ModelRows
+from minbert.evaluate.model_rows import ModelRows
 from minbert.runtime.console import warn
-from minbert.spec.stored import read_summary
-from minbert.tasks.corpus import read_split
+from minbert.store.stored import read_summary
 from minbert.tasks.renames import in_own_words
 
 NO_ROWS = Examples([], [], [], np.empty((0, 2), np.int64))

@@ -11,13 +11,13 @@ import numpy as np
 from minbert.config import Config, Source, TaskConfig
 from minbert.config.files import read_draft
 from minbert.config.schema import LENGTH_KEYS, Column
+from minbert.corpus.corpus import FEW_ROWS, FOLDS
 from minbert.data.examples import Examples
 from minbert.data.inputs import extras_of
-from minbert.inference.model_rows import ModelRows
+from minbert.evaluate.model_rows import ModelRows
 from minbert.runtime.console import say
-from minbert.spec.stored import KEPT_TABLE, read_summary
+from minbert.store.stored import KEPT_TABLE, read_summary
 from minbert.tasks.classes import Label, label_key
-from minbert.tasks.corpus import FEW_ROWS, FOLDS
 from minbert.tasks.renames import names_in, with_names
 from minbert.workflows.update.classes import ClassChanges
 from minbert.workflows.update.merging import Merged

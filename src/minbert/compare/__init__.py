@@ -1,0 +1,1 @@
+"""Two models, or a model and a column, on the same rows."""

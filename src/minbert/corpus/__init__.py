@@ -1,0 +1,1 @@
+"""All the rows of a run: read, split, and guarded against leaks."""

@@ -1,0 +1,218 @@
+"""All the data of a run: read, split, and guarded against leaks."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from minbert.config import Config, Source, TaskConfig
+from minbert.config.schema import CONTEXT_KEYS
+from minbert.corpus.leaks import Leak, find_leaks, held_out_keys, without_leaks
+from minbert.data import positional_split
+from minbert.data.examples import Examples, read_examples
+from minbert.data.repeats import NO_KEYS, Keys
+from minbert.data.splits import Classes, Splitter
+from minbert.errors import MinbertError
+from minbert.tasks import KINDS, AnyKind
+from minbert.tasks.extras import NO_EXTRAS, Extras
+from minbert.tasks.worked import without_models_answers
+
+HELD_OUT_SHARE = 0.1
+OWN_DEV_ROWS = 2_000
+TUNING_ROWS = 4_000
+FEWEST_ROWS_TO_TUNE = 500  # with fewer, the rows are worth more in training
+FEW_ROWS = 2_000  # of a task. Up to here a tenth is too few to score on, and too many to do without.
+FOLDS = 5
+FEWEST_UNSEEN_ROWS = 10
+
+Folds = dict[str, NDArray[np.int64]]  # for each task, each training row's fold
+
+
+@dataclass(frozen=True)
+class TaskData:
+    config: TaskConfig
+    kind: AnyKind
+    train: Examples  # empty for a task that has only descriptions
+    dev: Examples  # empty for a task that is cross-validated
+    test: Examples
+    tuning: Examples  # training rows kept back for `Kind.tuned`
+    extras: Extras = NO_EXTRAS
+
+    def with_train(self, rows: NDArray[np.bool_ | np.int64]) -> "TaskData":
+        return replace(self, train=self.train.take(rows))
+
+
+@dataclass(frozen=True)
+class Corpus:
+    tasks: dict[str, TaskData]
+    leaks: list[Leak]  # dropped from training, unless train.keep_leaks
+    folds: Folds = field(default_factory=dict)  # empty unless the run is cross-validated
+
+    @property
+    def labelled(self) -> dict[str, TaskData]:
+        return {name: task for name, task in self.tasks.items() if task.train}
+
+    @property
+    def cross_validated(self) -> list[str]:
+        """The tasks that are scored out of fold."""
+        return [name for name in self.folds if not self.tasks[name].dev]
+
+    @property
+    def is_small(self) -> bool:
+        return all(len(task.train) <= FEW_ROWS for task in self.tasks.values())
+
+
+def sources_of(task: TaskConfig, split: str) -> list[Source]:
+    """A split's files, each with what it leaves unset taken from the task."""
+    keys = ("text", "label", "extra_columns", "sheet", "header", "encoding", *CONTEXT_KEYS)
+    files: list[Source] = getattr(task, split)
+    return [f.model_copy(update={k: getattr(task, k) for k in keys if getattr(f, k) is None}) for f in files]
+
+
+def read_split(task: TaskConfig, split: str) -> Examples:
+    read_labels = partial(KINDS[task.kind].read_labels, separator=task.label_separator)
+    sources = sources_of(task, split)
+    rows = read_examples(sources, read_labels, need_labels=split != "test", need_context=split == "train")
+    return without_models_answers(rows, sources)
+
+
+def read_corpus(config: Config, seen: Keys = NO_KEYS) -> Corpus:
+    """`seen` has the rows that the encoder was trained on. Others are held out, if there are enough."""
+    train, dev, test = (
+        {name: read_split(task, split) for name, task in config.tasks.items()}
+        for split in ("train", "dev", "test")
+    )
+    without_dev = [name for name, task in config.tasks.items() if task.train and not task.dev]
+    fold_count = _fold_count(config, train, without_dev)
+    own_splits = without_dev if fold_count == 1 else []
+    dev |= _split_off(config, train, own_splits, OWN_DEV_ROWS, seen, config.train.dev_share)
+    held_out = held_out_keys(dev, test, own_splits)
+    leaks = [leak for name in config.trained_tasks for leak in find_leaks(name, train[name], held_out)]
+    if not config.train.keep_leaks:
+        train = {name: without_leaks(rows, held_out) for name, rows in train.items()}
+    kinds = {name: _learn(name, task, train[name]) for name, task in config.tasks.items()}
+    if unscored := [name for name in own_splits if not dev[name]]:
+        raise _too_few_rows(unscored[0])
+    tunable = [name for name, kind in kinds.items() if kind.tunes and len(train[name]) >= FEWEST_ROWS_TO_TUNE]
+    tuning = _split_off(config, train, tunable if fold_count == 1 else [], TUNING_ROWS, seen)
+    tasks = {
+        name: _with_extras(
+            TaskData(
+                task,
+                kinds[name],
+                train[name],
+                dev[name],
+                test[name],
+                tuning.get(name, dev[name].take(NO_KEYS)),
+            )
+        )
+        for name, task in config.trained_tasks.items()
+    }
+    corpus = Corpus(tasks, leaks)
+    if fold_count == 1 or not corpus.labelled:
+        return corpus
+    folds = assign_folds(corpus.labelled, fold_count, config.train.seed_of_splits, seen)
+    if unscored := [name for name in folds if not _can_be_cross_validated(tasks[name], folds[name])]:
+        raise _too_few_rows(unscored[0])
+    return replace(corpus, folds=folds)
+
+
+def _with_extras(task: TaskData) -> TaskData:
+    extras = Extras.learn(task.config, task.train)
+    for rows in (task.dev, task.test, task.tuning):
+        extras.require_numbers(rows.texts, rows.place)
+    return replace(task, extras=extras)
+
+
+def assign_folds(tasks: Mapping[str, TaskData], count: int, seed: int, seen: Keys) -> Folds:
+    rows = _comparable([task.config for task in tasks.values()], [task.train for task in tasks.values()])
+    classes = _classes([task.config for task in tasks.values()], rows)
+    return dict(zip(tasks, Splitter(rows, classes, seed, _barred(rows, seen)).folds(count), strict=True))
+
+
+def _fold_count(config: Config, train: Mapping[str, Examples], without_dev: Sequence[str]) -> int:
+    """A run of a given length is not repeated for each fold, unless `folds` asks for that."""
+    settings = config.train
+    if settings.folds:
+        return settings.folds
+    if settings.has_length or settings.dev_share or settings.split == "position" or not without_dev:
+        return 1
+    if settings.time and settings.tune == "encoder":
+        return 1
+    return FOLDS if all(len(rows) <= FEW_ROWS for rows in train.values()) else 1
+
+
+def _can_be_cross_validated(task: TaskData, folds: NDArray[np.int64]) -> bool:
+    """If no class has a second text, every held-out row is of a class that its fold never saw."""
+    texts_by_label: dict[object, set[int]] = {}
+    for label, key in zip(task.train.labels, task.train.keys.tolist(), strict=True):
+        for name in task.kind.classes_of(label) or [None]:
+            texts_by_label.setdefault(name, set()).add(key)
+    has_second_text = any(len(keys) > 1 for keys in texts_by_label.values())
+    return len(np.unique(folds)) > 1 and (has_second_text or task.kind.has_words(task.config))
+
+
+def _too_few_rows(name: str) -> MinbertError:
+    return MinbertError(
+        f'The task "{name}" has too few different rows of each class to set any aside for dev. '
+        "Check that its label column is right, add rows, or give a dev file."
+    )
+
+
+def _learn(name: str, task: TaskConfig, train: Examples) -> AnyKind:
+    if task.train and not train:
+        raise MinbertError(
+            f'Every training row of the task "{name}" repeats a dev or test row, so none is left. '
+            "Give dev and test files of their own, or set train.keep_leaks = true."
+        )
+    kind = KINDS[task.kind].learn(task, train)
+    if task.class_weights:  # a misspelt class shows now, not after a download
+        kind.class_weights(task, kind.targets(train.labels))
+    return kind
+
+
+def _split_off(
+    config: Config,
+    train: dict[str, Examples],
+    names: list[str],
+    most: int,
+    seen: Keys,
+    share: float | None = None,
+) -> dict[str, Examples]:
+    """Move rows out of `train`: `share` of them, or else a tenth up to `most`."""
+    if not names:
+        return {}
+    tasks, seed = [config.tasks[name] for name in names], config.train.seed_of_splits
+    rows = _comparable(tasks, [train[name] for name in names])
+    classes = _classes(tasks, rows)
+    if config.train.split == "position":
+        masks = positional_split.hold_out(rows, classes, most=most, seed=seed)
+    else:
+        shares = [share or min(HELD_OUT_SHARE, most / len(own)) for own in rows]
+        masks = Splitter(rows, classes, seed, _barred(rows, seen)).hold_out(shares)
+    taken = {}
+    for name, mask in zip(names, masks, strict=True):
+        taken[name], train[name] = train[name].take(mask), train[name].take(~mask)
+    return taken
+
+
+def _comparable(tasks: Sequence[TaskConfig], rows: list[Examples]) -> list[Examples]:
+    """Tasks with different extra columns are split by their texts, so that a row is held out of them all."""
+    if len({tuple(task.extra_columns) for task in tasks}) == 1:
+        return rows
+    return [replace(own, texts=list(map(tuple, own.texts))) for own in rows]
+
+
+def _classes(tasks: Sequence[TaskConfig], rows: Sequence[Examples]) -> Classes:
+    return [
+        list(map(cache(KINDS[task.kind].classes_of), own.labels))
+        for task, own in zip(tasks, rows, strict=True)
+    ]
+
+
+def _barred(rows: Sequence[Examples], seen: Keys) -> Keys:
+    """With too few others left, seen rows are held out after all, and scoring says how many."""
+    enough = all((~np.isin(own.keys, seen)).sum() >= FEWEST_UNSEEN_ROWS for own in rows)
+    return seen if enough else NO_KEYS

@@ -1,0 +1,1 @@
+"""Texts as vectors, and the rows that are alike."""

@@ -1,0 +1,76 @@
+"""What every family of encoder is: embeddings and a stack of layers, of which a range can be run."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from minbert.encoders.adapter import NO_ADAPTER, Adapter
+from minbert.encoders.attention import Attention, LocalAttention, fastest_attention, local_attention
+from minbert.encoders.dropout import dropout
+from minbert.encoders.layout import Layout, to_device
+from minbert.text.packing import Packed
+
+
+class Encoder(nn.Module):
+    """States are one [T, H] matrix (layout.py has the letters), so no linear layer sees padding."""
+
+    def __init__(
+        self,
+        embeddings: nn.Module,
+        layers: Iterable[nn.Module],
+        dropout: float,
+        *,
+        final_norm: nn.Module | None = None,
+        pooler: nn.Module | None = None,
+    ) -> None:
+        super().__init__()
+        self.dropout = dropout
+        self.attention: Attention | None = None  # None: the fastest for the device
+        self.embeddings, self.layers = embeddings, nn.ModuleList(layers)
+        self.final_norm, self.pooler = final_norm, pooler
+
+    @property
+    def _rate(self) -> float:
+        return self.dropout if self.training else 0.0
+
+    def embed(self, tokens: Packed, layout: Layout, dtype: torch.dtype) -> Tensor:
+        ids, types = to_device(np.stack([tokens.ids, tokens.types]), layout.device)
+        return dropout(self.embeddings(ids, types, layout.positions).to(dtype), self._rate)
+
+    def run(
+        self,
+        x: Tensor,
+        layout: Layout,
+        layers: slice = slice(None),
+        cls_only: bool = False,
+        adapters: Sequence[Adapter] = (),
+    ) -> Tensor:
+        """[T, H] through a range of layers, to [T, H], or to [S, H] with `cls_only`."""
+        attention = partial(local_attention, self.attention or fastest_attention(x.device, x.dtype))
+        return self.run_with(attention, x, layout, layers, cls_only, adapters)
+
+    def run_with(
+        self,
+        attention: LocalAttention,
+        x: Tensor,
+        layout: Layout,
+        layers: slice,
+        cls_only: bool = False,
+        adapters: Sequence[Adapter] = (),
+    ) -> Tensor:
+        chosen = list(self.layers)[layers]
+        for layer, adapter in zip(chosen, adapters or [NO_ADAPTER] * len(chosen), strict=True):
+            x = layer(x, layout, attention, self._rate, cls_only and layer is chosen[-1], adapter)
+        return self.final_norm(x) if self.final_norm is not None and self.layers[-1] in chosen else x
+
+    def pool(self, cls_states: Tensor) -> Tensor:
+        assert self.pooler is not None
+        return torch.tanh(self.pooler(cls_states))
+
+
+def empty_table(rows: int, width: int) -> nn.Embedding:
+    """Drawing random values on the meta device would import torch's compiler, which takes seconds."""
+    return nn.Embedding.from_pretrained(torch.empty(rows, width), freeze=False)

@@ -1,0 +1,123 @@
+"""The defaults that depend on the encoder, the data or the device. The docs have their evidence."""
+
+import math
+from typing import Any, NamedTuple
+
+from minbert.config import Config, HeadConfig, TaskConfig
+from minbert.config.schema import MAX_LENGTH, TrainConfig
+from minbert.corpus.corpus import Corpus
+from minbert.runtime.hardware import Hardware
+from minbert.schedule.samplers import make_sampler
+from minbert.store.encoder import EncoderShape, Vectors
+
+FEWEST_STEPS, MOST_STEPS = 200, 4000
+EPOCHS_FROM_HEADS, FEWEST_STEPS_FROM_HEADS = 4, 40  # heads that are fitted already need less
+# A cross-validated run is repeated for its folds, so past so many steps it makes fewer passes.
+AMPLE_STEPS, FEWEST_EPOCHS_IN_FOLDS = 64, 2.5
+FEWEST_TRAINED = 4  # layers
+BASE_WIDTH = 768
+# By device, in bf16 and in fp32. A CPU's products slow down on much less than a thousand tokens.
+PASS_TOKENS = {"cuda": (32768, 16384), "mps": (8192, 4096), "cpu": (2048, 2048)}
+
+
+class Regimen(NamedTuple):
+    epochs: int
+    rate_times_width: float  # wider encoders want lower rates
+    trained_share: float  # of the layers
+    dropout: float
+
+
+USUAL = Regimen(epochs=8, rate_times_width=0.07, trained_share=0.4, dropout=0.0)
+# Spans give a target for every token, and bear a higher rate, at which they need fewer passes.
+SPANS = Regimen(epochs=6, rate_times_width=0.18, trained_share=0.4, dropout=0.0)
+# Trained like that, a base encoder learns its spans by heart and misses new ones.
+SPANS_ON_BASE = Regimen(epochs=4, rate_times_width=0.0615, trained_share=0.8, dropout=0.1)
+
+
+class Settled(TrainConfig):
+    """`[train]` with nothing left to choose. With both `steps` and `time`, the first to end counts."""
+
+    learning_rate: float
+    dropout: float
+    freeze_layers: int
+    max_length: int
+    pass_tokens: int
+    folds: int
+
+    def changed(self, **changes: Any) -> "Settled":
+        return self.model_copy(update=changes)
+
+    def as_stored(self) -> TrainConfig:
+        """What repeats the run. A config has one budget, so the steps under a time are worked out again."""
+        return TrainConfig.model_construct(**dict(self) | ({"steps": None} if self.time else {}))
+
+
+def with_heads(config: Config, corpus: Corpus, vectors: Vectors) -> Config:
+    """Give each task that names no head one that can be fitted on kept vectors, if all of them can have it.
+
+    With many labelled pairs, reading each as one sequence wins by far, and only fine-tuning can learn that.
+    """
+    tasks, tune = [task.config for task in corpus.labelled.values()], config.train.tune
+    pairs_apart = tune == "heads" or (tune == "auto" and corpus.is_small)
+
+    def suits(task: TaskConfig) -> bool:
+        if "head" in task.model_fields_set:
+            return can_be_fitted(task, vectors)
+        return not task.branch and task.kind != "spans" and (len(task.text) == 1 or pairs_apart)
+
+    def head(task: TaskConfig) -> HeadConfig:
+        if task.train and ("head" in task.model_fields_set or not all(map(suits, tasks))):
+            return task.head
+        return HeadConfig(
+            type="vector", pooling=vectors.pooling, pair="apart" if len(task.text) == 2 else "joint"
+        )
+
+    return config.with_tasks({name: {"head": head(task)} for name, task in config.trained_tasks.items()})
+
+
+def can_be_fitted(task: TaskConfig, vectors: Vectors) -> bool:
+    head = task.head
+    return (
+        head.traits.unit_vectors
+        and head.pooling == vectors.pooling
+        and not (task.branch or head.single_logit)
+    )
+
+
+def _regimen(config: TrainConfig, shape: EncoderShape, corpus: Corpus) -> Regimen:
+    if not any(task.kind.tags_tokens for task in corpus.labelled.values()):
+        return USUAL
+    trunk_learns = config.freeze_layers != shape.layers
+    return SPANS_ON_BASE if shape.hidden >= BASE_WIDTH and trunk_learns else SPANS
+
+
+def settle(
+    config: TrainConfig, shape: EncoderShape, corpus: Corpus, hardware: Hardware, *, from_heads: bool
+) -> Settled:
+    regimen = _regimen(config, shape, corpus)
+    trained = max(math.ceil(shape.layers * regimen.trained_share), FEWEST_TRAINED)
+    in_bf16, in_fp32 = PASS_TOKENS[hardware.device.type]
+    defaults: dict[str, Any] = {
+        "learning_rate": float(f"{regimen.rate_times_width / shape.hidden:.2g}"),
+        "dropout": regimen.dropout,
+        # Frozen layers above trained embeddings would save little, since gradients pass through them.
+        "freeze_layers": max(shape.layers - trained, 0) if config.freeze_embeddings else 0,
+        "max_length": min(MAX_LENGTH, shape.max_length),
+        "pass_tokens": in_bf16 if hardware.dtype.itemsize == 2 else in_fp32,
+        "folds": max((int(folds.max()) + 1 for folds in corpus.folds.values()), default=1),
+    }
+    time_is_the_length = config.time and config.tune == "encoder"
+    if corpus.labelled and not (config.has_length or time_is_the_length):
+        is_short = from_heads and (config.tune == "auto" or bool(corpus.folds))
+        epochs, fewest = (
+            (EPOCHS_FROM_HEADS, FEWEST_STEPS_FROM_HEADS) if is_short else (regimen.epochs, FEWEST_STEPS)
+        )
+        an_epoch = make_sampler(config, corpus.labelled).steps_per_epoch
+        steps = round(epochs * an_epoch)
+        if is_short and corpus.folds:
+            steps = min(steps, max(AMPLE_STEPS, round(FEWEST_EPOCHS_IN_FOLDS * an_epoch)))
+        defaults["steps"] = min(max(steps, fewest), MOST_STEPS)
+    chosen = {key: value for key, value in defaults.items() if getattr(config, key) is None}
+    if config.tune == "heads":
+        chosen |= {"freeze_layers": shape.layers, "freeze_embeddings": True}
+    return Settled.model_construct(**dict(config) | chosen)

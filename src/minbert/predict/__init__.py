@@ -1,0 +1,1 @@
+"""From texts to answers, with torch or ONNX Runtime."""

@@ -1,0 +1,132 @@
+"""The columns that predicting adds to a table, wherever the table came from and wherever it goes."""
+
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+from minbert.config.schema import Column
+from minbert.data.examples import extra_places
+from minbert.data.inputs import Texts, as_input
+from minbert.errors import MinbertError, quoted
+from minbert.predict.answering import Answering, answer_fields
+from minbert.predict.predictor import WINDOW_ROWS, Predictor
+from minbert.runtime.console import counted, progress_bar, say
+from minbert.store.model import ModelSpec
+from minbert.tables import Cell, Row, Table
+from minbert.tables.cells import is_blank
+from minbert.tasks.detail import Answer, Detail, cells
+
+WINDOW_CHARACTERS = 4_000_000  # long texts fill a window before its rows do
+EXPLAINED_ROWS = 128  # in a window. They are slow, and the progress bar should keep moving.
+
+
+@dataclass(frozen=True)
+class Answers:
+    predictor: Predictor
+    table: Table
+    places: dict[str, Sequence[int]]  # in a row, of each task's texts and then its extra columns
+    detail: Detail
+
+    def __post_init__(self) -> None:
+        present = set(self.table.columns)
+        if taken := [name for name in self.columns if name in present]:
+            raise MinbertError(
+                f"{self.table.name} already has a column {quoted(taken)}. Rename or remove it."
+            )
+
+    @property
+    def fields(self) -> list[tuple[str, str]]:
+        """The task and the field of each added column."""
+        tasks = self.predictor.spec.tasks
+        return [(name, field) for name in self.places for field in answer_fields(tasks[name], self.detail)]
+
+    @property
+    def columns(self) -> list[str]:
+        return [f"{task}_{field}" for task, field in self.fields]
+
+    def windows(self, *, show_bar: bool = True) -> Generator[list[tuple[Row, list[Cell]]], None, None]:
+        """Every row in order with its added cells, as many at a time as memory should hold."""
+        answering = Answering(self.predictor, self.places, self.detail)
+        tasks, blank, first_cut = self.predictor.spec.tasks, 0, None
+        read = {place for task, own in self.places.items() for place in own[: len(tasks[task].text)]}
+        with progress_bar("Predicting", None, show_bar) as advance:
+            for rows in _windows(self.table, EXPLAINED_ROWS if self.detail.explain else WINDOW_ROWS):
+                blank += sum(all(is_blank(row.cells[i]) for i in read) for row in rows)
+                inputs = {task: self.inputs(task, rows) for task in self.places}
+                by_task = answering.answer(inputs, lambda done: advance(done / len(self.places))).values()
+                cut = (
+                    row for row, *own in zip(rows, *by_task, strict=True) if any(a.get("cut") for a in own)
+                )
+                first_cut = first_cut or next(cut, None)
+                yield [
+                    (row, list(chain.from_iterable(map(self.cells, self.places, answers))))
+                    for row, *answers in zip(rows, *by_task, strict=True)
+                ]
+        if blank:
+            how_many = counted(blank, "row has", "rows have")
+            say(f"{self.table.name}: {how_many} no text, so the answers there mean nothing.")
+        for note in self.table.notes:
+            say(note)
+        answering.say_marked()
+        first = f"The first is at {self.table.place(first_cut.line)}." if first_cut else ""
+        answering.finish(
+            first if self.detail.mark_cut else f"{first} --mark-cut adds a column that shows all."
+        )
+
+    def cells(self, task: str, answer: Answer) -> list[Cell]:
+        return list(cells(answer, self.detail, self.predictor.spec.tasks[task].labels.cells))
+
+    def inputs(self, task: str, rows: Sequence[Row]) -> list[Texts]:
+        own, places = self.predictor.spec.tasks[task], self.places[task]
+        inputs = [as_input([row.cells[i] for i in places], len(own.text)) for row in rows]
+        own.extras.require_numbers(inputs, lambda row: self.table.place(rows[row].line))
+        return inputs
+
+
+def text_columns(spec: ModelSpec, tasks: Sequence[str], columns: Sequence[Column]) -> dict[str, list[Column]]:
+    """Each task to answer, with the columns that it reads: `columns`, or else those of its training."""
+    return {name: list(columns) or spec.tasks[name].text for name in fitting_tasks(spec, tasks, len(columns))}
+
+
+def fitting_tasks(spec: ModelSpec, tasks: Sequence[str], parts: int) -> list[str]:
+    """The tasks asked for, or else all, that take so many texts. With 0 parts, any number will do."""
+    asked = list(dict.fromkeys(tasks or spec.tasks))
+    fitting = [name for name in asked if parts in (len(spec.task(name).text), 0)]
+    if not fitting or (tasks and fitting != asked):
+        name = next(name for name in asked if name not in fitting)
+        raise MinbertError(
+            f'The task "{name}" reads {counted(len(spec.tasks[name].text), "text")} a row, not {parts}. '
+            "Give a column or text for each, and predict tasks on single texts and on pairs separately."
+        )
+    return fitting
+
+
+def locate(
+    spec: ModelSpec, table: Table, wanted: dict[str, list[Column]], *, all_needed: bool, option: str
+) -> dict[str, Sequence[int]]:
+    """Where the tasks' texts and extra columns are. `option` is how the caller's user names a column."""
+    found: dict[str, Sequence[int]] = {}
+    errors = {}
+    for name, columns in wanted.items():
+        try:
+            found[name] = [table.column(column) for column in columns]
+        except MinbertError as error:
+            errors[name] = error
+    if errors and (all_needed or not found):
+        raise MinbertError(f"{next(iter(errors.values()))} Name the text's column with {option}.")
+    if errors:
+        say(f"Leaving out {quoted(errors)}: {table.name} lacks the text columns.")
+    return {name: [*own, *extra_places(table, spec.extras(name).names)] for name, own in found.items()}
+
+
+def _windows(table: Table, most_rows: int = WINDOW_ROWS) -> Iterator[list[Row]]:
+    rows: list[Row] = []
+    characters = 0
+    for row in table.rows():
+        rows.append(row)
+        characters += sum(len(cell) for cell in row.cells if isinstance(cell, str))
+        if len(rows) == most_rows or characters > WINDOW_CHARACTERS:
+            yield rows
+            rows, characters = [], 0
+    if rows:
+        yield rows

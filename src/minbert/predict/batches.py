@@ -1,0 +1,57 @@
+"""Rows to batches, as a model reads them. Training and prediction share this path."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from minbert.store.model import ModelSpec
+from minbert.text.offsets import token_offsets
+from minbert.text.packing import Batch, Tagged, make_batches
+from minbert.text.tokenizer import Texts, Tokenizer
+from minbert.text.windows import encode_in_windows
+
+
+def batches_of(
+    spec: ModelSpec,
+    tokenizer: Tokenizer,
+    inputs: Mapping[str, Sequence[Texts]],
+    max_tokens: int,
+    share: tuple[int, int] = (0, 1),
+    turns: Mapping[str, int] = {},
+) -> Iterator[Batch]:
+    texts = {task: spec.extras(task).written(rows) for task, rows in inputs.items()}
+    extras = {
+        task: spec.extras(task).features(own) for task, own in inputs.items() if spec.extras(task).width
+    }
+    for batch in make_batches(
+        tokenizer,
+        texts,
+        apart=spec.apart,
+        max_tokens=max_tokens,
+        share=share,
+        turns=turns,
+        window_margin=spec.window_margin if spec.in_windows else None,
+    ):
+        tagged = {
+            task: _tagged(tokenizer, batch, task, [texts[task][row][0] for row in rows.tolist()])
+            for task, rows in batch.rows.items()
+            if task in spec.tagging
+        }
+        own = {task: extras[task][rows] for task, rows in batch.rows.items() if task in extras}
+        yield replace(batch, extras=own, tagged=tagged)
+
+
+def _tagged(tokenizer: Tokenizer, batch: Batch, task: str, texts: list[str]) -> Tagged:
+    places, offsets = batch.own_tokens(task, tokenizer.frame), token_offsets(tokenizer, texts)
+    read = [own.first(len(at)) for own, at in zip(offsets, places, strict=True)]
+    return Tagged(np.concatenate(places), read)
+
+
+def tokens_read(spec: ModelSpec, tokenizer: Tokenizer, sequences: Sequence[Texts]) -> list[int]:
+    if spec.in_windows:
+        return [
+            sum(len(own.ids) for own in windows)
+            for windows in encode_in_windows(tokenizer, sequences, spec.window_margin)
+        ]
+    return [len(own.ids) for own in tokenizer.encode(sequences)]

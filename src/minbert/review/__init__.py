@@ -1,0 +1,1 @@
+"""Which answers a person should see: thresholds for a target precision, and novelty."""

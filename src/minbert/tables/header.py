@@ -1,0 +1,149 @@
+"""Where a grid of cells starts, and whether its first row names the columns."""
+
+import re
+import statistics
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from minbert.tables.cells import Cell, is_blank
+from minbert.tables.further_headers import count_further_headers
+from minbert.tables.numbers import parse_number
+from minbert.tables.table import Row, name_key
+
+SAMPLE_ROWS = 200
+_TITLE_ROWS = 30
+_USUAL_NAME = re.compile(
+    r"(\w+[ _])?(id|idx|index|text|sentence|question|query|review|comment|message|tweet|title|body|content|"
+    r"description|feedback|premise|hypothesis|label|class|category|intent|topic|tag|sentiment|score|rating|"
+    r"star|target|similarity)s?([ _]?\d|[ _][ab])?"
+)
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What the caller knows of a table before it is read."""
+
+    columns: Sequence[str | int] = ()
+    header: bool | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+
+    @property
+    def names(self) -> set[str]:
+        return {name_key(ref) for ref in self.columns if isinstance(ref, str)}
+
+    @property
+    def width(self) -> int:
+        return max((ref for ref in self.columns if isinstance(ref, int)), default=1)
+
+    @property
+    def has_header(self) -> bool | None:
+        """None when it has to be guessed."""
+        return bool(self.names) if self.header is None and self.columns else self.header
+
+    def names_in(self, row: Row) -> int:
+        return len(self.names.intersection(map(name_key, row.cells))) if self.names else 0
+
+    def most_names_in(self, head: Sequence[Row]) -> int:
+        return max(map(self.names_in, head[:_TITLE_ROWS]), default=0)
+
+
+def find_start(head: Sequence[Row], wanted: Wanted) -> tuple[int, bool]:
+    """The index of the table's first row among the first non-blank rows, and whether it is a header."""
+    widths = Counter(_used_width(row) for row in head)
+    width = max(widths, key=lambda w: (widths[w], w))
+    start = _after_titles(head, width)
+    if wanted.has_header and (most := wanted.most_names_in(head)):
+        named = [i for i, row in enumerate(head[:_TITLE_ROWS]) if wanted.names_in(row) == most]
+        # A title may be the very word that names a column.
+        return next((i for i in named if _filled(head[i]) > 1), named[0]), True
+    if wanted.has_header is not False and _has_further_headers(head, start):
+        return 0, True
+    if wanted.has_header is not False and _groups_columns(head[start:]):
+        return start + 1, True
+    if wanted.has_header or (wanted.has_header is None and looks_like_header(head[start:])):
+        return start, True
+    # Without a header, a half-empty first row is data unless its shape or a gap sets it apart.
+    apart = [
+        i
+        for i, row in enumerate(head[:start])
+        if len(row.cells) < width or (_filled(row) == 1 < width and head[i + 1].line > row.line + 1)
+    ]
+    return (apart[-1] + 1 if apart else 0), False
+
+
+def is_usual_name(cell: Cell) -> bool:
+    return _USUAL_NAME.fullmatch(name_key(cell)) is not None
+
+
+def looks_like_header(head: Sequence[Row]) -> bool:
+    """Each column votes on whether its first cell is unlike those under it."""
+    votes = 0.0
+    for i, cell in enumerate(head[0].cells):
+        under = [row.cells[i] for row in head[1:] if i < len(row.cells) and not is_blank(row.cells[i])]
+        if not is_blank(cell):
+            votes += _vote(cell, under)
+    return votes >= 1
+
+
+def _has_further_headers(head: Sequence[Row], start: int) -> bool:
+    """A survey's first row has gaps where a question spans columns, but it is no title."""
+    return start <= 1 < _filled(head[0]) and count_further_headers(head) > 0
+
+
+def _groups_columns(head: Sequence[Row]) -> bool:
+    """Whether the first row is a band of headings with gaps, over a full row of names."""
+    return (
+        len(head) > 2
+        and _filled(head[0]) < _filled(head[1])
+        and all(isinstance(cell, str) and parse_number(cell) is None for cell in head[1].cells)
+        and any(map(is_usual_name, head[1].cells))
+        and looks_like_header(head[1:])
+    )
+
+
+def _vote(cell: Cell, under: Sequence[Cell]) -> float:
+    name, values = name_key(cell), [name_key(value) for value in under]
+    words = len(name.split())
+    if is_usual_name(name) and values.count(name) <= len(values) // 20:
+        return 2
+    if name in values or not isinstance(cell, str) or not any(map(str.isalpha, name)):
+        return -1.5
+    if not under:
+        return 0
+    if sum(parse_number(value) is not None for value in under) >= 0.9 * len(under):
+        return 2
+    if name.endswith("?") and not any(value.endswith("?") for value in values):
+        return 0  # a survey's question, or just a text
+    if words > 5 or name[-1] in ".!":
+        return -1
+    if len(set(values)) <= len(values) / 2:  # a class that never comes again
+        return 1
+    if statistics.median(len(value.split()) for value in values) >= 2 * words + 1:
+        return 1 if words == 1 else 0.5
+    return 0
+
+
+def _after_titles(head: Sequence[Row], width: int) -> int:
+    usual = statistics.median_high(map(_filled, head))
+    margin = min(_first_filled(row) for row in head)
+    for i, row in enumerate(head[: min(_TITLE_ROWS, len(head) - 1)]):
+        filled, gap = _filled(row), head[i + 1].line > row.line + 1
+        # A lone name beside an unnamed index column is a header, so a title must start at the margin.
+        alone = filled == 1 < usual and _first_filled(row) == margin
+        if not (len(row.cells) < width or alone or 2 * filled < usual or (gap and filled < usual - 1)):
+            return i
+    return len(head) - 1 if 1 < len(head) <= _TITLE_ROWS and _filled(head[-1]) > 1 else 0
+
+
+def _filled(row: Row) -> int:
+    return sum(not is_blank(cell) for cell in row.cells)
+
+
+def _first_filled(row: Row) -> int:
+    return next(i for i, cell in enumerate(row.cells) if not is_blank(cell))
+
+
+def _used_width(row: Row) -> int:
+    return max(i for i, cell in enumerate(row.cells, 1) if not is_blank(cell))

@@ -1,0 +1,147 @@
+"""`predict`: every row of a file or a frame, in order and with its columns, plus each task's answer."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from itertools import chain
+from pathlib import Path
+from typing import Any, TextIO, TypeVar
+
+from minbert.config.schema import Column
+from minbert.errors import MinbertError, quoted
+from minbert.predict.answers import Answers, fitting_tasks, locate, text_columns
+from minbert.predict.predictor import Predictor
+from minbert.runtime.console import say
+from minbert.tables import Row, Table, open_table, write_table
+from minbert.tables.cells import excerpt
+from minbert.tables.layout import Layout
+from minbert.tasks.detail import PLAIN, Detail
+from minbert.tasks.worked import Work, with_its_header
+from minbert.worksheet.overwrite import check_overwrite
+from minbert.worksheet.write import Worksheet, without_earlier_answers
+
+Frame = TypeVar("Frame")
+
+
+def predict_frame(
+    predictor: Predictor,
+    frame: Frame,
+    *,
+    tasks: Sequence[str] = (),
+    columns: Sequence[Column] = (),
+    detail: Detail = PLAIN,
+) -> Frame:
+    """A new frame of the same kind, with the columns that `predict_file` adds."""
+    from minbert.predict import frames  # predicting a file does without narwhals
+
+    wrapped = frames.wrap(frame)
+    # A number is a position, unless the frame has a column of that very name.
+    named = [str(c) if c in wrapped.columns else c for c in _listed(columns, "columns", (str, int))]
+    tasks = _listed(tasks, "tasks", (str,))
+    if wrapped.implementation.is_pyarrow() and len(wrapped) == 0:  # the reader finds its columns in its rows
+        table = Table("the data", wrapped.columns, lambda _: iter(()))
+    else:
+        table = open_table(frame)
+    places = locate(
+        predictor.spec,
+        table,
+        text_columns(predictor.spec, tasks, named),
+        all_needed=bool(tasks),
+        option="columns=[NAME]",
+    )
+    return frames.with_answers(wrapped, Answers(predictor, table, places, detail))
+
+
+def _listed(given: Any, argument: str, types: tuple[type, ...]) -> list[Any]:
+    """One name may stand for a list of one."""
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not all(isinstance(name, types) for name in names):
+        raise MinbertError(
+            f"Expected a name or a list of names for {argument}, but got {excerpt(repr(given))}."
+        )
+    return names
+
+
+def predict_file(
+    predictor: Predictor,
+    source: object,
+    out: Path | TextIO,
+    *,
+    tasks: Sequence[str] = (),
+    columns: Sequence[Column] = (),
+    sheet: str | None = None,
+    header: bool | None = None,
+    encoding: str | None = None,
+    detail: Detail = PLAIN,
+    bom: bool = False,
+    model: Path | None = None,
+    worksheet: bool = False,
+) -> int:
+    """Without `tasks`, every task whose text columns the table has. Gives the number of rows.
+
+    `model` is the predictor's folder, whose labelled files are never written over. A table that is a
+    worksheet comes back as one, so that it keeps people's labels.
+    """
+    spec = predictor.spec
+    wanted = text_columns(spec, tasks, columns)
+    if header is None and not columns and len(headers := {spec.tasks[name].header for name in wanted}) == 1:
+        (header,) = headers
+    needed = list(dict.fromkeys(chain(*wanted.values())))
+    whole = with_its_header(open_table(source, columns=needed, sheet=sheet, header=header, encoding=encoding))
+    found = locate(spec, whole, wanted, all_needed=bool(tasks), option="--column")
+    table = without_earlier_answers(whole, {task: spec.kinds[task] for task in found})
+    places = locate(spec, table, {task: wanted[task] for task in found}, all_needed=True, option="--column")
+    plain = Answers(predictor, table, places, detail)
+    is_worksheet = worksheet or any(Work.find(whole, task) for task in places)
+    answers = Worksheet(plain, whole) if is_worksheet else plain
+    check_overwrite(out, whole, answers.columns, spec, model=model, source=source)
+    return _write(answers, out, bom=bom)
+
+
+def predict_texts(
+    predictor: Predictor,
+    texts: Sequence[str],
+    out: Path | TextIO,
+    tasks: Sequence[str] = (),
+    detail: Detail = PLAIN,
+    *,
+    bom: bool = False,
+    model: Path | None = None,
+) -> int:
+    """Texts from the command line: each a row, or two a row for tasks on pairs."""
+    spec = predictor.spec
+    sizes = {len(spec.task(name).text) for name in tasks or spec.tasks}
+    parts = 2 if sizes == {2} or (not tasks and 2 in sizes and len(texts) == 2) else 1
+    chosen = fitting_tasks(spec, tasks, parts)
+    if wider := [name for name in chosen if spec.extras(name).names]:
+        if tasks or wider == chosen:
+            raise MinbertError(
+                f'The task "{wider[0]}" also reads {quoted(spec.extras(wider[0]).names)}. '
+                "Give a FILE that has those columns."
+            )
+        say(f"Leaving out {quoted(wider)}: --text gives no extra columns.")
+        chosen = [name for name in chosen if name not in wider]
+    if len(texts) % parts:
+        raise MinbertError(f"{quoted(chosen)} compares two texts. Give --text twice for each pair.")
+    columns = spec.tasks[chosen[0]].text
+    names = [c if isinstance(c, str) else f"text{i + 1}" for i, c in enumerate(columns)]
+    rows = [Row(i // parts + 1, texts[i : i + parts]) for i in range(0, len(texts), parts)]
+    table = Table("--text", names, lambda _: iter(rows))
+    answers = Answers(predictor, table, dict.fromkeys(chosen, range(parts)), detail)
+    check_overwrite(out, table, answers.columns, spec, model=model)
+    return _write(answers, out, bom=bom)
+
+
+def _write(answers: Answers | Worksheet, out: Path | TextIO, *, bom: bool) -> int:
+    count = 0
+    show_bar = isinstance(out, Path) or not out.isatty()  # a bar would garble rows on the same screen
+    first = len(answers.table.columns)
+    marks = [place for place, name in enumerate(answers.columns, first) if name.endswith("_review")]
+    layout = Layout(marks, answers.label_fields if isinstance(answers, Worksheet) else ())
+    with (
+        write_table(out, [*answers.table.columns, *answers.columns], bom=bom, layout=layout) as write,
+        closing(answers.windows(show_bar=show_bar)) as windows,  # so that an error finds the bar gone
+    ):
+        for window in windows:
+            write([[*row.cells, *added] for row, added in window])
+            count += len(window)
+    return count

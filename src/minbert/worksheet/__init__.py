@@ -1,0 +1,1 @@
+"""The sheet in which people confirm and correct a model's answers."""

@@ -1,0 +1,179 @@
+import json
+from statistics import fmean
+
+import pytest
+from toy import heads_model, summary, toy_rows, write_csv, write_toy
+
+import minbert
+from minbert.compare.comparison import Comparison, Entry, has_seen_quora
+from minbert.compare.differences import Difference
+
+
+@pytest.fixture(scope="module")
+def weak(tmp_path_factory, tiny_encoder):
+    folder = tmp_path_factory.mktemp("weak")
+    return minbert.train(write_toy(folder, tiny_encoder, ["mood", "pets"], steps=2), folder / "model").folder
+
+
+def test_a_model_differs_from_itself_by_nothing(trained, tmp_path, cli):
+    found = json.loads(cli("compare", trained, trained, "--json", "--out", tmp_path / "page.html").out)
+    assert [own["task"] for own in found["differences"]] == ["mood", "pets", "price", None]
+    for own in found["differences"]:
+        assert (own["difference"], own["low"], own["high"], own["verdict"]) == (0, 0, 0, "within noise")
+    assert found["models"][0]["overall"] == pytest.approx(minbert.load(trained).evaluate()["overall"])
+    assert found["models"][0]["bytes"] > (trained / "model.safetensors").stat().st_size
+
+
+def test_it_says_what_is_worse_what_is_noise_and_what_was_left_out(trained, exported, weak, tmp_path, cli):
+    said = cli("compare", trained, exported, weak, "--out", tmp_path / "page.html").out
+    assert f'{exported} is within noise on "mood", "pets".' in said
+    assert f'{weak} is worse on "mood", "pets".' in said
+    assert 'alike: "price"' in said and "not the spread between seeds" in said
+
+
+def compared(cli, tmp_path, *arguments):
+    return json.loads(cli("compare", *arguments, "--json", "--out", tmp_path / "page.html").out)
+
+
+def accuracy(model, rows, names=None):
+    guesses = [own["prediction"] for own in model.predict([row["text"] for row in rows], "mood")]
+    names = names or {}
+    return fmean(
+        names.get(a, a) == names.get(b["mood"], b["mood"]) for a, b in zip(guesses, rows, strict=True)
+    )
+
+
+def test_rows_that_a_model_trained_on_are_left_out(trained, toy, tmp_path, cli):
+    other = minbert.train(toy(["mood"]), tmp_path / "other")
+    seen, fresh = toy_rows(20, 0), toy_rows(57, 9)
+    mixed = write_csv(tmp_path / "mixed.csv", seen + fresh)
+    found = compared(cli, tmp_path, trained, other.folder, "--dev", f"mood={mixed}")
+    (own,) = found["differences"]
+    assert (own["n"], own["candidate"]) == (57, pytest.approx(accuracy(other, fresh)))
+    assert f'{other.folder} trained on 20 of the 77 rows of "mood". They are left out.' in found["notes"]
+    only_seen = compared(cli, tmp_path, trained, other.folder, "--dev", f"mood={write_csv(mixed, seen)}")
+    assert only_seen["differences"][0]["n"] == 20 and "not fair" in str(only_seen["notes"])
+
+
+def test_merged_classes_are_mapped_and_a_new_one_stands_apart(tiny_encoder, tmp_path, cli):
+    rows, test = toy_rows(200, 1), toy_rows(90, 2)
+    for row in (row for row in (*rows, *test) if "slow" in row["text"]):
+        row["mood"] = "bored"
+    old = heads_model(tiny_encoder, [row for row in rows if row["mood"] != "bored"], tmp_path / "old")
+    merged = [row | {"mood": row["mood"].replace("cross", "glad")} for row in rows]
+    new = heads_model(tiny_encoder, merged, tmp_path / "new")
+    file = write_csv(tmp_path / "test.csv", test)
+    found = compared(cli, tmp_path, old.folder, new.folder, "--dev", f"mood={file}", "--rename", "cross=glad")
+    (own,), shared = found["differences"], [row for row in test if row["mood"] != "bored"]
+    expected = [accuracy(model, shared, {"cross": "glad"}) for model in (old, new)]
+    assert (own["n"], [own["baseline"], own["candidate"]]) == (len(shared), pytest.approx(expected))
+    classes = {own["name"]: own for own in found["changes"][0]["classes"]}
+    assert {name: own["apart"] for name, own in classes.items()} == {
+        "glad": False,
+        "calm": False,
+        "bored": True,
+    }
+    bored = [row for row in test if row["mood"] == "bored"]
+    assert classes["bored"]["candidate_recall"] == pytest.approx(accuracy(new, bored))
+
+
+def test_outside_predictions_show_a_class_that_fell_and_the_rows_that_changed(trained, tmp_path, cli):
+    rows = toy_rows(90, 11)
+    assert accuracy(minbert.load(trained), rows) == 1
+    calm = [row for row in rows if row["mood"] == "calm"]
+    for row in rows:
+        row["theirs"] = row["mood"].upper().replace("GLAD", "happy")
+    for row, answer in zip(calm, ["cross", "cross", "cross", "", "unsure"], strict=False):
+        row["theirs"] = answer
+    file = write_csv(tmp_path / "answers.csv", rows)
+    arguments = (trained, "--dev", f"mood={file}", "--predictions", "theirs", "--rename", "happy=glad")
+    found = compared(cli, tmp_path, *arguments)
+    (changes,) = found["changes"]
+    assert found["differences"][0]["candidate"] == pytest.approx(85 / 90)
+    assert (changes["worse"], changes["better"], found["models"][1]["bytes"]) == (5, 0, None)
+    assert [own["texts"] for own in changes["rows"]] == [[row["text"]] for row in calm[:5]]
+    said = cli("compare", *arguments, "--out", tmp_path / "page.html").out
+    assert f'Recall fell for "calm" from 1.00 to {1 - 5 / len(calm):.2f} ({len(calm)} rows).' in said
+    assert '2 answers with no such class, counted as wrong: "(blank)", "unsure"' in said
+
+
+@pytest.mark.parametrize("task", ["pets", "price"])
+def test_outside_predictions_of_sets_and_numbers(task, trained, tmp_path):
+    rows = [row | {"theirs": row[task]} for row in toy_rows(60, 12)]
+    (own,) = minbert.compare(trained, dev={task: rows}, predictions="theirs").as_json()["differences"]
+    score = minbert.load(trained).evaluate(rows, task)["tasks"][task]["score"]
+    assert (own["baseline"], own["candidate"]) == pytest.approx((score, 1))
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "verdict", "words"),
+    [
+        (0.01, 0.2, "helped", "helped"),
+        (-0.2, -0.01, "hurt", "hurt"),
+        (-0.1, 0.1, "no clear difference", "made no clear difference to"),
+    ],
+)
+def test_the_verdict_on_sharing_follows_the_interval(low, high, verdict, words):
+    difference = Difference("mood", "accuracy", 50, 0.5, 0.5, (low + high) / 2, low, high)
+    comparison = Comparison(
+        "sharing", 1, [Entry("alone", 0.5), Entry("together", 0.5)], [[difference]], [[]], []
+    )
+    assert comparison.as_json()["differences"][0]["verdict"] == verdict
+    assert list(comparison.sentences()) == [f'Sharing {words} "mood".']
+
+
+def test_sharing_gives_every_run_the_same_rows_and_each_task_its_examples(toy, tmp_path, cli):
+    config, out = toy(["mood", "pets"], steps=10), tmp_path / "sharing"
+    one_table = ["--set", "tasks.*.dev=[]", "--set", "tasks.*.train=mood.csv"]
+    found = json.loads(cli("compare", config, "--out", out, "--seeds", 2, *one_table, "--json").out)
+    assert (found["compared"], found["seeds"]) == ("sharing", 2)
+    for own in found["differences"]:
+        verdict = "helped" if own["low"] > 0 else "hurt" if own["high"] < 0 else "no clear difference"
+        assert own["verdict"] == verdict
+    together = [summary(out / f"seed-{seed}/together") for seed in (11711, 11712)]
+    alone = [summary(out / f"seed-{seed}/alone-1-mood") for seed in (11711, 11712)]
+    assert alone[0]["examples_by_task"] == {"mood": together[0]["examples_by_task"]["mood"]}
+    mood = found["differences"][0]
+    for side, runs in (("baseline", alone), ("candidate", together)):  # each run's own dev score
+        assert mood[side] == pytest.approx(sum(run["dev"]["tasks"]["mood"]["score"] for run in runs) / 2)
+    assert mood["difference"] == pytest.approx(mood["candidate"] - mood["baseline"])
+    again = cli("compare", config, "--out", out, *one_table)
+    assert again.err.count("has already finished") == 3 and "add --seeds 3" in again.out
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "verdict"),
+    [(0.1, 0.3, "helped"), (-0.3, -0.1, "hurt"), (-0.1, 0.3, "no clear difference")],
+)
+def test_sharing_helps_or_hurts_only_if_the_whole_interval_does(low, high, verdict):
+    gap = (low + high) / 2
+    difference = Difference("mood", "accuracy", 100, 0.5, 0.5 + gap, gap, low, high)
+    assert Comparison("sharing", 1, [], [], [], []).verdict(difference) == verdict
+
+
+def test_the_page_needs_nothing_else_and_keeps_names_as_text(trained, weak, tmp_path, cli, page):
+    (named := tmp_path / "<img src=x onerror=alert(1)>").symlink_to(weak)
+    cli("compare", trained, named, "--out", tmp_path / "page.html")
+    page.goto((tmp_path / "page.html").as_uri())
+    assert named.name in page.inner_text("body") and page.locator("img").count() == 1
+    assert all(address.startswith(("file:", "data:")) for address in page.asked) and not page.errors
+
+
+def test_what_cannot_be_compared_is_refused(trained, weak, toy, tmp_path, cli):
+    def refusal(*arguments):
+        return cli("compare", *arguments, code=2).err
+
+    pairs = minbert.train(toy(["dear"]), tmp_path / "pairs").folder
+    assert "Give another model" in refusal(trained)
+    assert "same name, kind and number of texts" in refusal(trained, pairs)
+    assert "are for a config" in refusal(trained, weak, "--seeds", 2)
+    assert "must end in .html" in refusal(trained, weak, "--out", tmp_path)
+    assert "are for one task" in refusal(trained, "--predictions", "text")
+    assert "there is no such class" in refusal(trained, weak, "--rename", "sad=cross")
+    assert "needs --out DIR" in refusal(toy())
+    assert "at least two tasks" in refusal(toy(["mood"]), "--out", tmp_path / "runs")
+
+
+def test_encoders_that_have_seen_quora_are_marked():
+    assert has_seen_quora("sentence-transformers/all-MiniLM-L6-v2") and has_seen_quora("intfloat/e5-small-v2")
+    assert not has_seen_quora("FacebookAI/roberta-base")
