@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from minbert.compare import differences as module
 from minbert.compare.differences import Paired, differences
-from minbert.report import differences as module
 from minbert.tasks.classification import Classification
 from minbert.tasks.regression import Regression
 

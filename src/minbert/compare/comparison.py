@@ -11,7 +11,7 @@ from minbert.compare.differences import Difference
 from minbert.errors import quoted
 from minbert.report import plots
 from minbert.report.listing import Listing, Shown
-from minbert.report.page import render
+from minbert.report.rendering import render
 from minbert.runtime import atomic
 from minbert.runtime.console import counted
 

@@ -7,10 +7,32 @@ from typing import Any, NamedTuple
 from minbert.runtime.console import printable
 
 
+class Bar(NamedTuple):
+    """A cell that a page shows as its text with a bar beside it. Lengths run from 0 to 1."""
+
+    text: str
+    length: float
+    interval: tuple[float, float] | None = None
+
+    def __str__(self) -> str:
+        return self.text
+
+
 class Listing(NamedTuple):
+    """A table. Only a page shows its title, note and filters."""
+
     title: str
     headings: Sequence[str]
     rows: Sequence[Sequence[object]]
+    note: str = ""  # explains its terms
+    total: int = 0  # how many rows there are, where `rows` has only the first
+    filters: Mapping[str, Sequence[Sequence[str]]] = {}  # by a filter's name, each row's values for it
+
+    @property
+    def left_out(self) -> str:
+        if self.total <= len(self.rows):
+            return ""
+        return f"These are the first {len(self.rows):,} of {self.total:,}."
 
     def as_html(self) -> str:
         def row(tag: str, cells: Iterable[object]) -> str:
@@ -32,7 +54,8 @@ class Shown:
         raise NotImplementedError
 
     def __str__(self) -> str:
-        return printable("\n".join(own if isinstance(own, str) else own.as_text() for own in self._parts()))
+        parts = (part if isinstance(part, str) else part.as_text() for part in self._parts())
+        return printable("\n".join(parts))
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         """For IPython in a terminal."""
@@ -44,7 +67,7 @@ class Shown:
 
 def as_html(parts: Iterable[Listing | str]) -> str:
     """The classes keep a notebook from reading a user's dollar signs as a formula."""
-    html = "".join(f"<p>{escape(own)}</p>" if isinstance(own, str) else own.as_html() for own in parts)
+    html = "".join(f"<p>{escape(part)}</p>" if isinstance(part, str) else part.as_html() for part in parts)
     return f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>'
 
 

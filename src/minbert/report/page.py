@@ -5,14 +5,14 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from minbert.errors import MinbertError
 from minbert.evaluate.scores import Scored
 from minbert.predict.predictor import Predictor
 from minbert.report import measures, plots
 from minbert.report.listing import Listing, verdicts
 from minbert.report.quotes import Quote, quotes
+from minbert.report.rendering import render
+from minbert.report.rendering import require_page_name as require_page_name
 from minbert.report.review import outcomes
 from minbert.report.sections import SECTIONS, Section
 from minbert.report.span_section import span_section
@@ -40,14 +40,6 @@ def require_page_name(out: Path) -> Path:
     if out.suffix.lower() not in (".html", ".htm"):
         raise MinbertError(f"This writes a web page, so --out must end in .html, and {out} does not.")
     return out
-
-
-def render(template: str, **values: Any) -> str:
-    templates = Environment(
-        loader=PackageLoader("minbert.report", ""), autoescape=True, undefined=StrictUndefined
-    )
-    page = templates.get_template(template).render(**values)
-    return page.encode(errors="replace").decode()  # JSON can carry half a surrogate pair
 
 
 def report_page(

@@ -38,7 +38,8 @@ class Picture:
 
 
 @contextmanager
-def _drawing(picture: Picture, x: str, y: str, size: tuple[float, float] = (4.6, 3.2)) -> Iterator[Axes]:
+def drawing(picture: Picture, x: str, y: str, size: tuple[float, float] = (4.6, 3.2)) -> Iterator[Axes]:
+    """Axes to draw on, which become the picture's image at the end. `size` is in inches."""
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         figure, svg = Figure(figsize=size, layout="constrained"), io.BytesIO()
@@ -47,12 +48,13 @@ def _drawing(picture: Picture, x: str, y: str, size: tuple[float, float] = (4.6,
     picture.address = f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
 
 
-def _short(label: str) -> str:
-    return "".join(c if c.isprintable() else "?" for c in excerpt(label, 36))  # XML bars control characters
+def short_label(label: str) -> str:
+    """A user's label, fit for an axis. XML bars control characters."""
+    return "".join(c if c.isprintable() else "?" for c in excerpt(label, 36))
 
 
 def curves(caption: str, y: str, lines: Mapping[str, Curve], kept_step: int | None = None) -> Picture:
-    with _drawing(picture := Picture(caption), "step", y) as axes:
+    with drawing(picture := Picture(caption), "step", y) as axes:
         drawn = []
         for line in lines.values():
             parts = np.array_split(np.array(line, float), min(len(line[0]), MOST_POINTS), axis=1)
@@ -60,15 +62,15 @@ def curves(caption: str, y: str, lines: Mapping[str, Curve], kept_step: int | No
         if kept_step is not None:
             axes.axvline(kept_step, color="grey", linestyle=":")
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-        axes.legend(drawn, map(_short, lines), frameon=False)
+        axes.legend(drawn, map(short_label, lines), frameon=False)
     return picture
 
 
 def confusion(caption: str, names: Sequence[str], counts: NDArray[np.int64], totals: Floats) -> Picture:
     """A cell's colour is its share of `totals`, the rows of its true class."""
-    labels, shares = list(map(_short, names)), counts / np.maximum(totals, 1)[:, None]
+    labels, shares = list(map(short_label, names)), counts / np.maximum(totals, 1)[:, None]
     side = max(2.8, 0.3 * len(names)) + 0.07 * max(map(len, labels))
-    with _drawing(picture := Picture(caption), "predicted", "labelled", (side + 0.6, side)) as axes:
+    with drawing(picture := Picture(caption), "predicted", "labelled", (side + 0.6, side)) as axes:
         axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1, edgecolors="#e8e8e8", linewidth=0.5)
         places = np.arange(len(names)) + 0.5
         axes.set_xticks(places, labels, rotation=90 * (sum(map(len, labels)) > 30))
@@ -85,7 +87,7 @@ def confusion(caption: str, names: Sequence[str], counts: NDArray[np.int64], tot
 def scatter(truth: Floats, guesses: Floats) -> Picture:
     shown = np.random.default_rng(0).permutation(len(truth))[:MOST_DOTS]
     some = f", for {MOST_DOTS:,} rows" if len(truth) > MOST_DOTS else ""
-    with _drawing(picture := Picture(f"Predictions against labels{some}."), "labelled", "predicted") as axes:
+    with drawing(picture := Picture(f"Predictions against labels{some}."), "labelled", "predicted") as axes:
         axes.plot(*[[truth.min(), truth.max()]] * 2, color="grey", linestyle=":")
         axes.scatter(truth[shown], guesses[shown], s=12, alpha=0.4 if len(shown) > 200 else 1, linewidths=0)
     return picture
@@ -93,7 +95,7 @@ def scatter(truth: Floats, guesses: Floats) -> Picture:
 
 def calibration(lines: Mapping[str, Reliability]) -> Picture:
     picture = Picture("On the dotted line, a confidence is the chance of being right.")
-    with _drawing(picture, "confidence", "right") as axes:
+    with drawing(picture, "confidence", "right") as axes:
         axes.plot([0, 1], [0, 1], color="grey", linestyle=":")
         for name, line in lines.items():
             axes.plot(line.confidence, line.accuracy, marker="o", markersize=4, label=name)
@@ -104,7 +106,7 @@ def calibration(lines: Mapping[str, Reliability]) -> Picture:
 
 def kept(shares: Floats, accuracies: Floats) -> Picture:
     picture = Picture("Accuracy when only the most confident rows are kept.")
-    with _drawing(picture, "rows kept", "right") as axes:
+    with drawing(picture, "rows kept", "right") as axes:
         steady = shares >= 0.02  # the first few rows swing between 0 and 1
         axes.plot(shares[steady], accuracies[steady], marker="o" * (len(shares) < 20))
         axes.set(xlim=(0, 1), ylim=(min(accuracies[steady].min() - 0.02, 0.9), 1.005))
@@ -115,12 +117,12 @@ def kept(shares: Floats, accuracies: Floats) -> Picture:
 
 def intervals(caption: str, lines: Sequence[tuple[str, float, float, float]]) -> Picture:
     """Each line is a name, a difference, and its interval."""
-    with _drawing(picture := Picture(caption), "difference", "", (6, 0.9 + 0.35 * len(lines))) as axes:
+    with drawing(picture := Picture(caption), "difference", "", (6, 0.9 + 0.35 * len(lines))) as axes:
         axes.axvline(0, color="grey", linestyle=":")
         for place, (_, middle, low, high) in enumerate(lines):
             colour = "tab:blue" if low > 0 else "tab:red" if high < 0 else "grey"
             axes.plot([low, middle, high], [place] * 3, color=colour, marker="o", markevery=[1])
-        axes.set_yticks(range(len(lines)), [_short(line[0]) for line in lines])
+        axes.set_yticks(range(len(lines)), [short_label(line[0]) for line in lines])
         axes.set_ylim(len(lines) - 0.5, -0.5)
     return picture
 

@@ -21,7 +21,12 @@ class Piece(NamedTuple):
 
 
 class Quote(NamedTuple):
+    """A cell that a page shows as a text with some of its words marked."""
+
     pieces: list[Piece]
+
+    def __str__(self) -> str:
+        return "".join(piece.text for piece in self.pieces)
 
 
 def quotes(predictor: Predictor, task: str, rows: Sequence[Texts], outputs: Outputs) -> list[Quote]:
@@ -66,4 +71,4 @@ def with_spans(text: str, spans: Sequence[tuple[int, int, str, bool]]) -> Quote:
     """Each span has its type, and whether it is a mistake."""
     notes = iter(spans)
     pieces = _pieces(text, [span[:2] for span in spans])
-    return Quote([Piece(own.text, True, *next(notes)[2:]) if own.is_marked else own for own in pieces])
+    return Quote([Piece(part.text, True, *next(notes)[2:]) if part.is_marked else part for part in pieces])
