@@ -2,7 +2,6 @@ import errno
 import os
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -66,19 +65,33 @@ def test_a_process_spares_its_own_draft(tmp_path):
     assert names(tmp_path) == {"outer", "inner"}
 
 
-def test_old_litter_goes_only_where_it_is_surely_ours_and_dead(tmp_path):
-    ours = [f".{'a1' * 8}.part", f".quora-dev.csv.{'b2' * 16}.part", "minbert.json.partial"]
-    strangers = ["film.mp4.part", ".notes.part", "model.safetensors.partial", "x.abcd1234.partial"]
-    for name in ours + strangers:
+def test_other_programs_drafts_stay(tmp_path):
+    strangers = {"film.mp4.part", "minbert.json.partial", "x.abcd1234.partial"}
+    for name in strangers:
         (tmp_path / name).write_text("half")
-    (tmp_path / "export.k3_x9abc.partial/draft").mkdir(parents=True)
-    (tmp_path / "photos.20240101.partial/draft").mkdir(parents=True)
-    (tmp_path / "photos.20240101.partial/cat.jpg").touch()
-    for path in tmp_path.iterdir():
-        os.utime(path, (0, time.time() - 2 * 86_400))
-    (recent := tmp_path / f".{'c3' * 8}.part").touch()
     atomic.write_text(tmp_path / "minbert.json", "")
-    assert names(tmp_path) == {*strangers, "photos.20240101.partial", recent.name, "minbert.json"}
+    assert names(tmp_path) == {*strangers, "minbert.json"}
+
+
+@pytest.mark.parametrize("moves", range(3))
+def test_a_swap_that_is_cut_short_leaves_the_old_files_or_the_new(tmp_path, monkeypatch, moves):
+    old, new = {"a": "old", "b": "old", "stale": "old", "notes": "mine"}, {"a": "new", "b": "new"}
+    for folder, files in (("old", old), ("new", new)):
+        for name, text in files.items():
+            atomic.write_text(tmp_path / folder / name, text)
+    replace, allowed = os.replace, iter(range(moves))
+
+    def dying(source, target):
+        if next(allowed, None) is None:
+            raise KeyboardInterrupt
+        replace(source, target)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(type(tmp_path), "replace", dying)
+        atomic.swap_files(tmp_path / "old", list((tmp_path / "new").iterdir()), [tmp_path / "old/stale"])
+    atomic.finish_swap(tmp_path / "old")
+    found = {path.name: path.read_text() for path in (tmp_path / "old").iterdir()}
+    assert found == (new | {"notes": "mine"} if moves else old)
 
 
 @posix_only

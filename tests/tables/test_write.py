@@ -64,6 +64,8 @@ def test_a_workbooks_limits_are_refusals(tmp_path, monkeypatch):
     path = tmp_path / "out.xlsx"
     with pytest.raises(MinbertError, match=r"out\.xlsx, row 2: column 1 has 32,768 characters"):
         written(path, ["text"], [["a" * 32_768]])
+    with pytest.raises(MinbertError, match="32,768 characters"):
+        written(path, ["text"], [["🙂" * 16_384]])
     with pytest.raises(MinbertError, match="at most 3 rows"):
         written(path, ["text"], [["a"], ["b"]], [["c"]])
     assert not list(tmp_path.iterdir())

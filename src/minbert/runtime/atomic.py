@@ -9,8 +9,7 @@ import re
 import secrets
 import shutil
 import tempfile
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -21,22 +20,15 @@ from minbert.errors import MinbertError
 
 _SCRATCH = re.compile(r".*\.minbert-[0-9a-f]{16}\.partial", re.DOTALL)
 _LOCK, _DRAFT = "lock", "draft"
-_DAY = 86_400
-# Release 1.0.0 took no locks, so only age shows that these drafts are dead.
-_OLD_FILE = re.compile(r"\.([0-9a-f]{16}|.+\.[ct]sv\.[0-9a-f]{32})\.part")
-_OLD_FOLDER = re.compile(r".+\.\w{8}\.partial")
-# It drafted these as NAME.partial, which is also how some other programs name a download.
-_OLD_TARGET = re.compile(
-    r"(model|state|best-\d+)\.safetensors|(minbert|tokenizer|summary|run)\.json|config(-\d+)?\.toml"
-    r"|report\.html|README\.md|saved"
-)
+_SWAP, _GONE = "minbert-swap", ".gone"
 
 
 @contextmanager
-def drafting(path: Path) -> Iterator[Path]:
+def drafting(path: Path, choose_place: Callable[[Path], Path] | None = None) -> Iterator[Path]:
     """Yield a free path, at which to make a file or a folder that then takes the place of `path`.
 
     For callers that explain an OSError themselves. A device or a pipe is written to, never replaced.
+    `choose_place` is shown the finished draft, and may give another name in the same folder.
     """
     if is_stream(path):
         with tempfile.TemporaryDirectory(prefix="minbert-") as folder:
@@ -47,9 +39,6 @@ def drafting(path: Path) -> Iterator[Path]:
     path = path.absolute()  # "." has no name
     path.parent.mkdir(parents=True, exist_ok=True)
     remove_litter(path.parent)
-    if _OLD_TARGET.fullmatch(path.name):
-        with suppress(OSError):
-            path.with_name(f"{path.name}.partial").unlink()
     with _scratch_folder(path) as scratch:
         draft = scratch / _DRAFT
         usual_mode = scratch.stat().st_mode & 0o666
@@ -61,7 +50,7 @@ def drafting(path: Path) -> Iterator[Path]:
             _settle(file, mode)
         if draft.is_dir() and path.is_dir():
             path.rmdir()
-        draft.replace(path)
+        draft.replace(choose_place(draft) if choose_place else path)
 
 
 @contextmanager
@@ -80,6 +69,47 @@ def new_folder(path: Path) -> Iterator[Path]:
     with replacing(path) as draft:
         draft.mkdir()
         yield draft
+
+
+def swap_files(folder: Path, new: Sequence[Path], gone: Sequence[Path]) -> None:
+    """Copy the files of `new` into a folder and remove those of `gone`, all or none.
+
+    They first wait together in a subfolder. Once that exists the swap counts as done, and if the process
+    dies, the next reader's `finish_swap` completes it.
+    """
+    finish_swap(folder)
+    with new_folder(folder / _SWAP) as waiting:
+        for path in new:
+            shutil.copyfile(path, waiting / path.name)
+        for path in gone:
+            (waiting / f"{path.name}{_GONE}").touch()
+    finish_swap(folder)
+
+
+def finish_swap(folder: Path) -> None:
+    waiting = folder / _SWAP
+    if not os.path.isdir(waiting) or waiting.is_symlink():  # noqa: PTH112 (never raises)
+        return
+    try:
+        for path in list(waiting.iterdir()):
+            target = folder / path.name.removesuffix(_GONE)
+            with suppress(FileNotFoundError):  # another process is finishing it too
+                if path.name.endswith(_GONE):
+                    target.unlink(missing_ok=True)
+                    path.unlink()
+                    continue
+                if target.is_file() and not path.is_symlink():
+                    with suppress(PermissionError):  # a memory stick has no modes
+                        shutil.copymode(target, path)
+                path.replace(target)
+        waiting.rmdir()
+    except FileNotFoundError:
+        return
+    except OSError as error:
+        raise MinbertError(
+            f"Could not move the new files from {waiting} into {folder}: {error.strerror}. Nothing is lost. "
+            "Close any program that has them open, or copy the folder to a place where you may write."
+        ) from error
 
 
 def write_text(path: Path, text: str) -> None:
@@ -108,24 +138,19 @@ def remove_litter(folder: Path) -> None:
     """Remove the drafts that killed processes left in a folder, and nothing else."""
     drafts = []
     with suppress(OSError):  # a folder may take files and yet not be listed
-        drafts = [path for path in folder.glob("*.part*") if not path.is_symlink()]
+        drafts = [path for path in folder.glob("*.partial") if _SCRATCH.fullmatch(path.name)]
     for path in drafts:
         with suppress(OSError, NotImplementedError):  # locked, gone already, or another user's
-            _remove_if_dead(path)
+            if not path.is_symlink():
+                _remove_if_dead(path)
 
 
-def _remove_if_dead(path: Path) -> None:
-    age = time.time() - path.stat().st_mtime
-    if _SCRATCH.fullmatch(path.name):
-        with FileLock(path / _LOCK, timeout=0):
-            shutil.rmtree(path, ignore_errors=True)
-        if os.name == "nt":  # which removes no open file, whether the lock is ours or a new writer's
-            (path / _LOCK).unlink(missing_ok=True)
-            path.rmdir()
-    elif age > _DAY and _OLD_FILE.fullmatch(path.name):
-        path.unlink()
-    elif age > _DAY and _OLD_FOLDER.fullmatch(path.name) and list(path.iterdir()) == [path / _DRAFT]:
-        shutil.rmtree(path)
+def _remove_if_dead(scratch: Path) -> None:
+    with FileLock(scratch / _LOCK, timeout=0):
+        shutil.rmtree(scratch, ignore_errors=True)
+    if os.name == "nt":  # which removes no open file, whether the lock is ours or a new writer's
+        (scratch / _LOCK).unlink(missing_ok=True)
+        scratch.rmdir()
 
 
 @contextmanager

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TextIO
 
 from minbert.errors import MinbertError
 from minbert.runtime import atomic
-from minbert.tables import written
+from minbert.runtime.outputs import Output, drafted_output
 from minbert.tables.layout import Layout
 from minbert.tables.parquet_sink import parquet_sink
 from minbert.tables.sinks import Chunk, Write, delimited_sink, json_lines, jsonl_sink
@@ -26,14 +27,30 @@ _SINKS: dict[str, Sink] = {
 }
 
 
+@dataclass
+class TableWriter:
+    """Call it with each chunk of rows."""
+
+    write: Write
+    output: Output | None = None  # a stream has none
+
+    def __call__(self, rows: Chunk) -> None:
+        self.write(rows)
+
+    @property
+    def path(self) -> Path | None:
+        """Where the table is, once it is finished. That is another name if someone's file was in the way."""
+        return self.output.path if self.output else None
+
+
 @contextmanager
 def write_table(
     target: Path | TextIO, columns: Sequence[str], *, bom: bool = False, layout: Layout | None = None
-) -> Iterator[Write]:
-    """Yield a function that takes a chunk of rows. The format is the extension's; a stream's, JSON Lines."""
+) -> Iterator[TableWriter]:
+    """The format is that of the file's extension. A stream gets JSON Lines."""
     check_target(target, bom=bom)
     if not isinstance(target, str | os.PathLike):
-        yield json_lines(target, columns)
+        yield TableWriter(json_lines(target, columns))
         return
     path = Path(target)
     sink = _SINKS.get(path.suffix.lower(), jsonl_sink)
@@ -41,21 +58,18 @@ def write_table(
         sink = partial(sink, encoding="utf-8-sig")
     if sink is xlsx_sink:
         sink = partial(sink, layout=layout)
-    with ExitStack() as replacing, ExitStack() as writing:
+    with ExitStack() as stack:
         with _explained(path):
-            final = path if atomic.is_stream(path) else path.resolve()  # through a link, not over it
-            draft = replacing.enter_context(atomic.drafting(final))
-            write = writing.enter_context(sink(draft, columns))
+            output = stack.enter_context(drafted_output(path))
+            write = stack.enter_context(sink(output.draft, columns))
 
         def write_chunk(rows: Chunk) -> None:
             with _explained(path):
                 write(rows)
 
-        yield write_chunk  # outside _explained: the caller's own errors are not about this file
+        yield TableWriter(write_chunk, output)  # outside _explained: the caller's errors are not this file's
         with _explained(path):
-            writing.close()
-            written.remember(final, draft)
-            replacing.close()
+            stack.close()
 
 
 def check_target(target: Path | TextIO, *, bom: bool = False) -> None:
@@ -66,22 +80,13 @@ def check_target(target: Path | TextIO, *, bom: bool = False) -> None:
     if path is None:
         return
     with _explained(path):
-        is_stream, is_folder, is_file = atomic.is_stream(path), path.is_dir(), path.is_file()
+        is_stream, is_folder = atomic.is_stream(path), path.is_dir()
     if is_folder:
         raise MinbertError(f"{path} is a folder. Give a file's name.")
     if path.suffix.lower() not in _SINKS and not is_stream:
         raise MinbertError(
             f"{path}: cannot tell which format to write. End the name with {', '.join(_SINKS)}."
         )
-    if is_file and not os.access(path, os.W_OK):
-        raise MinbertError(f"{path} is read-only. Choose another name.")
-    if is_file and not is_stream:
-        try:
-            path.open("r+b").close()
-        except PermissionError:  # on Windows, Excel keeps others from a workbook while it shows it
-            raise MinbertError(
-                f"{path} is open in another program. Close it, or choose another name."
-            ) from None
 
 
 @contextmanager

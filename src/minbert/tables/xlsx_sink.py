@@ -109,9 +109,10 @@ class _Sheet:
 
 
 def _write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> None:
-    if len(text) > MAX_CHARACTERS:
+    length = len(text.encode("utf-16-le", "surrogatepass")) // 2  # Excel counts an emoji as two
+    if length > MAX_CHARACTERS:
         raise MinbertError(
-            f"row {row + 1}: column {column + 1} has {len(text):,} characters, and a workbook's "
+            f"row {row + 1}: column {column + 1} has {length:,} characters, and a workbook's "
             f"cell holds at most {MAX_CHARACTERS:,}. {_FIX}"
         )
     if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take it for its own markup

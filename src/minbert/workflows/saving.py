@@ -2,15 +2,14 @@
 
 import filecmp
 import json
-import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from minbert.errors import MinbertError
-from minbert.runtime import atomic
+from minbert.runtime import atomic, outputs
 from minbert.store.model import ModelSpec
 from minbert.store.stored import (
     CONFIG_FILE,
@@ -58,6 +57,7 @@ def write_model(trained: "Trained", folder: Path, *, with_report: bool) -> None:
         predictor = load_predictor(folder, "cpu", "auto")  # it only explains a few mistakes
         page = report_page(folder.resolve().name, predictor, trained.dev, trained.summary, trained.steps)
         atomic.write_text(folder / REPORT_FILE, page)
+        outputs.remember(folder / REPORT_FILE)  # so that `report` may replace it
 
 
 @contextmanager
@@ -71,16 +71,13 @@ def staged(out: Path, *, overwrite: bool) -> Iterator[Path]:
 def copy_files(files: list[Path], out: Path, *, overwrite: bool) -> None:
     """The same model may be saved again. Another one, or a file of the user's, needs `overwrite`."""
     _require_folder(out)
+    atomic.finish_swap(out)
     if overwrite:
         names = {path.name for path in files}
         stale = [path for path in model_files(out) if (out / SPEC_FILE).is_file() and path.name not in names]
     else:
         files, stale = _harmless(files, out), []
-    with ExitStack() as drafts:  # none takes its place until all are written, and the description is last
-        for path in sorted(files, key=lambda path: path.name != SPEC_FILE):
-            shutil.copyfile(path, drafts.enter_context(atomic.replacing(out / path.name)))
-    for path in stale:
-        path.unlink(missing_ok=True)
+    atomic.swap_files(out, files, stale)
 
 
 def _harmless(files: list[Path], out: Path) -> list[Path]:
