@@ -1,9 +1,13 @@
+import json
+import pickle
+
 import numpy as np
 import pytest
 
 from minbert.data.examples import LabelCells
 from minbert.errors import MinbertError
 from minbert.tasks.classification import Classification
+from minbert.tasks.label_sets import as_cell, label_set
 from minbert.tasks.multilabel import Multilabel
 
 
@@ -60,3 +64,14 @@ def test_lists_of_ids_stay_ids(ids):
 def test_an_odd_list_among_one_hot_lists_is_named(odd):
     with pytest.raises(MinbertError, match=r"row 3: .* is not a list of 3 zeros and ones"):
         read(Multilabel, [1, 0, 0], [0, 1, 0], odd)
+
+
+def test_unknown_classes_survive_a_json_cell():
+    sets = [label_set(["price"], ["new"]), label_set([], ["new"]), ("price",), ("new", "price"), ()]
+    assert len(set(sets)) == 5
+    assert read(Multilabel, *(json.loads(json.dumps(as_cell(labels))) for labels in sets)) == sets
+    assert pickle.loads(pickle.dumps(sets)) == sets
+
+
+def test_the_nulls_of_a_struct_column_are_absent():
+    assert read(Multilabel, {"a": 1, "b": None}, {"a": None, "b": 1}) == [("a",), ("b",)]

@@ -228,7 +228,7 @@ def _with_paths(tree: Tree, file: Callable[[str], str], encoder: Callable[[str],
     def setting(key: str, value: Any) -> Any:
         if key in _SPLITS:
             return [source(item) for item in value] if isinstance(value, list | tuple) else source(value)
-        return changed(value, file) if key == "label_names" else value
+        return changed(value, file) if key in ("label_names", "codebook") else value
 
     result = {key: changed(value, encoder) if key == "encoder" else value for key, value in tree.items()}
     if isinstance(tree.get("tasks"), dict):

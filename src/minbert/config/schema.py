@@ -33,7 +33,14 @@ SEED = 11711
 CONTEXT_KEYS = ("group", "date", "chosen")
 BUDGET_KEYS = ("steps", "epochs", "time")
 LENGTH_KEYS = ("steps", "epochs", "stages")
-_NOT_FOR_SPANS = ("extra_columns", "label_names", "descriptions", "class_weights", "target_precision")
+_NOT_FOR_SPANS = (
+    "extra_columns",
+    "label_names",
+    "codebook",
+    "descriptions",
+    "class_weights",
+    "target_precision",
+)
 
 
 def parse_seconds(time: str) -> float:
@@ -142,6 +149,7 @@ class TaskConfig(Settings):
     encoding: str | None = None
     symmetric: bool = False
     label_names: list[str] | str | None = None
+    codebook: Annotated[str, Field(min_length=1)] | None = None
     label_separator: Annotated[str, Field(min_length=1)] | None = None
     descriptions: dict[Words, Annotated[list[Words], BeforeValidator(_listed), Field(min_length=1)]] = {}
     class_weights: Literal["balanced"] | dict[str, PositiveFloat] | None = None
@@ -154,7 +162,11 @@ class TaskConfig(Settings):
     @model_validator(mode="before")
     @classmethod
     def _descriptions_need_no_file(cls, values: Any) -> Any:
-        if isinstance(values, dict) and values.get("descriptions") and "train" not in values:
+        if (
+            isinstance(values, dict)
+            and "train" not in values
+            and (values.get("descriptions") or values.get("codebook"))
+        ):
             return {"train": [], "label": "label", **values}
         return values
 
@@ -167,7 +179,11 @@ class TaskConfig(Settings):
             head.model_dump() != HeadConfig().model_dump()
         )
         problems = {
-            "give a train file, or descriptions of the classes": not (self.train or self.descriptions),
+            "give a train file, or descriptions of the classes": not (
+                self.train or self.descriptions or self.codebook
+            ),
+            "a codebook lists classes, and a regression has none": self.codebook
+            and self.kind == "regression",
             "descriptions are for the classes of single texts, not for pairs or a regression": (
                 self.descriptions and (is_pair or self.kind == "regression")
             ),
@@ -175,7 +191,7 @@ class TaskConfig(Settings):
                 not self.train and self.kind != "classification"
             ),
             "with no train file, describe at least two classes. Add one for all other texts": (
-                not self.train and len(self.descriptions) < 2
+                not (self.train or self.codebook) and len(self.descriptions) < 2
             ),
             "a task with no train file takes no branch or class_weights": (
                 not self.train and (self.branch or self.class_weights)

@@ -5,8 +5,9 @@ import json
 import re
 import warnings
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any
+from typing import Any, Self
 
 from minbert.data.examples import LabelCells
 from minbert.errors import MinbertError, quoted
@@ -23,15 +24,58 @@ _UNPARSED = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
 _CHOSEN_SCORE = 0.5
 
 
+class PartialLabelSet(tuple[Label, ...]):
+    """The classes of a row on which some others, `unknown`, were never judged, and so are not absent."""
+
+    unknown: LabelSet
+
+    def __new__(cls, classes: Iterable[Label], unknown: Iterable[Label] = ()) -> Self:
+        labels = super().__new__(cls, classes)
+        labels.unknown = tuple(sorted(set(unknown), key=str))
+        return labels
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, tuple) and (tuple(self), self.unknown) == (tuple(other), unknown_in(other))
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return tuple.__hash__(self)
+
+    def __repr__(self) -> str:
+        return f"PartialLabelSet({tuple(self)}, unknown={self.unknown})"
+
+
+def label_set(classes: Iterable[Label], unknown: Iterable[Label] = ()) -> LabelSet:
+    """A plain tuple, unless a class is unknown."""
+    labels = PartialLabelSet(classes, unknown)
+    return labels if labels.unknown else tuple(labels)
+
+
+def unknown_in(labels: object) -> LabelSet:
+    return labels.unknown if isinstance(labels, PartialLabelSet) else ()
+
+
+def as_cell(labels: LabelSet) -> list[Label] | dict[str, int | None]:
+    """What to write to a JSON cell for `read_label_sets` to give the set back."""
+    if unknown := unknown_in(labels):
+        return {str(name): 1 for name in labels} | {str(name): None for name in unknown}
+    return list(labels)
+
+
 def read_label_sets(cells: LabelCells, separator: str | None) -> list[LabelSet | None]:
     if len(cells.columns) > 1:
         return _from_columns(cells)
     (column,) = cells.columns.values()
     split = re.compile(re.escape(separator) if separator else "[,;|]").split
     sets: list[LabelSet | None] = []
+    null_is_absent = _is_sparse_struct(column)
     for cell in column:
-        if (scores := class_scores(cell)) is not None:
-            sets.append(tuple(name for name, score in scores.items() if score >= _CHOSEN_SCORE))
+        if (scores := _scores_or_nulls(cell)) is not None:
+            chosen = [name for name, score in scores.items() if (score or 0) >= _CHOSEN_SCORE]
+            unknown = [name for name, score in scores.items() if score is None and not null_is_absent]
+            sets.append(label_set(chosen, unknown))
             continue
         items = _as_list(cell)
         parts = split(cell_text(cell)) if items is None else items
@@ -42,12 +86,27 @@ def read_label_sets(cells: LabelCells, separator: str | None) -> list[LabelSet |
 
 def class_scores(cell: Cell) -> dict[str, float] | None:
     """The scores of a cell such as {"billing": 1, "delivery": 0}, as spaCy has them, or that as text."""
+    scores = _scores_or_nulls(cell)
+    return None if scores is None else {name: score for name, score in scores.items() if score is not None}
+
+
+def _is_sparse_struct(column: list[Cell]) -> bool:
+    """Parquet and data frames give every cell the same keys, and fill in null for those that it lacked."""
+    keys: set[frozenset[str]] = set()
+    for scores in (_scores_or_nulls(cell) for cell in column if not is_blank(cell)):
+        if scores is None or any(score is not None and score < _CHOSEN_SCORE for score in scores.values()):
+            return False
+        keys.add(frozenset(scores))
+    return len(keys) == 1
+
+
+def _scores_or_nulls(cell: Cell) -> dict[str, float | None] | None:
     if isinstance(cell, str) and cell.lstrip().startswith("{"):
         cell = _as_mapping(cell.strip())
     if not isinstance(cell, dict):
         return None
-    scores: dict[Cell, Any] = {name: native(score) for name, score in cell.items() if not is_blank(score)}
-    if not all(isinstance(score, int | float) for score in scores.values()):
+    scores: dict[Cell, Any] = {name: None if is_blank(n) else native(n) for name, n in cell.items()}
+    if not all(isinstance(score, int | float | None) for score in scores.values()):
         return None
     return {cell_text(name).strip(): score for name, score in scores.items()}
 
