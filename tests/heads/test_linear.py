@@ -20,7 +20,7 @@ def fit(kind, features, targets, class_weights=None):
 
 def test_a_class_of_one_row_is_learned_and_a_class_of_none_is_never_given():
     features, labels = clusters([30, 30, 1, 0], seed=1, noise=0.15)
-    head = fit("classification", features, np.eye(4)[labels])
+    head = fit("softmax", features, np.eye(4)[labels])
     new, truth = clusters([50, 50, 50, 0], seed=2, noise=0.15)
     guesses = head.outputs(new).argmax(1)
     assert (guesses == truth).mean() > 0.9 and 3 not in guesses
@@ -29,14 +29,14 @@ def test_a_class_of_one_row_is_learned_and_a_class_of_none_is_never_given():
 def test_texts_that_are_all_the_same_give_a_finite_head():
     features = np.ones((6, 24), np.float32) / 24**0.5
     for kind, targets in {
-        "classification": np.eye(2)[[0, 1] * 3],
-        "multilabel": np.eye(2)[[0, 1] * 3],
-        "regression": np.arange(6),
+        "softmax": np.eye(2)[[0, 1] * 3],
+        "sigmoid": np.eye(2)[[0, 1] * 3],
+        "squared": np.arange(6),
     }.items():
         assert np.isfinite(fit(kind, features, targets).outputs(features)).all()
 
 
-@pytest.mark.parametrize("kind", ["classification", "multilabel"])
+@pytest.mark.parametrize("kind", ["softmax", "sigmoid"])
 def test_a_class_weight_makes_its_class_likelier(kind):
     features, labels = clusters([100, 100], seed=1, noise=1)
     plain, weighted = (fit(kind, features, np.eye(2)[labels], np.float32([1, weight])) for weight in (1, 5))
@@ -50,7 +50,7 @@ def test_a_linear_quantity_is_recovered():
     new, _ = clusters([50], seed=2)
     direction = np.linspace(-1, 1, 24)
     np.testing.assert_allclose(
-        fit("regression", features, features @ direction).outputs(new)[:, 0], new @ direction, atol=0.02
+        fit("squared", features, features @ direction).outputs(new)[:, 0], new @ direction, atol=0.02
     )
 
 

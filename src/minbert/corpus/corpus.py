@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -78,13 +79,27 @@ def read_split(task: TaskConfig, split: str) -> Examples:
     return without_models_answers(rows, sources)
 
 
-def read_corpus(config: Config, seen: Keys = NO_KEYS) -> Corpus:
-    """`seen` has the rows that the encoder was trained on. Others are held out, if there are enough."""
+class Splits(NamedTuple):
+    """One task's labelled rows."""
+
+    train: Examples
+    dev: Examples
+    test: Examples
+
+
+def read_corpus(config: Config, seen: Keys = NO_KEYS, rows: Mapping[str, Splits] = {}) -> Corpus:
+    """A task in `rows` takes those, and its files are not read.
+
+    `seen` has the rows that the encoder was trained on. Others are held out, if there are enough.
+    """
     train, dev, test = (
-        {name: read_split(task, split) for name, task in config.tasks.items()}
-        for split in ("train", "dev", "test")
+        {
+            name: getattr(rows[name], split) if name in rows else read_split(task, split)
+            for name, task in config.tasks.items()
+        }
+        for split in Splits._fields
     )
-    without_dev = [name for name, task in config.tasks.items() if task.train and not task.dev]
+    without_dev = [name for name in config.tasks if train[name] and not dev[name]]
     fold_count = _fold_count(config, train, without_dev)
     own_splits = without_dev if fold_count == 1 else []
     dev |= _split_off(config, train, own_splits, OWN_DEV_ROWS, seen, config.train.dev_share)

@@ -24,7 +24,7 @@ def file_examples(
     texts, labels = _listed(text), _listed(label)
     if texts and len(texts) != len(task.text):
         raise MinbertError(f"This task reads {counted(len(task.text), 'text column')}, not {len(texts)}.")
-    if len(labels) > 1 and task.labels.kind not in ("multilabel", "spans"):
+    if len(labels) > 1 and not task.labels.takes_several_columns:
         raise MinbertError(f"This task has one label column, not {len(labels)}.")
     is_file = isinstance(data, str | os.PathLike)
     source = Source(

@@ -64,7 +64,7 @@ class Objective:
         kind = self.tasks[task].kind
         if isinstance(kind, Spans):
             return path_loss(outputs, kind.tags(targets, tokens), kind.rules(tokens))
-        return LOSSES[kind.kind](outputs, to_device(targets, outputs.device), self.class_weights.get(task))
+        return LOSSES[kind.loss](outputs, to_device(targets, outputs.device), self.class_weights.get(task))
 
     def texts(self, task: str, rows: Indices, step: int) -> list[Texts]:
         texts = [self.tasks[task].train.texts[row] for row in rows.tolist()]

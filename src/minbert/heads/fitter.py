@@ -32,8 +32,8 @@ def _fit(vectors: KeptVectors, name: str, task: TaskData) -> LinearHead:
         is_pair=name in vectors.plan.spec.apart,
     )
     if task.extras.width:
-        return fit_with_extras(task.kind.kind, problem, task.extras)
-    return FITS[task.kind.kind](problem)
+        return fit_with_extras(task.kind.loss, problem, task.extras)
+    return FITS[task.kind.loss](problem)
 
 
 def head_outputs(vectors: KeptVectors, heads: Heads, rows: Mapping[str, Examples]) -> dict[str, Outputs]:

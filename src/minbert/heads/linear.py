@@ -200,7 +200,7 @@ def _minimize(
 
 
 FITS: dict[str, Callable[[Problem], LinearHead]] = {
-    "classification": _classes,
-    "multilabel": _label_sets,
-    "regression": _numbers,
+    "softmax": _classes,
+    "sigmoid": _label_sets,
+    "squared": _numbers,
 }

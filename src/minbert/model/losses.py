@@ -1,4 +1,4 @@
-"""Each kind's loss, summed over rows. The caller divides, since it alone knows how many rows a step has."""
+"""Losses, summed over rows. The caller divides, since it alone knows how many rows a step has."""
 
 from collections.abc import Callable
 
@@ -27,9 +27,9 @@ def _squared_error(outputs: Tensor, targets: Tensor, weights: Tensor | None) -> 
 
 
 LOSSES: dict[str, Loss] = {
-    "classification": _cross_entropy,
-    "multilabel": _binary_cross_entropy,
-    "regression": _squared_error,
+    "softmax": _cross_entropy,
+    "sigmoid": _binary_cross_entropy,
+    "squared": _squared_error,
 }
 
 

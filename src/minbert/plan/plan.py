@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from minbert.config import Config
-from minbert.corpus.corpus import Corpus, TaskData, read_corpus, sources_of
+from minbert.corpus.corpus import Corpus, Splits, TaskData, read_corpus, sources_of
 from minbert.data.repeats import NO_KEYS, Keys
 from minbert.encoders.published import Published
 from minbert.errors import MinbertError, import_extra
@@ -80,12 +80,13 @@ class Plan:
         return network.to(self.hardware.device)
 
 
-def make_plan(config: Config, also_seen: Keys = NO_KEYS) -> Plan:
+def make_plan(config: Config, also_seen: Keys = NO_KEYS, *, rows: Mapping[str, Splits] = {}) -> Plan:
+    """A task in `rows` learns from those. The files that its config names are then only recorded."""
     hardware = choose_hardware(config.train.device, config.train.precision)
     if config.train.tensorboard:
         import_extra("tensorboard", "tensorboard")
     seen = np.union1d(_seen_by_encoder(config.encoder), also_seen)
-    corpus = read_corpus(config, seen)
+    corpus = read_corpus(config, seen, rows)
     published = Published.find(config.encoder, config.encoder_revision)
     config = with_heads(config, corpus, published.vectors)
     config = config.with_tasks({n: {"extra_types": task.extras.types} for n, task in corpus.tasks.items()})

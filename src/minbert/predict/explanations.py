@@ -4,7 +4,7 @@ That needs no gradients, so an export explains as its model does. A long text is
 and then only the words of the stretches that mattered most, which bounds the cost of a row.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from minbert.data.inputs import with_texts
 from minbert.predict.batches import tokens_read
 from minbert.predict.predictor import Predictor
-from minbert.tasks import Classification, Multilabel, Regression
 from minbert.tasks.kind import Outputs
 from minbert.text.tokenizer import Texts
 from minbert.text.words import part_read, word_spans
@@ -90,7 +89,7 @@ def _weights(
     outputs = predictor.run({task: list(chain.from_iterable(variants))}).outputs[task]
     by_row = np.split(outputs, np.cumsum([len(own) for own in variants])[:-1])
     kind = predictor.spec.tasks[task].labels
-    supports = [_SUPPORT[kind.kind](kind, own, answer) for own, answer in zip(by_row, answers, strict=True)]
+    supports = [kind.support(own, answer) for own, answer in zip(by_row, answers, strict=True)]
     return [support[:1] - support[1:] for support in supports]
 
 
@@ -115,33 +114,3 @@ def _strongest(row: Texts, words: list[Word], weights: Floats) -> Explanation:
             word = {"text": text, "start": start, "end": end, "weight": weights.item(i)}
             explanation.append(word | ({"part": part} if len(row) > 1 else {}))
     return explanation
-
-
-def _for_class(kind: Classification, outputs: Outputs, answer: Outputs) -> Floats:
-    return kind.soft_targets(outputs)[:, answer.argmax()].astype(np.float64)
-
-
-def _for_label_set(kind: Multilabel, outputs: Outputs, answer: Outputs) -> Floats:
-    """The mean probability of the labels that were given. With none, that of the likeliest being absent."""
-    given = [kind.classes.index(label) for label in kind.predictions(answer[None])[0]["prediction"]]
-    probabilities = kind.soft_targets(outputs / np.float32(kind.temperature)).astype(np.float64)
-    return probabilities[:, given].mean(1) if given else 1 - probabilities.max(1)
-
-
-def _for_number(kind: Regression, outputs: Outputs, answer: Outputs) -> Floats:
-    """The prediction, counted in the direction in which the answer lies from the middle of the labels.
-
-    It is taken before the labels' range bounds it, or no word would count for an answer at either end.
-    """
-    is_standardized = kind.scale == kind.spread  # the shift is then the labels' mean
-    middle = np.mean(kind.bounds) if kind.bounds and not is_standardized else kind.shift
-    direction = 1 if answer.item() * kind.scale + kind.shift >= middle else -1
-    return direction * kind.scale * outputs[:, 0].astype(np.float64)
-
-
-# How strongly each row of outputs supports an answer.
-_SUPPORT: dict[str, Callable[[Any, Outputs, Outputs], Floats]] = {
-    "classification": _for_class,
-    "multilabel": _for_label_set,
-    "regression": _for_number,
-}

@@ -21,6 +21,8 @@ from minbert.tasks.label_sets import class_scores, top_class
 class Classification(Classes):
     kind: Literal["classification"] = "classification"
     ordered: bool = False  # whether `classes` run from the lowest to the highest
+    form = "class"
+    loss = "softmax"
     metric = "accuracy"
 
     @staticmethod
@@ -104,6 +106,9 @@ class Classification(Classes):
             | detail.of(self.classes, row)
             for best, row in zip(outputs.argmax(1).tolist(), probabilities, strict=True)
         ]
+
+    def support(self, outputs: Outputs, answer: Outputs) -> NDArray[np.float64]:
+        return self.soft_targets(outputs)[:, answer.argmax()].astype(np.float64)
 
     def calibrated(self, outputs: Outputs, labels: Sequence[Label]) -> Self:
         truth = self.targets(labels)

@@ -28,6 +28,9 @@ class Multilabel(Classes):
     at_least_one: bool  # every training row had a label, so every prediction gets one
     # Slope and shift for the log odds of a whole set. Classes are not independent, so their product is off.
     set_scaling: tuple[float, float] = (1.0, 0.0)
+    form = "classes"
+    takes_several_columns = True
+    loss = "sigmoid"
     metric = "macro_f1"
     starts_at_prior = True  # or the first hundreds of steps go to learning that most answers are no
     tunes = True
@@ -91,6 +94,11 @@ class Multilabel(Classes):
             | detail.of(self.classes, row)
             for own, confidence, row in zip(chosen, all_right, probabilities, strict=True)
         ]
+
+    def support(self, outputs: Outputs, answer: Outputs) -> NDArray[np.float64]:
+        """The mean probability of the given labels. With none, that of the likeliest being absent."""
+        given, probabilities = self._choose(_sigmoid(answer[None]))[0], _sigmoid(outputs / self.temperature)
+        return probabilities[:, given].mean(1) if given.any() else 1 - probabilities.max(1)
 
     def calibrated(self, outputs: Outputs, labels: Sequence[LabelSet]) -> Self:
         truth, chosen = self.indicators(outputs, labels)

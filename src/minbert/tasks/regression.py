@@ -25,6 +25,8 @@ class Regression(Kind):
     scale: float = 1.0
     bounds: tuple[float, float] | None = None  # of the training labels, which predictions stay within
     margin: float = 0.0  # on each side of a prediction
+    form = "number"
+    loss = "squared"
     metric = "pearson"
 
     @staticmethod
@@ -89,6 +91,16 @@ class Regression(Kind):
 
     def columns(self, detail: Detail) -> list[str]:
         return ["prediction", "low", "high"]
+
+    def support(self, outputs: Outputs, answer: Outputs) -> NDArray[np.float64]:
+        """The prediction, counted in the direction in which the answer lies from the middle of the labels.
+
+        It is taken before the labels' range bounds it, or no word would count for an answer at either end.
+        """
+        is_standardized = self.scale == self.spread  # the shift is then the labels' mean
+        middle = np.mean(self.bounds) if self.bounds and not is_standardized else self.shift
+        direction = 1 if answer.item() * self.scale + self.shift >= middle else -1
+        return direction * self.scale * outputs[:, 0].astype(np.float64)
 
     def calibrated(self, outputs: Outputs, labels: Sequence[float]) -> Self:
         return self.model_copy(update={"margin": fit_margin(self._values(outputs) - labels)})

@@ -34,6 +34,9 @@ class Spans(Kind):
     types: list[str]
     whole_words: bool = True
     scaling: tuple[float, float] = (1.0, 0.0)  # slope and shift for a span's log odds
+    form = "spans"
+    takes_several_columns = True
+    loss = "path"
     metric = "f1"
     starts_at_prior = True
     tags_tokens = True
