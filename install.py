@@ -22,6 +22,31 @@ def pip_install(*words: object) -> None:
     run("pip", "install", "--constraint", Path("requirements", "pins.txt"), *words)
 
 
+def has_pip() -> bool:
+    try:
+        return (
+            subprocess.run([PYTHON, "-m", "pip", "--version"], capture_output=True, check=False).returncode
+            == 0
+        )
+    except OSError:
+        return False
+
+
+def make_environment() -> None:
+    """Also mends one that a stopped or failed install left without pip. Its packages stay."""
+    if has_pip():
+        return
+    for program in PROGRAMS.glob("python*"):
+        if not program.exists():  # a link to a Python that is gone, which venv would not replace
+            program.unlink()
+    try:
+        venv.create(ROOT / ".venv", with_pip=True, symlinks=os.name != "nt")
+    except subprocess.CalledProcessError:
+        sys.exit("This Python cannot install pip. On Debian and Ubuntu, install python3-venv and try again.")
+    if not has_pip():
+        sys.exit(f"The pip in {ROOT / '.venv'} is damaged. Delete that folder and try again.")
+
+
 def pip_would_bring_needless_cuda() -> bool:
     """On Linux the usual torch is the CUDA build, which is gigabytes. Elsewhere it is for the CPU."""
     if sys.platform != "linux" or shutil.which("nvidia-smi"):
@@ -50,8 +75,7 @@ def main() -> None:
     options = parser.parse_args()
     if sys.version_info < (3, 11):  # noqa: UP036 (this file is run by whatever Python a user has)
         sys.exit("minbert needs Python 3.11 or newer.")
-    if not PYTHON.exists():
-        venv.create(ROOT / ".venv", with_pip=True, symlinks=os.name != "nt")
+    make_environment()
     try:
         if options.without_torch:
             pip_install("--requirement", Path("requirements", "serve.txt"))

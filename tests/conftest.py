@@ -10,6 +10,7 @@ from tiny import write_encoder
 
 # Tiny models gain nothing from threads. torch reads these on import, here and in subprocesses.
 os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # some tests import ONNX Runtime themselves
 
 pytest_plugins = ["serving"]
 

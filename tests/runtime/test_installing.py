@@ -1,5 +1,7 @@
 import importlib.util
 import subprocess
+import sys
+import venv
 from pathlib import Path
 
 import pytest
@@ -8,6 +10,7 @@ from minbert import errors
 from minbert.tables.write import check_target
 
 ROOT = Path(__file__).parent.parent.parent
+PLATFORM = sys.platform
 
 
 @pytest.fixture
@@ -59,3 +62,18 @@ def test_a_workbook_that_excel_holds_is_refused_before_the_work(tmp_path, monkey
     monkeypatch.setattr(Path, "open", held)
     with pytest.raises(errors.MinbertError, match="open in another program"):
         check_target(tmp_path / "inbox.xlsx")
+
+
+def test_an_environment_without_pip_is_mended(installer, tmp_path):
+    programs = tmp_path / installer.PROGRAMS.relative_to(ROOT.resolve())
+    installer.ROOT, installer.PROGRAMS, installer.PYTHON = (
+        tmp_path,
+        programs,
+        programs / installer.PYTHON.name,
+    )
+    sys.platform = PLATFORM  # the fixture puts it back
+    venv.create(tmp_path / ".venv", with_pip=False)
+    (kept := tmp_path / ".venv/kept.txt").touch()
+    assert not installer.has_pip()
+    installer.make_environment()
+    assert installer.has_pip() and kept.exists()

@@ -62,3 +62,16 @@ def test_an_export_without_vectors_says_what_to_do(serve):
     reply = serve(STORED / "export")("/v1/embeddings", {"input": "a"})
     assert reply.status == 422
     assert "export that model again" in reply.body["detail"]
+
+
+def test_a_cut_text_is_marked_and_the_requests_are_counted(serve):
+    server = serve(MODEL)
+    reply = embeddings_of(server).create(model="any", input=["good dog", "very " * 300])
+    assert [item.model_extra for item in reply.data] == [{}, {"cut": True}]
+    server("/v1/embeddings", {"input": [1]})
+    assert {
+        'minbert_requests_total{status="200"} 1.0',
+        'minbert_requests_total{status="422"} 1.0',
+        "minbert_request_seconds_count 2.0",
+        'minbert_cut_inputs_total{task="<embedding>"} 1.0',
+    } <= set(server("/metrics").body.splitlines())

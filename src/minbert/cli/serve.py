@@ -12,6 +12,9 @@ def serve(
     host: Annotated[str, typer.Option(help="0.0.0.0 opens it to other machines.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any that is free.")] = 8000,
     queue: Annotated[int, typer.Option(metavar="ROWS", min=1, help="Past this, requests get a 503.")] = 2048,
+    allow_host: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A name to answer to, such as a proxy's.")
+    ] = None,
     device: options.Device = "auto",
     precision: options.Precision = None,
 ) -> None:
@@ -21,4 +24,4 @@ def serve(
     """
     from minbert.server import run as workflow
 
-    workflow.serve(model, host, port, queue, device, cast(Any, precision))
+    workflow.serve(model, host, port, queue, device, cast(Any, precision), allow_host or ())

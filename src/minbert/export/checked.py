@@ -16,7 +16,7 @@ from minbert.evaluate.scores import run_and_score
 from minbert.export import int8, single_task
 from minbert.export.graph import Padded, write_graphs
 from minbert.model.folder import load_network
-from minbert.predict.onnx_backend import OnnxBackend, padded
+from minbert.predict.onnx_backend import OnnxBackend, import_runtime, padded
 from minbert.predict.predictor import Backend, Predictor
 from minbert.predict.torch_backend import load_predictor
 from minbert.review.threshold import say_reviews, with_threshold
@@ -73,7 +73,8 @@ def export_onnx(
             f"int8 changes confidences, so the threshold for the target precision of {quoted(promised)} must "
             "be fitted again on labelled rows. Leave out --unchecked, or --int8."
         )
-    for module in ("onnx", "onnxscript", "onnxruntime"):
+    import_runtime("export")
+    for module in ("onnx", "onnxscript"):
         import_extra(module, "export")
     known = known or ModelRows.of(folder)
     rows = {} if unchecked else _rows_to_check(known, dev, list(spec.tasks), encoding)

@@ -4,13 +4,14 @@ import os
 from collections.abc import Mapping
 from itertools import chain
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from minbert.errors import MinbertError, import_extra
 from minbert.predict.predictor import Predictor
-from minbert.runtime.cpus import cpu_quota
+from minbert.runtime.cpus import cpu_limit
 from minbert.store.model import EMBEDDING, ModelSpec
 from minbert.store.stored import GRAPH_FILE, SPEC_FILE, head_graphs, read_spec, read_tokenizer
 from minbert.tasks.kind import Outputs
@@ -85,10 +86,19 @@ class OnnxBackend:
         return outputs
 
 
+def import_runtime(extra: str = "onnx") -> ModuleType:
+    """ONNX Runtime with its telemetry off. By default it reports to Microsoft, from the moment it starts."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    runtime = import_extra("onnxruntime", extra)
+    runtime.disable_telemetry_events()  # for older versions, and for a program that started it first
+    return runtime
+
+
 def _session(graph: Path) -> Any:
-    runtime = import_extra("onnxruntime", "onnx")
+    runtime = import_runtime()
     options, threads = runtime.SessionOptions(), os.environ.get("OMP_NUM_THREADS", "")
-    options.intra_op_num_threads = int(threads) if threads.isdecimal() else _threads_within_quota()
+    # With 0 it pins a thread to each physical core, whichever cores this process was given.
+    options.intra_op_num_threads = int(threads) if threads.isdecimal() else cpu_limit() or 0
     if graph.name.startswith("head"):  # too small for threads of its own
         options.intra_op_num_threads = 1
     # A server needs the cores between runs.
@@ -118,11 +128,6 @@ def _cuts(lengths: list[int]) -> list[int]:
             cuts.append(i)
             padding = 0
     return cuts[1:]
-
-
-def _threads_within_quota() -> int:
-    quota = cpu_quota()
-    return quota if quota and quota < (os.cpu_count() or 1) else 0  # 0: one a physical core
 
 
 def load_export(folder: Path, device: str = "auto", precision: str | None = None) -> Predictor:

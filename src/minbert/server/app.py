@@ -1,6 +1,6 @@
 """The routes."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from importlib.resources import files
@@ -20,6 +20,7 @@ from minbert.predict.predictor import Predictor
 from minbert.server import embeddings
 from minbert.server.batcher import Batcher, Overloaded
 from minbert.server.docs import docs_page
+from minbert.server.hosts import KnownHosts
 from minbert.server.metrics import Counted, Metrics
 from minbert.server.requests import Question, Reply, as_query, read_question
 from minbert.store.model import EMBEDDING, TaskSpec
@@ -34,13 +35,18 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
 }
 
 
-def make_app(predictor: Predictor, capacity: int, api_key: str | None = None) -> FastAPI:
+def make_app(
+    predictor: Predictor, capacity: int, api_key: str | None = None, hosts: Collection[str] | None = ()
+) -> FastAPI:
+    """It answers to `hosts`, besides localhost and addresses. With None it answers to any name."""
     app = FastAPI(title="minbert", version=version("minbert"), docs_url=None, redoc_url=None)
     spec = predictor.spec
     metrics = Metrics(spec)
     batcher = Batcher(predictor, capacity, metrics.batches.observe)
     metrics.queue.set_function(lambda: batcher.load)
-    app.add_middleware(Counted, metrics=metrics)
+    if hosts is not None:
+        app.add_middleware(KnownHosts, names=hosts)
+    app.add_middleware(Counted, metrics=metrics, paths=("/predict", embeddings.PATH))
     app.exception_handler(AnyHTTPException)(embeddings.refusal)
     guarded = APIRouter(dependencies=[_key_check(api_key)] if api_key else [])
     page = files("minbert.server").joinpath("page.html").read_text(encoding="utf-8")

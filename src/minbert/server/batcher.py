@@ -122,4 +122,5 @@ class Batcher:
         if task != EMBEDDING:
             return answers_from(self.predictor, task, query.inputs[task], result, query.detail)
         counts = tokens_read(self.predictor.spec, self.predictor.tokenizer, query.inputs[task])
-        return [{"vector": own, "tokens": n} for own, n in zip(result.outputs[task], counts, strict=True)]
+        rows = zip(result.outputs[task], counts, result.is_cut[task].tolist(), strict=True)
+        return [{"vector": vector, "tokens": tokens, "cut": is_cut} for vector, tokens, is_cut in rows]

@@ -34,17 +34,21 @@ class EmbeddingRequest(BaseModel):
         return Query({EMBEDDING: [(text,) for text in texts]}, PLAIN)
 
     def reply(self, answers: list[Answer]) -> dict[str, Any]:
-        if self.encoding_format == "base64":
-            vectors = [b64encode(answer["vector"].astype("<f4").tobytes()).decode() for answer in answers]
-        else:
-            vectors = [answer["vector"].tolist() for answer in answers]
         tokens = sum(answer["tokens"] for answer in answers)
         return {
             "object": "list",
-            "data": [{"object": "embedding", "index": i, "embedding": own} for i, own in enumerate(vectors)],
+            "data": [self._item(index, answer) for index, answer in enumerate(answers)],
             "model": self.model,
             "usage": {"prompt_tokens": tokens, "total_tokens": tokens},
         }
+
+    def _item(self, index: int, answer: Answer) -> dict[str, Any]:
+        vector = answer["vector"].astype("<f4")
+        encoded = (
+            b64encode(vector.tobytes()).decode() if self.encoding_format == "base64" else vector.tolist()
+        )
+        item = {"object": "embedding", "index": index, "embedding": encoded}
+        return item | {"cut": True} if answer["cut"] else item
 
 
 async def read_embedding_request(request: Request, spec: ModelSpec) -> EmbeddingRequest:

@@ -1,6 +1,7 @@
 """What the server counts, for Prometheus."""
 
 import time
+from collections.abc import Collection
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -15,16 +16,19 @@ LATEST_INPUTS = 200  # of a task, that are judged as one batch
 
 class Metrics:
     def __init__(self, spec: ModelSpec) -> None:
-        self.registry = own = CollectorRegistry()
-        ProcessCollector(registry=own)
-        self.requests = Counter("minbert_requests", "Requests to /predict.", ["status"], registry=own)
-        self.seconds = Histogram("minbert_request_seconds", "Time to answer /predict.", registry=own)
-        self.predictions = Counter("minbert_predictions", "Inputs answered.", ["task"], registry=own)
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        self.requests = Counter("minbert_requests", "Requests to the model.", ["status"], registry=registry)
+        self.seconds = Histogram("minbert_request_seconds", "Time to answer one.", registry=registry)
+        self.predictions = Counter("minbert_predictions", "Inputs answered.", ["task"], registry=registry)
+        self._cut = Counter("minbert_cut_inputs", "Inputs that lost their end.", ["task"], registry=registry)
         sizes = [2**power for power in range(11)]
-        self.batches = Histogram("minbert_batch_rows", "Inputs in one batch.", buckets=sizes, registry=own)
-        self.queue = Gauge("minbert_queue_rows", "Inputs accepted and not yet answered.", registry=own)
+        self.batches = Histogram(
+            "minbert_batch_rows", "Inputs in one batch.", buckets=sizes, registry=registry
+        )
+        self.queue = Gauge("minbert_queue_rows", "Inputs accepted and not yet answered.", registry=registry)
         self._drifts = drifts(spec, spec.tasks, LATEST_INPUTS)
-        shown = own if spec.reviews else None  # a model with no target precision has none of these
+        shown = registry if spec.reviews else None  # a model with no target precision has none of these
         self._reviews = Counter("minbert_reviews", "Answers for review.", ["task", "reason"], registry=shown)
         self._novel = Gauge("minbert_novel_share", "Of the latest inputs.", ["task"], registry=shown)
         self._unlike = Gauge(
@@ -34,6 +38,8 @@ class Metrics:
     def answered(self, task: str, answers: list[Answer]) -> None:
         self.predictions.labels(task).inc(len(answers))
         for answer in answers:
+            if answer.get("cut"):
+                self._cut.labels(task).inc()
             if answer.get("review"):
                 self._reviews.labels(task, answer["review_reason"]).inc()
         if drift := self._drifts.get(task):
@@ -46,13 +52,13 @@ class Metrics:
 
 
 class Counted:
-    """Middleware that counts and times /predict."""
+    """Middleware that counts and times the requests to some paths."""
 
-    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
-        self.app, self.metrics = app, metrics
+    def __init__(self, app: ASGIApp, metrics: Metrics, paths: Collection[str]) -> None:
+        self.app, self.metrics, self.paths = app, metrics, paths
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("path") != "/predict":
+        if scope.get("path") not in self.paths:
             return await self.app(scope, receive, send)
         started, status = time.perf_counter(), 500
 

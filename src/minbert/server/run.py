@@ -3,6 +3,7 @@
 import ipaddress
 import os
 import socket
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -18,7 +19,15 @@ KEY_VARIABLE = "MINBERT_API_KEY"
 SECONDS_TO_FINISH = 120  # after SIGTERM; a client that never ends its request must not hold the server up
 
 
-def serve(folder: Path, host: str, port: int, queue: int, device: str, precision: Precision | None) -> None:
+def serve(
+    folder: Path,
+    host: str,
+    port: int,
+    queue: int,
+    device: str,
+    precision: Precision | None,
+    allowed_hosts: Collection[str] = (),
+) -> None:
     uvicorn, routes = import_extra("uvicorn", "serve"), import_extra("minbert.server.app", "serve")
     key = os.environ.get(KEY_VARIABLE)
     if key is not None and not key.strip():
@@ -28,15 +37,18 @@ def serve(folder: Path, host: str, port: int, queue: int, device: str, precision
     # the cores. This thread's end with it, which leaves those of the batcher's.
     with ThreadPoolExecutor(1) as passing:
         predictor = passing.submit(_warm_predictor, folder, device, precision).result()
-    config = uvicorn.Config(
-        routes.make_app(predictor, queue, key and key.strip()),
-        log_level="warning",
-        access_log=False,
-        timeout_graceful_shutdown=SECONDS_TO_FINISH,
-    )
     with _listening(host, port) as listener:
         address, port = listener.getsockname()[:2]
-        if not key and not ipaddress.ip_address(address).is_loopback:
+        is_local = ipaddress.ip_address(address).is_loopback
+        # Other machines may know this one by any name, unless the names are given.
+        hosts = [host, *allowed_hosts] if is_local or allowed_hosts else None
+        config = uvicorn.Config(
+            routes.make_app(predictor, queue, key and key.strip(), hosts),
+            log_level="warning",
+            access_log=False,
+            timeout_graceful_shutdown=SECONDS_TO_FINISH,
+        )
+        if not key and not is_local:
             warn(
                 f"Anyone who can reach this machine can use the model. To ask for a key, set {KEY_VARIABLE}."
             )

@@ -153,9 +153,12 @@ def first_problem(error: ValidationError) -> str:
 
 def _refuse_links(folder: Path) -> None:
     """A stranger's model must not lead to other files of this machine."""
-    homes = [own := folder.resolve()]
-    if own.parent.name == "snapshots":  # the Hub's cache links to its own blobs
-        homes.append(own.parent.with_name("blobs"))
+    homes = [real := folder.resolve()]
+    # The Hub's cache links to CACHE/models--NAME/blobs, and newer ones link on from there to CACHE/blobs.
+    for repository in (above.parent for above in real.parents if above.name == "snapshots"):
+        homes.append(repository / "blobs")
+        if repository.name.startswith("models--"):
+            homes.append(repository.with_name("blobs"))
     for path in filter(Path.is_symlink, model_files(folder)):
         if not any(Path(os.path.realpath(path)).is_relative_to(home) for home in homes):
             raise MinbertError(
