@@ -164,8 +164,7 @@ def _toml_fix(text: str, error: str) -> str:
 
 
 def _extended(tree: Tree, folder: Path, seen: tuple[Path, ...]) -> Tree:
-    if release_1.is_stored_config(tree):
-        tree = tree | {"train": release_1.TRAIN | tree["train"]}
+    tree = release_1.with_implied_keys(tree)
     if "extends" not in tree:
         return tree
     path = _locate(str(tree.pop("extends")), folder).resolve()

@@ -7,14 +7,18 @@ from typing import Any
 
 from minbert.config.schema import Config
 
-TRAIN = {"tune": "encoder", "split": "position", "folds": 1, "keep": "best"}
+TRAIN_1_1 = {"near_copies": False}  # as 1.1.0 also did
+TRAIN = {"tune": "encoder", "split": "position", "folds": 1, "keep": "best"} | TRAIN_1_1
 # Training writes every one of these into a model's config.toml. A person does not.
 _ALWAYS_STORED = {"only", "pass_tokens", "betas", "eps", "keep_leaks", "tensorboard", "stages", "weighting"}
 
 
-def is_stored_config(tree: dict[str, Any]) -> bool:
+def with_implied_keys(tree: dict[str, Any]) -> dict[str, Any]:
+    """A model's stored config, with what its release did where it had no key. Others are left as they are."""
     train = tree.get("train")
-    return isinstance(train, dict) and train.keys() >= _ALWAYS_STORED and "tune" not in train
+    if not isinstance(train, dict) or not train.keys() >= _ALWAYS_STORED:
+        return tree
+    return tree | {"train": (TRAIN_1_1 if "tune" in train else TRAIN) | train}
 
 
 def with_its_defaults(config: Config) -> Config:

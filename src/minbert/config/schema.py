@@ -298,6 +298,7 @@ class TrainConfig(Settings):
     dropout: Share | None = None
     freeze_layers: NonNegativeInt | None = None
     freeze_embeddings: bool = True
+    near_copies: bool = True
     keep_leaks: bool = False
     evaluations: PositiveInt = 4
     keep: Literal["clear_best", "best"] = "clear_best"

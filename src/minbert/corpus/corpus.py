@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from minbert.config import Config, Source, TaskConfig
 from minbert.config.schema import CONTEXT_KEYS
-from minbert.corpus.leaks import Leak, find_leaks, held_out_keys, without_leaks
+from minbert.corpus.leaks import Leak, LeakGuard
 from minbert.data import positional_split
 from minbert.data.examples import Examples, read_examples
+from minbert.data.groups import groups_of
 from minbert.data.repeats import NO_KEYS, Keys
 from minbert.data.splits import Classes, Splitter
 from minbert.errors import MinbertError
@@ -29,6 +30,7 @@ FOLDS = 5
 FEWEST_UNSEEN_ROWS = 10
 
 Folds = dict[str, NDArray[np.int64]]  # for each task, each training row's fold
+Groups = Mapping[str, NDArray[np.int64]]  # and its group, whose number means the same in every task
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,14 @@ class Corpus:
     tasks: dict[str, TaskData]
     leaks: list[Leak]  # dropped from training, unless train.keep_leaks
     folds: Folds = field(default_factory=dict)  # empty unless the run is cross-validated
+    near_copies: bool = True  # train.near_copies
+
+    @cached_property
+    def groups(self) -> Groups:
+        """Of the labelled tasks. The rows of a group are left out together."""
+        tasks = self.labelled
+        rows = _comparable([task.config for task in tasks.values()], [task.train for task in tasks.values()])
+        return dict(zip(tasks, groups_of(rows, self.near_copies), strict=True)) if tasks else {}
 
     @property
     def labelled(self) -> dict[str, TaskData]:
@@ -103,10 +113,10 @@ def read_corpus(config: Config, seen: Keys = NO_KEYS, rows: Mapping[str, Splits]
     fold_count = _fold_count(config, train, without_dev)
     own_splits = without_dev if fold_count == 1 else []
     dev |= _split_off(config, train, own_splits, OWN_DEV_ROWS, seen, config.train.dev_share)
-    held_out = held_out_keys(dev, test, own_splits)
-    leaks = [leak for name in config.trained_tasks for leak in find_leaks(name, train[name], held_out)]
+    guard = LeakGuard(train, dev, test, own_splits, config.train.near_copies)
+    leaks = [leak for name in config.trained_tasks for leak in guard.leaks(name)]
     if not config.train.keep_leaks:
-        train = {name: without_leaks(rows, held_out) for name, rows in train.items()}
+        train = {name: guard.without_leaks(name) for name in train}
     kinds = {name: _learn(name, task, train[name]) for name, task in config.tasks.items()}
     if unscored := [name for name in own_splits if not dev[name]]:
         raise _too_few_rows(unscored[0])
@@ -125,13 +135,14 @@ def read_corpus(config: Config, seen: Keys = NO_KEYS, rows: Mapping[str, Splits]
         )
         for name, task in config.trained_tasks.items()
     }
-    corpus = Corpus(tasks, leaks)
+    corpus = Corpus(tasks, leaks, near_copies=config.train.near_copies)
     if fold_count == 1 or not corpus.labelled:
         return corpus
-    folds = assign_folds(corpus.labelled, fold_count, config.train.seed_of_splits, seen)
+    folds = assign_folds(corpus.labelled, fold_count, config.train.seed_of_splits, seen, corpus.groups)
     if unscored := [name for name in folds if not _can_be_cross_validated(tasks[name], folds[name])]:
         raise _too_few_rows(unscored[0])
-    return replace(corpus, folds=folds)
+    corpus.folds.update(folds)
+    return corpus
 
 
 def _with_extras(task: TaskData) -> TaskData:
@@ -141,10 +152,15 @@ def _with_extras(task: TaskData) -> TaskData:
     return replace(task, extras=extras)
 
 
-def assign_folds(tasks: Mapping[str, TaskData], count: int, seed: int, seen: Keys) -> Folds:
+def assign_folds(
+    tasks: Mapping[str, TaskData], count: int, seed: int, seen: Keys, groups: Groups | None = None
+) -> Folds:
     rows = _comparable([task.config for task in tasks.values()], [task.train for task in tasks.values()])
     classes = _classes([task.config for task in tasks.values()], rows)
-    return dict(zip(tasks, Splitter(rows, classes, seed, _barred(rows, seen)).folds(count), strict=True))
+    splitter = Splitter(
+        rows, classes, seed, _barred(rows, seen), [groups[n] for n in tasks] if groups else ()
+    )
+    return dict(zip(tasks, splitter.folds(count), strict=True))
 
 
 def _fold_count(config: Config, train: Mapping[str, Examples], without_dev: Sequence[str]) -> int:
@@ -172,7 +188,8 @@ def _can_be_cross_validated(task: TaskData, folds: NDArray[np.int64]) -> bool:
 def _too_few_rows(name: str) -> MinbertError:
     return MinbertError(
         f'The task "{name}" has too few different rows of each class to set any aside for dev. '
-        "Check that its label column is right, add rows, or give a dev file."
+        "Copies of a text, and rows of one group, count as one. Check that its label and group columns are "
+        "right, add rows, or give a dev file."
     )
 
 
@@ -206,7 +223,8 @@ def _split_off(
         masks = positional_split.hold_out(rows, classes, most=most, seed=seed)
     else:
         shares = [share or min(HELD_OUT_SHARE, most / len(own)) for own in rows]
-        masks = Splitter(rows, classes, seed, _barred(rows, seen)).hold_out(shares)
+        groups = groups_of(rows, config.train.near_copies)
+        masks = Splitter(rows, classes, seed, _barred(rows, seen), groups).hold_out(shares)
     taken = {}
     for name, mask in zip(names, masks, strict=True):
         taken[name], train[name] = train[name].take(mask), train[name].take(~mask)

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from minbert.data.examples import Examples
-from minbert.data.splits import Classes, groups_of
+from minbert.data.groups import groups_of
+from minbert.data.splits import Classes
 
 
 def hold_out(tasks: Sequence[Examples], classes: Classes, *, most: int, seed: int) -> list[NDArray[np.bool_]]:
@@ -28,7 +29,7 @@ def hold_out(tasks: Sequence[Examples], classes: Classes, *, most: int, seed: in
 
 def _a_tenth(tasks: Sequence[Examples], classes: Classes, most: int, seed: int) -> list[NDArray[np.bool_]]:
     """Up to `most` rows of each task. No class loses more than half of its rows."""
-    groups = groups_of(tasks)
+    groups = groups_of(tasks, near_copies=False)
     order = np.random.default_rng(seed).permutation(max(int(g.max()) for g in groups) + 1)
     members = [np.argsort(g, kind="stable") for g in groups]
     ranked = [g[rows] for g, rows in zip(groups, members, strict=True)]

@@ -1,7 +1,7 @@
 """Which rows are held out. That follows from their content, so sorting or editing a file moves few of them.
 
-A table's row and all its repeats are one group, which falls on one side in every task. Classes take their
-turn from the rarest up (Sechidis et al. 2011), so that each is on both sides.
+A group of rows falls on one side in every task. Classes take their turn from the rarest up (Sechidis et al.
+2011), so that each is on both sides.
 """
 
 from collections import Counter, defaultdict
@@ -11,35 +11,38 @@ import numpy as np
 from numpy.typing import NDArray
 
 from minbert.data.examples import Examples
+from minbert.data.groups import groups_of
+from minbert.data.near_copies import Numbers
 from minbert.data.repeats import Keys
 
 Classes = Sequence[Sequence[Iterable[Hashable]]]  # of each row of each task
 Stratum = tuple[int, Hashable]  # a task, and one of its classes or None
 NO_FOLD = -1  # always trained on
+FEWEST_FAIR_ROWS = 20
 
 
-def groups_of(tasks: Sequence[Examples]) -> list[NDArray[np.int64]]:
-    """Each row's group: rows are joined by being the same row of a table, or repeats of each other."""
-    from scipy.sparse import coo_array, csgraph  # slow to import, and most commands never split
-
-    tables: dict[object, int] = {}
-    rows = np.unique(np.concatenate([task.row_ids(tables) for task in tasks]), return_inverse=True)[1]
-    keys = np.unique(np.concatenate([task.keys for task in tasks]), return_inverse=True)[1]
-    keys += rows.max() + 1  # rows come first, so that the groups are numbered in the order of the rows
-    links = coo_array((np.ones(len(rows), bool), (rows, keys)), shape=(keys.max() + 1,) * 2)
-    group = csgraph.connected_components(links, directed=False)[1][rows]
-    return np.split(group, np.cumsum([len(task) for task in tasks])[:-1])
+def fair_rows(rows: Examples) -> NDArray[np.bool_]:
+    """Those that a score may rest on. With too few fair ones, the hard ones have to do."""
+    return rows.is_fair if rows.is_fair.sum() >= FEWEST_FAIR_ROWS else np.ones(len(rows), bool)
 
 
 class Splitter:
-    def __init__(self, tasks: Sequence[Examples], classes: Classes, seed: int, barred: Keys) -> None:
-        """Rows with a key in `barred` are never held out."""
-        self.groups = groups_of(tasks)
+    def __init__(
+        self,
+        tasks: Sequence[Examples],
+        classes: Classes,
+        seed: int,
+        barred: Keys,
+        groups: Sequence[Numbers] = (),
+    ) -> None:
+        """A group is never held out if it has a key in `barred`, or if all its rows were chosen as hard."""
+        self.groups = groups or groups_of(tasks)
         self.sizes: Counter[Stratum] = Counter()
         self.strata_of: dict[int, list[Stratum]] = defaultdict(list)  # a group's, once for each of its rows
         self.queues: dict[Stratum, list[int]] = defaultdict(list)  # the groups that may be held out, in order
         group, keys = np.concatenate(self.groups), np.concatenate([task.keys for task in tasks])
-        is_barred = np.isin(group, group[np.isin(keys, barred)]).tolist()
+        is_fair = np.concatenate([fair_rows(task) for task in tasks])
+        is_barred = (np.isin(group, group[np.isin(keys, barred)]) | ~is_fair).tolist()
         strata = [
             [(task, c) for c in row] or [(task, None)] for task, own in enumerate(classes) for row in own
         ]

@@ -32,11 +32,16 @@ _OUR_FILE = re.compile(r"(lock|run\.json|saved|(state|best-\d+)\.safetensors)(\.
 class Claim(NamedTuple):
     finished: bool = False
     resumes: bool = False
-    follows_release_1: bool = False
+    saved: Mapping[str, Any] | None = None  # the settings that the run began with
 
     def applied_to(self, config: Config) -> Config:
         """A run goes on under the defaults that it began with."""
-        return release_1.with_its_defaults(config) if self.follows_release_1 else config
+        if self.saved is None:
+            return config
+        if follows_release_1(self.saved):
+            return release_1.with_its_defaults(config)
+        began = {key: self.saved.get(f"train.{key}", value) for key, value in release_1.TRAIN_1_1.items()}
+        return config.with_train(**{k: v for k, v in began.items() if k not in config.train.model_fields_set})
 
 
 class RunFolder:
@@ -52,9 +57,7 @@ class RunFolder:
                 raise MinbertError(f"{self.path} already holds a model. Choose another --out, or delete it.")
             if (self.path / CONFIG_FILE).is_file():
                 saved = settings_of(read_draft(self.path / CONFIG_FILE).validate())
-                self._refuse_changes(
-                    saved, Claim(follows_release_1=follows_release_1(saved)).applied_to(config)
-                )
+                self._refuse_changes(saved, Claim(saved=saved).applied_to(config))
             if self._saved_run():  # it was killed while tidying up
                 self._remove_checkpoint()
             return Claim(finished=True)
@@ -77,7 +80,7 @@ class RunFolder:
             raise MinbertError(
                 f"{self.path} holds an unfinished run. Go on with --resume, or choose another --out."
             )
-        return Claim(resumes=True, follows_release_1=follows_release_1(self._run_to_resume()["settings"]))
+        return Claim(resumes=True, saved=self._run_to_resume()["settings"])
 
     def begin(self, config: Config, data: Mapping[str, str]) -> None:
         """Record what is being trained, or check it against the record if there is a checkpoint."""

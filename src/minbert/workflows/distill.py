@@ -27,7 +27,17 @@ from minbert.workflows.unlabelled import Unlabelled, with_unlabelled
 MOST_OUTPUTS = 2**29  # rows times classes, which is 2 GB
 FEWEST_EPOCHS = 3  # over the unlabelled rows too
 # The rest of [train] was chosen for the teacher.
-_KEPT = {"seed", "split", "split_seed", "dev_share", "keep", "keep_leaks", "max_length", "long_texts"}
+_KEPT = {
+    "seed",
+    "split",
+    "split_seed",
+    "dev_share",
+    "keep",
+    "near_copies",
+    "keep_leaks",
+    "max_length",
+    "long_texts",
+}
 
 
 def distillation(
