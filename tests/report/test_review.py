@@ -15,8 +15,8 @@ def marked(quote):
 def test_the_report_says_what_share_is_answered_or_that_none_can_be(reviewed):
     model = minbert.load(reviewed)
     page, share = model.report().html, model.summary["review"]["mood"]["threshold"]["answered"]
-    assert re.search(f'"target">mood: For a precision of 90%[^<]* {share:.0%} of 41 held-out rows', page)
-    assert '"target missed">pets: The data cannot support a precision of 99%' in page
+    assert re.search(f'"callout">mood: For a precision of 90%[^<]* {share:.0%} of 41 held-out rows', page)
+    assert '"callout warning">pets: The data cannot support a precision of 99%' in page
 
 
 def test_other_rows_show_what_predict_does_and_mistakes_show_their_words(reviewed):
@@ -24,7 +24,9 @@ def test_other_rows_show_what_predict_does_and_mistakes_show_their_words(reviewe
     rows += [{"text": "a awful cat is on it", "mood": "glad"}, {"text": STRAYS[0], "mood": "calm"}]
     page = model.report(dev={"mood": rows}).html
     answered = sum(not own["review"] for own in model.predict([row["text"] for row in rows], "mood"))
-    assert f'Answered</td><td dir="auto">{answered}<' in page and "Review: unlike the training rows" in page
+    assert (
+        re.search(f"Answered</td><td[^>]*>{answered}<", page) and "Review: unlike the training rows" in page
+    )
     assert "a <mark>awful</mark> " in page
 
 

@@ -55,7 +55,7 @@ def compare(
     `rename` says which classes are the same. One config is trained `seeds` times together and alone, and
     `out` is the folder for those runs.
     """
-    from minbert.report.page import require_page_name
+    from minbert.report.rendering import require_page_name
 
     if odd := [own for own in what if not isinstance(own, Model | str | os.PathLike | Mapping)]:
         raise MinbertError(

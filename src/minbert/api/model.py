@@ -247,7 +247,8 @@ class Model(Shown):
     @checks_arguments
     def report(self, out: OptionalLocation = None, *, dev: Tables = None, encoding: Name = None) -> "Report":
         """The page on how far to trust the model. `dev` gives tasks other labelled rows, and `out` a file."""
-        from minbert.report.page import read_history, require_page_name
+        from minbert.report.page import read_history
+        from minbert.report.rendering import require_page_name
         from minbert.report.rescore import Report, rescored_page
 
         path = None if out is None else require_room_for_page(require_page_name(as_path(out)))

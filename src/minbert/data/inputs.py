@@ -63,6 +63,10 @@ def _extra_text(cell: Cell) -> str:
     return f"{text}0" if isinstance(cell, float) and text[-4:-3] == "." and "e" not in text else text
 
 
+def has_text(row: Sequence[str]) -> bool:
+    return any(text.strip() for text in row)
+
+
 def extras_of(row: Sequence[str]) -> tuple[str, ...]:
     return row.extras if isinstance(row, WithExtras) else ()
 

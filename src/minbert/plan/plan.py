@@ -10,6 +10,7 @@ import torch
 
 from minbert.config import Config
 from minbert.corpus.corpus import Corpus, Splits, TaskData, read_corpus, sources_of
+from minbert.data.inputs import has_text
 from minbert.data.repeats import NO_KEYS, Keys
 from minbert.encoders.published import Published
 from minbert.errors import MinbertError, import_extra
@@ -187,6 +188,7 @@ def _task_spec(task: TaskData) -> TaskSpec:
         head=config.head,
         branch=config.branch,
         extras=task.extras,
+        learned_blanks=not all(map(has_text, task.train.texts)),
     )
 
 

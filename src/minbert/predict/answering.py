@@ -15,13 +15,17 @@ from minbert.text.tokenizer import Texts
 def answers_from(
     predictor: Predictor, task: str, rows: Sequence[Texts], result: Result, detail: Detail
 ) -> list[Answer]:
-    """`result` is of these rows, from a run `with_novelty`."""
-    own, outputs = predictor.spec.tasks[task], result.outputs[task]
-    answers = own.labels.quoting(own.labels.predictions(outputs, detail), rows)
-    if own.review:
+    """`result` is of these rows, from a run `with_novelty`. An answer with no label holds None."""
+    task_spec, outputs = predictor.spec.tasks[task], result.outputs[task]
+    answers = task_spec.labels.quoting(task_spec.labels.predictions(outputs, detail), rows)
+    answers = [
+        answer if task_spec.answers(row) else dict.fromkeys(answer)
+        for answer, row in zip(answers, rows, strict=True)
+    ]
+    if task_spec.review:
         for answer, novelty in zip(answers, result.novelty[task].tolist(), strict=True):
-            answer |= review.marks(own.review, answer["confidence"], novelty)
-    if "explanation" in _asked_for(own, detail):
+            answer |= review.marks(task_spec.review, answer["confidence"], novelty)
+    if "explanation" in _asked_for(task_spec, detail):
         for answer, words in zip(answers, explanations(predictor, task, rows, outputs), strict=True):
             answer["explanation"] = words
     for answer, is_cut in zip(answers, result.is_cut[task].tolist(), strict=True):

@@ -13,7 +13,6 @@ from minbert.predict.predictor import WINDOW_ROWS, Predictor
 from minbert.runtime.console import counted, progress_bar, say
 from minbert.store.model import ModelSpec
 from minbert.tables import Cell, Row, Table
-from minbert.tables.cells import is_blank
 from minbert.tasks.detail import Answer, Detail, cells
 
 WINDOW_CHARACTERS = 4_000_000  # long texts fill a window before its rows do
@@ -47,24 +46,22 @@ class Answers:
     def windows(self, *, show_bar: bool = True) -> Generator[list[tuple[Row, list[Cell]]], None, None]:
         """Every row in order with its added cells, as many at a time as memory should hold."""
         answering = Answering(self.predictor, self.places, self.detail)
-        tasks, blank, first_cut = self.predictor.spec.tasks, 0, None
-        read = {place for task, own in self.places.items() for place in own[: len(tasks[task].text)]}
+        blank, first_cut = 0, None
         with progress_bar("Predicting", None, show_bar) as advance:
             for rows in _windows(self.table, EXPLAINED_ROWS if self.detail.explain else WINDOW_ROWS):
-                blank += sum(all(is_blank(row.cells[i]) for i in read) for row in rows)
                 inputs = {task: self.inputs(task, rows) for task in self.places}
                 by_task = answering.answer(inputs, lambda done: advance(done / len(self.places))).values()
-                cut = (
-                    row for row, *own in zip(rows, *by_task, strict=True) if any(a.get("cut") for a in own)
-                )
+                answered = list(zip(rows, zip(*by_task, strict=True), strict=True))
+                blank += sum(any(a["prediction"] is None for a in answers) for _, answers in answered)
+                cut = (row for row, answers in answered if any(a.get("cut") for a in answers))
                 first_cut = first_cut or next(cut, None)
                 yield [
                     (row, list(chain.from_iterable(map(self.cells, self.places, answers))))
-                    for row, *answers in zip(rows, *by_task, strict=True)
+                    for row, answers in answered
                 ]
         if blank:
             how_many = counted(blank, "row has", "rows have")
-            say(f"{self.table.name}: {how_many} no text, so the answers there mean nothing.")
+            say(f"{self.table.name}: {how_many} no text, and so no label.")
         for note in self.table.notes:
             say(note)
         answering.say_marked()
@@ -74,12 +71,15 @@ class Answers:
         )
 
     def cells(self, task: str, answer: Answer) -> list[Cell]:
-        return list(cells(answer, self.detail, self.predictor.spec.tasks[task].labels.cells))
+        kind = self.predictor.spec.kinds[task]
+        blanks = [None] * len(kind.columns(self.detail)) if answer["prediction"] is None else []
+        filled = {field: value for field, value in answer.items() if value is not None}
+        return [*blanks, *cells(filled, self.detail, kind.cells)]
 
     def inputs(self, task: str, rows: Sequence[Row]) -> list[Texts]:
-        own, places = self.predictor.spec.tasks[task], self.places[task]
-        inputs = [as_input([row.cells[i] for i in places], len(own.text)) for row in rows]
-        own.extras.require_numbers(inputs, lambda row: self.table.place(rows[row].line))
+        task_spec, places = self.predictor.spec.tasks[task], self.places[task]
+        inputs = [as_input([row.cells[i] for i in places], len(task_spec.text)) for row in rows]
+        task_spec.extras.require_numbers(inputs, lambda row: self.table.place(rows[row].line))
         return inputs
 
 
@@ -116,7 +116,7 @@ def locate(
         raise MinbertError(f"{next(iter(errors.values()))} Name the text's column with {option}.")
     if errors:
         say(f"Leaving out {quoted(errors)}: {table.name} lacks the text columns.")
-    return {name: [*own, *extra_places(table, spec.extras(name).names)] for name, own in found.items()}
+    return {name: [*texts, *extra_places(table, spec.extras(name).names)] for name, texts in found.items()}
 
 
 def _windows(table: Table, most_rows: int = WINDOW_ROWS) -> Iterator[list[Row]]:

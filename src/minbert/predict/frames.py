@@ -64,9 +64,13 @@ def _series(
 ) -> nw.Series[Any]:
     """`types` are those that a value, or an item of a list, can have."""
     backend, is_mixed = frame.implementation, len(types) > 1
-    if backend.is_pandas_like() and (is_mixed or are_lists):
+    lacks_a_blank = None in values and types != {float}  # pandas' plain types have one only for floats
+    if backend.is_pandas_like() and (is_mixed or are_lists or lacks_a_blank):
         return nw.new_series(name, values, nw.Object(), backend=backend)
     if is_mixed:  # such as the classes 1 and "other": as in Parquet, only text can hold both
-        values = [list(map(cell_text, value)) if are_lists else cell_text(value) for value in values]
+        values = [
+            None if value is None else list(map(cell_text, value)) if are_lists else cell_text(value)
+            for value in values
+        ]
     dtype = nw.String() if is_mixed else _TYPES[next(iter(types))]
     return nw.new_series(name, values, nw.List(dtype) if are_lists else dtype, backend=backend)

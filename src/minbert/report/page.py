@@ -12,7 +12,6 @@ from minbert.report import measures, plots
 from minbert.report.listing import Listing, verdicts
 from minbert.report.quotes import Quote, quotes
 from minbert.report.rendering import render
-from minbert.report.rendering import require_page_name as require_page_name
 from minbert.report.review import outcomes
 from minbert.report.sections import SECTIONS, Section
 from minbert.report.span_section import span_section
@@ -34,12 +33,6 @@ def read_history(folder: Path) -> tuple[Record, list[Record]]:
         raise MinbertError(
             f"A report needs the {SUMMARY_FILE} and {METRICS_FILE} that training left in {folder} ({error})."
         ) from error
-
-
-def require_page_name(out: Path) -> Path:
-    if out.suffix.lower() not in (".html", ".htm"):
-        raise MinbertError(f"This writes a web page, so --out must end in .html, and {out} does not.")
-    return out
 
 
 def report_page(

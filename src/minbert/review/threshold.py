@@ -16,13 +16,17 @@ from minbert.tasks.detail import Answer
 from minbert.tasks.kind import Kind, Outputs
 
 FIELDS = ("review", "review_reason", "novelty")
-REASONS = UNLIKE, DOUBTFUL, UNSUPPORTED = "unlike the training rows", "low confidence", "target not supported"
+UNLIKE, DOUBTFUL, UNSUPPORTED = "unlike the training rows", "low confidence", "target not supported"
+NO_TEXT = "no text"
+REASONS = UNLIKE, DOUBTFUL, UNSUPPORTED, NO_TEXT
 
 
-def marks(review: Review, confidence: float, novelty: float) -> Answer:
-    """The fields that an answer gains."""
+def marks(review: Review, confidence: float | None, novelty: float) -> Answer:
+    """The fields that an answer gains. A row without a text has no confidence."""
     novelty = round(novelty, 6)
-    if review.centres and novelty > NOVEL:
+    if confidence is None:
+        reason = NO_TEXT
+    elif review.centres and novelty > NOVEL:
         reason = UNLIKE
     elif review.threshold is None:
         reason = UNSUPPORTED

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from minbert.config.schema import Branch, Column, HeadConfig, LongTexts, Precision, Settings
-from minbert.data.inputs import Texts
+from minbert.data.inputs import Texts, has_text
 from minbert.errors import MinbertError, quoted
 from minbert.store.encoder import EncoderShape, Vectors
 from minbert.store.review import Review
@@ -30,6 +30,11 @@ class TaskSpec(Settings):
     branch: Branch | None = None
     review: Review | None = None
     extras: Extras = NO_EXTRAS
+    learned_blanks: bool = False  # whether training had labelled rows without a text
+
+    def answers(self, row: Texts) -> bool:
+        """A row without a text gets no label, unless training showed what such rows get. It has no spans."""
+        return has_text(row) or self.learned_blanks or self.labels.tags_tokens
 
     @property
     def columns(self) -> list[Column]:

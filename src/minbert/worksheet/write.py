@@ -133,6 +133,9 @@ class Worksheet:
                 candidates.pass_over(texts)
                 # A correction stays marked as one, so that it goes on winning over the plain column.
                 yield [_as_cell(kind, label), PERSON, None if plain is None else _as_cell(kind, plain), None]
+            elif added[prediction] is None:  # it has no text to label
+                candidates.pass_over(texts)
+                yield [None] * _WIDTH
             elif confidence is None:  # nobody confirms a number such as 3.2871, so it is left to type
                 candidates.offer(texts, None)
                 yield [None] * _WIDTH
