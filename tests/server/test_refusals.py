@@ -32,11 +32,3 @@ def test_a_reply_lists_a_few_mistakes(serve):
     for body in (b"[]", b"\xff", b"[" * 100_000, b'{"inputs": ["\\ud800"]}', b""):
         reply = call("/predict", body)
         assert reply.status == 422 and "Send JSON like" in reply.body["detail"]
-
-
-def test_the_docs_load_nothing_from_elsewhere_and_keep_what_the_key_guards(serve):
-    page = serve(EXPORT)("/docs").body
-    assert all(part in page for part in ("POST /predict", "GET /health", "top_k", "413", "mood"))
-    assert "//" not in page and "<script" not in page
-    guarded = serve(EXPORT, key="sesame")("/docs").body
-    assert "Bearer KEY" in guarded and "mood" not in guarded

@@ -123,7 +123,7 @@ def test_the_page_shows_every_task_and_keeps_markup_as_text(hostile, serve, page
     page.click("button")
     page.fill("#second", "six")
     page.click("button")
-    page.get_by_text("90% interval").wait_for()
+    page.get_by_text("Nine times in ten").wait_for()
     assert page.locator("#answers h2").all_inner_texts() == ["mood", "pets", "price"]
     assert HOSTILE["glad"] in page.inner_text("#answers") and "confidence" in page.inner_text("#answers")
     assert page.evaluate("window.attacked") is None and not page.errors and not page.inner_text("#problem")

@@ -19,7 +19,7 @@ from minbert.errors import MinbertError
 from minbert.predict.predictor import Predictor
 from minbert.server import embeddings
 from minbert.server.batcher import Batcher, Overloaded
-from minbert.server.docs import docs_page
+from minbert.server.docs import docs_routes
 from minbert.server.hosts import KnownHosts
 from minbert.server.metrics import Counted, Metrics
 from minbert.server.requests import Question, Reply, as_query, read_question
@@ -28,6 +28,7 @@ from minbert.tasks.classes import Classes
 from minbert.tasks.spans import Spans
 
 _PAGE_POLICY = "default-src 'none'; connect-src 'self'; style-src 'unsafe-inline'; script-src 'unsafe-inline'"
+_NO_KEY: dict[int | str, dict[str, Any]] = {401: {"description": "The API key is missing or wrong."}}
 _REFUSALS: dict[int | str, dict[str, Any]] = {
     413: {"description": "The body or the number of inputs is over its limit."},
     422: {"description": "A wrong task or shape. `detail` names the fix."},
@@ -48,7 +49,7 @@ def make_app(
         app.add_middleware(KnownHosts, names=hosts)
     app.add_middleware(Counted, metrics=metrics, paths=("/predict", embeddings.PATH))
     app.exception_handler(AnyHTTPException)(embeddings.refusal)
-    guarded = APIRouter(dependencies=[_key_check(api_key)] if api_key else [])
+    guarded = APIRouter(dependencies=[_key_check(api_key)], responses=_NO_KEY) if api_key else APIRouter()
     page = files("minbert.server").joinpath("page.html").read_text(encoding="utf-8")
 
     @guarded.post("/predict", response_model=Reply, responses=_REFUSALS, openapi_extra=_body(Question))
@@ -97,13 +98,7 @@ def make_app(
     async def try_it() -> Response:
         return HTMLResponse(page, headers={"Content-Security-Policy": _PAGE_POLICY})
 
-    @app.get("/docs", include_in_schema=False)
-    async def docs() -> Response:
-        shown = None if api_key else spec  # the key guards the tasks' names too
-        return HTMLResponse(
-            docs_page(app.openapi(), shown), headers={"Content-Security-Policy": _PAGE_POLICY}
-        )
-
+    app.include_router(docs_routes(batcher, api_key, _PAGE_POLICY))
     app.include_router(guarded)
     return app
 

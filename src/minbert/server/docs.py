@@ -1,67 +1,97 @@
-"""The page at /docs. It is made from the OpenAPI description, and loads nothing from elsewhere."""
+"""The page at /docs: the routes, and for each task a request to copy with the reply that it gets."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
-from html import escape
+import shlex
+from contextlib import suppress
 from itertools import zip_longest
-from typing import Any
+from secrets import compare_digest
+from typing import Any, NamedTuple
+from urllib.parse import parse_qs
 
-from minbert.store.model import ModelSpec
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import HTMLResponse
 
-_HEAD = """<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>The model's API</title>
-<style>
-  body { font: 16px/1.45 system-ui, sans-serif; color: #1c2430; background: white; }
-  body { max-width: 48rem; margin: 2rem auto; padding: 0 1rem; }
-  h2 { font: 600 1.15rem ui-monospace, monospace; margin: 2.2rem 0 0; }
-  table { border-collapse: collapse; width: 100%; margin: 1rem 0; }
-  th, td { border-top: 1px solid #ccd3dc; padding: .3rem 1rem .3rem 0; text-align: left; }
-  pre { background: #f1f4f8; padding: .6rem; white-space: pre-wrap; overflow-wrap: anywhere; }
-</style>
-<h1>The model's API</h1>
-<p><a href="./">Try the model</a>, or give <a href="openapi.json">openapi.json</a> to your API client.</p>
-"""
+from minbert.errors import MinbertError
+from minbert.report.listing import Listing
+from minbert.report.rendering import render
+from minbert.server.batcher import Batcher, Overloaded
+from minbert.server.requests import Question, as_query, read_body
+from minbert.store.model import TaskSpec
+
+EXAMPLE_TEXTS = ("The staff were kind, but I waited an hour.", "I had a long wait.")
 
 
-def docs_page(api: dict[str, Any], spec: ModelSpec | None) -> str:
-    """With a `spec`, the page has a request for each of its tasks."""
-    parts = [_HEAD]
-    for path, methods in api["paths"].items():
-        for method, route in methods.items():
-            parts += [f"<h2>{method.upper()} {escape(path)}</h2>", *_route(route)]
-            if path == "/predict":
-                parts += [
-                    f"<pre>{escape(json.dumps(body, ensure_ascii=False))}</pre>" for body in _examples(spec)
-                ]
-    return "\n".join(parts)
+class Example(NamedTuple):
+    task: str
+    command: str
+    reply: str  # empty if the server was too busy to give one
 
 
-def _route(route: dict[str, Any]) -> Iterator[str]:
-    yield f"<p>{escape(route.get('description', ''))}</p>"
-    if "security" in route:
-        yield "<p>It needs the header <code>Authorization: Bearer KEY</code>.</p>"
-    if "requestBody" in route:
-        body = route["requestBody"]["content"]["application/json"]["schema"]
-        keys = body.get("properties", {}).items()
-        yield _table(("Key", "Meaning"), ((key, own.get("description", "")) for key, own in keys))
-        yield _table(
-            ("Status", "Meaning"), ((s, own["description"]) for s, own in route["responses"].items())
+class Route(NamedTuple):
+    title: str
+    description: str
+    needs_key: bool
+    tables: list[Listing]
+
+
+def docs_routes(batcher: Batcher, api_key: str | None, policy: str) -> APIRouter:
+    """A key guards the tasks' names too, so the page shows their requests once it is given the key."""
+    router = APIRouter(include_in_schema=False)
+
+    async def page(request: Request, given_key: str) -> Response:
+        is_open = not api_key or compare_digest(given_key.strip().encode(), api_key.encode())
+        curl = "curl" + ' -H "Authorization: Bearer $MINBERT_API_KEY"' * bool(api_key)
+        tasks = batcher.predictor.spec.tasks if is_open else {}
+        start = f"{curl} {shlex.quote(f'{request.base_url}predict')}"
+        html = render(
+            "docs.html",
+            package="minbert.server",
+            has_key=bool(api_key),
+            is_wrong_key=bool(given_key) and not is_open,
+            tasks_command=f"{curl} {shlex.quote(f'{request.base_url}tasks')}",
+            examples=[await _example(batcher, name, task, start) for name, task in tasks.items()],
+            routes=_routes(request.app.openapi()),
         )
+        return HTMLResponse(html, headers={"Content-Security-Policy": policy, "Cache-Control": "no-store"})
+
+    @router.get("/docs")
+    async def with_a_header(request: Request) -> Response:
+        return await page(request, request.headers.get("authorization", "").partition(" ")[2])
+
+    @router.post("/docs")
+    async def with_the_form(request: Request) -> Response:
+        form = parse_qs((await read_body(request)).decode(errors="replace"))
+        return await page(request, form.get("key", [""])[0])
+
+    return router
 
 
-def _examples(spec: ModelSpec | None) -> Iterator[dict[str, Any]]:
-    if spec is None:
-        yield {"task": "NAME", "inputs": ["A text."]}
-    for name, task in spec.tasks.items() if spec else ():
-        texts = ["A text.", "Another."][: len(task.text)]
-        by_name = dict(zip_longest(map(str, task.columns), texts))
-        yield {"task": name, "inputs": [by_name if task.extras.names else texts if texts[1:] else texts[0]]}
+async def _example(batcher: Batcher, name: str, task: TaskSpec, curl: str) -> Example:
+    texts = list(EXAMPLE_TEXTS[: len(task.text)])
+    by_name = dict(zip_longest(map(str, task.columns), texts))
+    body = {"task": name, "inputs": [by_name if task.extras.names else texts if texts[1:] else texts[0]]}
+    reply = ""
+    with suppress(Overloaded, MinbertError):
+        answers = await batcher.ask(as_query(Question.model_validate(body), batcher.predictor.spec))
+        reply = json.dumps({"predictions": answers[name]}, ensure_ascii=False)
+    data = shlex.quote(json.dumps(body, ensure_ascii=False))
+    return Example(name, f"{curl} \\\n  -H 'Content-Type: application/json' \\\n  -d {data}", reply)
 
 
-def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = ["".join(f"<th>{heading}</th>" for heading in headings)]
-    lines += ["".join(f"<td>{escape(cell)}</td>" for cell in row) for row in rows]
-    return "<table>" + "".join(f"<tr>{line}</tr>" for line in lines) + "</table>"
+def _routes(api: dict[str, Any]) -> list[Route]:
+    return [
+        Route(f"{method.upper()} {path}", route.get("description", ""), "security" in route, _tables(route))
+        for path, methods in api["paths"].items()
+        for method, route in methods.items()
+    ]
+
+
+def _tables(route: dict[str, Any]) -> list[Listing]:
+    if "requestBody" not in route:
+        return []
+    keys = route["requestBody"]["content"]["application/json"]["schema"].get("properties", {})
+    statuses = sorted(route["responses"].items())
+    return [
+        Listing("", ("Key", "Meaning"), [(key, about.get("description", "")) for key, about in keys.items()]),
+        Listing("", ("Status", "Meaning"), [(status, about["description"]) for status, about in statuses]),
+    ]

@@ -54,8 +54,7 @@ async def read_question(request: Request) -> Question:
     return validated(await read_json(request, _SHAPE), Question, _SHAPE)
 
 
-async def read_json(request: Request, shape: str) -> dict[str, Any]:
-    """The object in a request's body. `shape` tells the sender what to send instead."""
+async def read_body(request: Request) -> bytearray:
     too_large = HTTPException(413, f"The body is over the limit of {MOST_BYTES:,} bytes. Send fewer inputs.")
     if int(request.headers.get("content-length", 0)) > MOST_BYTES:
         raise too_large
@@ -64,8 +63,13 @@ async def read_json(request: Request, shape: str) -> dict[str, Any]:
         body += chunk
         if len(body) > MOST_BYTES:
             raise too_large
+    return body
+
+
+async def read_json(request: Request, shape: str) -> dict[str, Any]:
+    """The object in a request's body. `shape` tells the sender what to send instead."""
     try:
-        tree = from_json(body)
+        tree = from_json(await read_body(request))
     except ValueError as error:
         raise HTTPException(422, f"The body: Invalid JSON: {error}. {shape}") from None
     if not isinstance(tree, dict):
