@@ -11,12 +11,32 @@ Floats = NDArray[np.float64]
 QUICK_RESAMPLES = 200  # enough for a standard error
 
 
-def resampled(scorer: Scorer, rows: int, count: int = QUICK_RESAMPLES) -> Floats:
-    """The score, and then that of each resample. As many rows get the same resamples, so scores pair up."""
-    chance = np.random.default_rng(0)
-    return np.array(
-        [scorer(np.arange(rows)), *(scorer(chance.integers(rows, size=rows)) for _ in range(count))]
-    )
+def resampled(
+    scorer: Scorer, rows: int, count: int = QUICK_RESAMPLES, groups: NDArray[np.int64] | None = None
+) -> Floats:
+    """The score, and then that of each resample. The rows of a group are drawn together.
+
+    The same rows and groups get the same resamples, so two models' scores pair up.
+    """
+    chance, every = np.random.default_rng(0), np.arange(rows)
+    different, places = np.unique(every if groups is None else groups, return_inverse=True)
+    size = len(different)
+    draws = (np.bincount(chance.integers(size, size=size), minlength=size) for _ in range(count))
+    return np.array([scorer(every), *(scorer(np.repeat(every, times[places])) for times in draws)])
+
+
+def design_effect(values: Floats, groups: NDArray[np.int64], weights: Floats | None = None) -> float:
+    """How many rows it takes to tell as much about the mean of `values` as one independent row would.
+
+    It is 1 where the rows of a group go their own ways, and the size of a group where they always agree.
+    `weights` says for how many rows each one counts.
+    """
+    weights = np.ones(len(values)) if weights is None else weights
+    places = np.unique(groups, return_inverse=True)[1]
+    deviations = values - np.average(values, weights=weights)
+    if not (apart := weights @ np.square(deviations)) > 1e-9:  # no sign of how alike they are: take the worst
+        return max(float(np.square(np.bincount(places, weights)).sum() / weights.sum()), 1.0)
+    return max(float(np.square(np.bincount(places, weights * deviations)).sum() / apart), 1.0)
 
 
 class Gain(NamedTuple):
