@@ -74,14 +74,15 @@ def test_a_users_file_stays(model, frame_config, tmp_path):
         lambda: model.save("."),
         lambda: model.save("README.md", overwrite=True),
         lambda: model.export("."),
-        lambda: model.report("index.html"),
-        lambda: minbert.compare(model, model, out="index.html"),
         lambda: minbert.train(frame_config(), "."),
         lambda: minbert.init("rows.csv", "minbert.toml"),
     ]
     for call in calls:
-        with pytest.raises(MinbertError, match=r"README\.md|index\.html|minbert\.toml"):
+        with pytest.raises(MinbertError, match=r"README\.md|minbert\.toml"):
             call()
+    assert model.report("index.html").path == Path("index.new.html")
+    minbert.compare(model, model, out="index.html")
+    Path("index.new.html").unlink()
     assert contents(tmp_path) == before
 
 

@@ -73,11 +73,8 @@ def test_a_published_encoder_embeds_as_it_was_published(cli, table, tiny_encoder
 @pytest.mark.parametrize("command", ["embed", "similar"])
 def test_refusals(cli, table, command):
     out = table.with_name("out.csv")
-    labelled = write_csv(table.with_name("labelled.csv"), [{"text": "good", "mood": "glad"}])
     taken = write_csv(table.with_name("taken.csv"), [{"text": "a", "embedding_1": 1, "similar_group": 1}])
     for arguments, said in [
-        ((MODEL, table, "--out", table), "overwrite the input"),
-        ((MODEL, table, "--out", labelled), "would overwrite"),
         ((MODEL, taken, "--out", out), "already has a column"),
         ((MODEL, table, "--out", out, "--column", "txt"), 'Did you mean "text"'),
         ((STORED / "export", table, "--out", out), "export that model again"),

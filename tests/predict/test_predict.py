@@ -118,7 +118,6 @@ def test_an_unseen_label_counts_as_wrong_and_is_named(trained, tmp_path, cli):
         (["predict", "--task", "price", "--text", "a"], "Give --text twice"),
         (["predict"], "either a FILE"),
         (["predict", "FILE", "--column", "txt"], 'Did you mean "text"'),
-        (["predict", "FILE", "--out", "FILE"], "would overwrite the input"),
         (["evaluate", "FILE"], "Name a task"),
     ],
 )

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from minbert import errors
-from minbert.tables.write import check_target
 
 ROOT = Path(__file__).parent.parent.parent
 PLATFORM = sys.platform
@@ -52,16 +51,6 @@ def test_an_install_without_torch_is_not_told_to_get_it(monkeypatch):
     monkeypatch.setattr(errors, "find_spec", lambda name: None)
     assert errors.install_advice("python_calamine").endswith("pip install python-calamine")
     assert errors.install_advice("torch.nn").endswith("pip install .")
-
-
-def test_a_workbook_that_excel_holds_is_refused_before_the_work(tmp_path, monkeypatch):
-    def held(*_):
-        raise PermissionError(13, "Permission denied")
-
-    (tmp_path / "inbox.xlsx").write_bytes(b"PK")
-    monkeypatch.setattr(Path, "open", held)
-    with pytest.raises(errors.MinbertError, match="open in another program"):
-        check_target(tmp_path / "inbox.xlsx")
 
 
 def test_an_environment_without_pip_is_mended(installer, tmp_path):

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from minbert.errors import MinbertError
 from minbert.tables import cell_text, open_table, parse_numbers, write_table
+from minbert.tables.sinks import unguarded
 
 seeded = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
 
@@ -17,6 +18,7 @@ LABELS = st.sampled_from(["pos", "neg", "1", "3,5", ""])
 
 def tables(*extra_pieces):
     texts = st.lists(st.sampled_from([*PIECES, *extra_pieces]), min_size=1, max_size=6).map("".join)
+    texts = texts.filter(lambda text: unguarded(text) == text)  # reading takes a formula's guard off
     return st.lists(st.tuples(texts.filter(str.strip), LABELS).map(list), min_size=1, max_size=8)
 
 

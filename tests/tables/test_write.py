@@ -46,10 +46,13 @@ def test_a_stream_gets_strict_json_lines():
 
 
 @pytest.mark.parametrize("extension", ["csv", "tsv"])
-def test_formulas_are_guarded_but_numbers_are_not(tmp_path, extension):
-    cells = ["=1+1", "@ann", "- item", "+1 agreed", "-3.5", -2, "a=b"]
-    expected = ["'=1+1", "'@ann", "'- item", "'+1 agreed", "-3.5", "-2", "a=b"]
-    assert written(tmp_path / f"out.{extension}", list("abcdefg"), [cells]) == [expected]
+def test_formulas_are_guarded_and_read_back_as_they_were(tmp_path, extension):
+    path, columns = tmp_path / f"out.{extension}", ["@a", *"bcdefghi"]
+    cells = ["=1+1", "@ann", "- item", "+44 20 7946", "'@ann'", "-3.5", "a=b", "'tis", "'-3"]
+    assert written(path, columns, [cells]) == [cells]
+    assert open_table(path, header=True).columns == columns
+    stored = ["'=1+1", "'@ann", "'- item", "'+44 20 7946", "''@ann'", "-3.5", "a=b", "'tis", "''-3"]
+    assert path.read_text().splitlines()[1].replace("\t", ",") == ",".join(stored)
 
 
 def test_a_workbook_keeps_text_as_text(tmp_path):

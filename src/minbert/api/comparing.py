@@ -25,7 +25,6 @@ from minbert.api.model import Model, ModelLike, stored_folder
 from minbert.errors import MinbertError
 from minbert.evaluate.model_rows import ModelRows
 from minbert.workflows.configs import load_config
-from minbert.workflows.saving import require_room_for_page
 
 if TYPE_CHECKING:
     from minbert.compare.comparison import Comparison
@@ -69,7 +68,7 @@ def compare(
             )
         from minbert.compare.models import compare_models
 
-        page = None if out is None else require_room_for_page(require_page_name(as_path(out)))
+        page = None if out is None else require_page_name(as_path(out))
         models = [(_name(model, number), stored_folder(model)) for number, model in enumerate(what, 1)]
         known = what[0]._rows if isinstance(what[0], Model) else ModelRows.of(models[0][1])
         comparison = compare_models(

@@ -42,8 +42,8 @@ from minbert.predict.answering import Answering
 from minbert.predict.loading import open_predictor
 from minbert.predict.predictor import Predictor, say_cut
 from minbert.report.listing import Listing, Shown
-from minbert.runtime import atomic
 from minbert.runtime.console import counted, warn
+from minbert.runtime.outputs import write_output
 from minbert.store.model import ModelSpec
 from minbert.store.stored import model_files, read_spec, read_summary
 from minbert.tables.cells import excerpt
@@ -51,7 +51,6 @@ from minbert.tasks.detail import Detail
 from minbert.workflows.saving import (
     copy_files,
     require_room_for_export,
-    require_room_for_page,
     staged,
     stored_spec,
     write_model,
@@ -251,15 +250,13 @@ class Model(Shown):
         from minbert.report.rendering import require_page_name
         from minbert.report.rescore import Report, rescored_page
 
-        path = None if out is None else require_room_for_page(require_page_name(as_path(out)))
+        path = None if out is None else require_page_name(as_path(out))
         history = (
             (self._trained.summary, self._trained.steps) if self._trained else read_history(self._stored)
         )
         name = self.folder.resolve().name if self.folder else "model"
         page = rescored_page(name, self._predictor, self._rows, history, dev or {}, encoding)
-        if path:
-            atomic.write_text(path, page)
-        return Report(page, path)
+        return Report(page, write_output(path, page) if path else None)
 
     @checks_arguments
     def export(

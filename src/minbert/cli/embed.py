@@ -36,7 +36,6 @@ def embed(
     from minbert.embed.embedder import open_embedder
     from minbert.embed.vectors import embedding_columns, open_texts, write_embeddings
     from minbert.tables.write import check_target
-    from minbert.worksheet.overwrite import check_overwrite
 
     check_target(out)
     predictor = open_embedder(model, device)
@@ -45,8 +44,7 @@ def embed(
     texts = open_texts(predictor.spec, source, named, sheet=sheet, encoding=encoding)
     added = embedding_columns(predictor.spec, out)
     texts.require_free(added)
-    check_overwrite(out, texts.table, added, predictor.spec, model=Path(model), source=source)
-    rows = write_embeddings(predictor, texts, out)
+    rows, out = write_embeddings(predictor, texts, out)
     say(f"Wrote {counted(rows, 'row')} with vectors of {predictor.spec.shape.hidden} numbers to {out}.")
     say_next("similar", model, file, *flags(column=column, sheet=sheet, encoding=encoding))
 

@@ -68,10 +68,10 @@ def predict(
     predictor = open_predictor(model, device, cast(Any, precision))
     detail = Detail(top_k, probabilities, explain, mark_cut)
     if file is None:
-        rows = predict_texts(predictor, text or (), target, task or (), detail, bom=bom, model=model)
+        rows, out = predict_texts(predictor, text or (), target, task or (), detail, bom=bom)
     else:
         source, columns = sys.stdin.buffer if file == "-" else Path(file), options.columns(column)
-        rows = predict_file(
+        rows, out = predict_file(
             predictor,
             source,
             target,
@@ -82,7 +82,6 @@ def predict(
             encoding=encoding,
             detail=detail,
             bom=bom,
-            model=model,
             worksheet=worksheet,
         )
     if out:

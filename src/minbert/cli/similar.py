@@ -39,7 +39,6 @@ def similar(
     from minbert.embed.vectors import open_texts
     from minbert.tables.cells import excerpt
     from minbert.tables.write import check_target
-    from minbert.worksheet.overwrite import check_overwrite
 
     if not 0 < threshold <= 1:
         raise MinbertError(f"--threshold is {threshold:g}. Give a cosine above 0 and up to 1, such as 0.9.")
@@ -51,10 +50,9 @@ def similar(
     texts = open_texts(predictor.spec, source, named, sheet=sheet, encoding=encoding)
     if out:
         texts.require_free(COLUMNS)
-        check_overwrite(out, texts.table, COLUMNS, predictor.spec, model=Path(model), source=source)
     groups = find_groups(predictor, texts, threshold)
     if out:
-        write_groups(groups, texts, out)
+        out = write_groups(groups, texts, out)
 
     print_lines(
         f"Found {counted(len(groups.sizes), 'group')} of near-duplicates, with "

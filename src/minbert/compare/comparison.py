@@ -12,8 +12,8 @@ from minbert.errors import quoted
 from minbert.report import plots
 from minbert.report.listing import Listing, Shown
 from minbert.report.rendering import render
-from minbert.runtime import atomic
 from minbert.runtime.console import counted
+from minbert.runtime.outputs import write_output
 
 # For a difference below 0, within noise, and above.
 VERDICTS = {
@@ -134,7 +134,7 @@ class Comparison(Shown):
     def _parts(self) -> list[Listing | str]:
         return [*self.tables(), *self.details(brief=True), "", *self.sentences(), *self.caveats()]
 
-    def write(self, out: Path) -> None:
+    def write(self, out: Path) -> Path:
         pictures = [
             plots.intervals(
                 f"{entry.name} minus {self.entries[0].name}. A grey line holds 0: within noise.",
@@ -143,4 +143,4 @@ class Comparison(Shown):
             for entry, found in self._against_baseline()
         ]
         title = "Did sharing help?" if self.compared == "sharing" else "Models compared"
-        atomic.write_text(out, render("comparison.html", title=title, comparison=self, plots=pictures))
+        return write_output(out, render("comparison.html", title=title, comparison=self, plots=pictures))

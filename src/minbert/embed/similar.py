@@ -98,7 +98,8 @@ def _count_texts(texts: TextColumn) -> tuple[dict[str, int], int]:
     return repeats, blank
 
 
-def write_groups(groups: Groups, texts: TextColumn, out: Path) -> None:
+def write_groups(groups: Groups, texts: TextColumn, out: Path) -> Path:
     with write_table(out, [*texts.table.columns, *COLUMNS]) as write:
         for rows in windows(texts.table):
             write([[*row.cells, *groups.cells(texts.text(row))] for row in rows])
+    return write.path or out

@@ -72,8 +72,8 @@ def embedding_columns(spec: ModelSpec, out: Path) -> list[str]:
     return ["embedding"]
 
 
-def write_embeddings(predictor: Predictor, texts: TextColumn, out: Path) -> int:
-    """Every row with its cells and its vector, a window at a time. Gives the number of rows."""
+def write_embeddings(predictor: Predictor, texts: TextColumn, out: Path) -> tuple[int, Path]:
+    """Every row with its cells and its vector, a window at a time. Gives the number of rows, and the file."""
     table, added = texts.table, embedding_columns(predictor.spec, out)
     count = cut = 0
     with write_table(out, [*table.columns, *added]) as write, progress_bar("Embedding", None) as advance:
@@ -85,7 +85,7 @@ def write_embeddings(predictor: Predictor, texts: TextColumn, out: Path) -> int:
     for note in table.notes:
         say(note)
     say_cut(cut, predictor.spec)
-    return count
+    return count, write.path or out
 
 
 def _cells(vectors: Embeddings, out: Path, columns: int) -> list[list[Cell]]:

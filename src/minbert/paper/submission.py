@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from minbert.errors import MinbertError
 from minbert.predict.predictor import Predictor, say_cut
-from minbert.runtime import atomic
 from minbert.runtime.console import counted, progress_bar, say
+from minbert.runtime.outputs import write_output
 from minbert.tables import cell_text, open_table
 
 
@@ -38,8 +38,7 @@ def write_submission(predictor: Predictor, data: Path, out: Path) -> list[Path]:
             elif not source.is_file():
                 say(f"Skipping {target.name}: there is no {source.name} in {data}.")
             else:
-                _write(predictor, name, source, target)
-                written.append(target)
+                written.append(_write(predictor, name, source, target))
     if not written:
         raise MinbertError(
             "There is nothing to write. Give --data the folder of the course's files, and a model with the "
@@ -48,7 +47,7 @@ def write_submission(predictor: Predictor, data: Path, out: Path) -> list[Path]:
     return written
 
 
-def _write(predictor: Predictor, name: str, source: Path, target: Path) -> None:
+def _write(predictor: Predictor, name: str, source: Path, target: Path) -> Path:
     task, own = COURSE_TASKS[name], predictor.spec.tasks[name]
     if len(own.text) != len(task.text):
         raise MinbertError(
@@ -67,4 +66,4 @@ def _write(predictor: Predictor, name: str, source: Path, target: Path) -> None:
             f'The course wants numbers for "{name}", and this model predicts names.'
         ) from error
     lines = [f"{row[0].strip()} , {value} \n" for row, value in zip(rows, values, strict=True)]
-    atomic.write_text(target, f"id \t {task.heading} \n" + "".join(lines))
+    return write_output(target, f"id \t {task.heading} \n" + "".join(lines))

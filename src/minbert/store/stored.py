@@ -37,6 +37,7 @@ _CHECKED = (WEIGHTS_FILE, GRAPH_FILE, ROWS_FILE, CENTRES_FILE)
 
 
 def read_spec(folder: Path) -> ModelSpec:
+    atomic.finish_swap(folder)
     path = folder / SPEC_FILE
     if not path.is_file():
         unfinished = (folder / "checkpoint").is_dir()

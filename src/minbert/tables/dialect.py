@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from minbert.tables import limits
 from minbert.tables.grid import head_of
 from minbert.tables.header import Wanted, is_usual_name
+from minbert.tables.sinks import unguarded
 from minbert.tables.table import Row
 
 ONE_COLUMN = "\ud800"  # half a character, which no decoded line can hold
@@ -26,13 +27,14 @@ class Dialect:
     def reader(self, lines: Iterable[str], *, strict: bool) -> Iterator[list[str]]:
         # The setting is the whole process's, so it is only ever raised.
         csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
-        return csv.reader(
+        rows = csv.reader(
             lines,
             delimiter=self.separator,
             quoting=csv.QUOTE_MINIMAL if self.quoting else csv.QUOTE_NONE,
             skipinitialspace=self.padded,
             strict=strict,
         )
+        return ([unguarded(text) if "'" in text else text for text in cells] for cells in rows)
 
     def head(self, sample: Sequence[str]) -> list[Row]:
         """The first rows, read leniently: faults are reported by the real pass, in order."""

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +15,8 @@ from minbert.tables.numbers import parse_number
 Chunk: TypeAlias = Sequence[Sequence[Cell]]
 Write: TypeAlias = Callable[[Chunk], None]
 
-_FORMULA_STARTS = ("=", "+", "-", "@")
+# A text that looks guarded already gains one more apostrophe, since reading takes one off.
+_LIKE_A_FORMULA = re.compile(r"'*[\t\r\n]*[=+\-@]")
 
 
 def unique_names(columns: Sequence[str]) -> list[str]:
@@ -55,9 +57,12 @@ def delimited_sink(
 def _guarded(cell: Cell) -> str:
     """An apostrophe keeps a spreadsheet from running a text as a formula."""
     text = cell if isinstance(cell, str) else flat_text(native(cell))
-    if text.lstrip("\t\r\n").startswith(_FORMULA_STARTS) and parse_number(text) is None:
-        return "'" + text
-    return text
+    return "'" + text if _LIKE_A_FORMULA.match(text) and parse_number(text) is None else text
+
+
+def unguarded(text: str) -> str:
+    """A text of a CSV file as it was before it was guarded."""
+    return text[1:] if text.startswith("'") and _LIKE_A_FORMULA.match(text) else text
 
 
 @contextmanager

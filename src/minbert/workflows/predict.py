@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
-from typing import Any, TextIO, TypeVar
+from typing import Any, NamedTuple, TextIO, TypeVar
 
 from minbert.config.schema import Column
 from minbert.errors import MinbertError, quoted
@@ -16,10 +16,14 @@ from minbert.tables.cells import excerpt
 from minbert.tables.layout import Layout
 from minbert.tasks.detail import PLAIN, Detail
 from minbert.tasks.worked import Work, with_its_header
-from minbert.worksheet.overwrite import check_overwrite
 from minbert.worksheet.write import Worksheet, without_earlier_answers
 
 Frame = TypeVar("Frame")
+
+
+class Written(NamedTuple):
+    rows: int
+    path: Path | None  # None for a stream
 
 
 def predict_frame(
@@ -73,13 +77,11 @@ def predict_file(
     encoding: str | None = None,
     detail: Detail = PLAIN,
     bom: bool = False,
-    model: Path | None = None,
     worksheet: bool = False,
-) -> int:
-    """Without `tasks`, every task whose text columns the table has. Gives the number of rows.
+) -> Written:
+    """Without `tasks`, every task whose text columns the table has.
 
-    `model` is the predictor's folder, whose labelled files are never written over. A table that is a
-    worksheet comes back as one, so that it keeps people's labels.
+    A table that is a worksheet comes back as one, so that it keeps people's labels.
     """
     spec = predictor.spec
     wanted = text_columns(spec, tasks, columns)
@@ -93,7 +95,6 @@ def predict_file(
     plain = Answers(predictor, table, places, detail)
     is_worksheet = worksheet or any(Work.find(whole, task) for task in places)
     answers = Worksheet(plain, whole) if is_worksheet else plain
-    check_overwrite(out, whole, answers.columns, spec, model=model, source=source)
     return _write(answers, out, bom=bom)
 
 
@@ -105,8 +106,7 @@ def predict_texts(
     detail: Detail = PLAIN,
     *,
     bom: bool = False,
-    model: Path | None = None,
-) -> int:
+) -> Written:
     """Texts from the command line: each a row, or two a row for tasks on pairs."""
     spec = predictor.spec
     sizes = {len(spec.task(name).text) for name in tasks or spec.tasks}
@@ -127,11 +127,10 @@ def predict_texts(
     rows = [Row(i // parts + 1, texts[i : i + parts]) for i in range(0, len(texts), parts)]
     table = Table("--text", names, lambda _: iter(rows))
     answers = Answers(predictor, table, dict.fromkeys(chosen, range(parts)), detail)
-    check_overwrite(out, table, answers.columns, spec, model=model)
     return _write(answers, out, bom=bom)
 
 
-def _write(answers: Answers | Worksheet, out: Path | TextIO, *, bom: bool) -> int:
+def _write(answers: Answers | Worksheet, out: Path | TextIO, *, bom: bool) -> Written:
     count = 0
     show_bar = isinstance(out, Path) or not out.isatty()  # a bar would garble rows on the same screen
     first = len(answers.table.columns)
@@ -144,4 +143,4 @@ def _write(answers: Answers | Worksheet, out: Path | TextIO, *, bom: bool) -> in
         for window in windows:
             write([[*row.cells, *added] for row, added in window])
             count += len(window)
-    return count
+    return Written(count, write.path)

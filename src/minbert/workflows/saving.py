@@ -3,7 +3,7 @@
 import filecmp
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -30,8 +30,6 @@ if TYPE_CHECKING:
     from minbert.fit.fit import Trained
 
 _OR_OVERWRITE = "Choose another folder, or pass overwrite=True."
-# Every release has put this in the head of its pages.
-_MARK_OF_OUR_PAGES = b"default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
 def write_model(trained: "Trained", folder: Path, *, with_report: bool) -> None:
@@ -105,14 +103,6 @@ def require_room_for_export(out: Path, spec: ModelSpec, precision: str | None, *
         unwritten = (REPORT_FILE, WEIGHTS_FILE)
         if taken := [path for path in model_files(out) if path.exists() and path.name not in unwritten]:
             raise _would_overwrite(taken[0])
-
-
-def require_room_for_page(out: Path) -> Path:
-    """A page replaces only an empty file, or another page of minbert's."""
-    with suppress(OSError):  # writing says what is wrong
-        if out.is_file() and (page := out.read_bytes()) and _MARK_OF_OUR_PAGES not in page[:1024]:
-            raise MinbertError(f"{out} is not a page that minbert wrote. Choose another name, or delete it.")
-    return out
 
 
 def stored_spec(folder: Path) -> ModelSpec | None:

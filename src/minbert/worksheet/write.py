@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -20,12 +21,21 @@ from minbert.tasks.classes import Classes
 from minbert.tasks.detail import PLAIN
 from minbert.tasks.worked import Work, WorkColumns, has_column
 from minbert.worksheet.given_labels import GivenLabels
-from minbert.worksheet.overwrite import is_answer_column
 from minbert.worksheet.priority import Candidates
 
 Window = list[tuple[Row, list[Cell]]]
 _WIDTH = len(WorkColumns._fields)
 _GIVER, _PRIORITY = map(WorkColumns._fields.index, ("giver", "priority"))
+
+
+_ANSWER_FIELD = (
+    r"(prediction|confidence|low|high|top\d+(_probability)?|probability_.*"
+    r"|review(_reason)?|novelty|explanation|cut)"
+)
+
+
+def is_answer_column(task: str, name: str) -> bool:
+    return re.fullmatch(f"{re.escape(task)}_{_ANSWER_FIELD}", name) is not None
 
 
 def without_earlier_answers(table: Table, kinds: Mapping[str, AnyKind]) -> Table:
