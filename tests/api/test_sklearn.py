@@ -35,7 +35,7 @@ def regressor(tiny_encoder):
 
 def test_cross_validation_learns_and_leaves_no_trace(classifier, tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
-    for unread in ("minbert.workflows.train.tfidf_scores", "minbert.api.model.write_model"):
+    for unread in ("minbert.workflows.train.tfidf_summary", "minbert.api.model.write_model"):
         monkeypatch.setattr(unread, lambda *arguments, **options: pytest.fail("nobody reads this"))
     scores = cross_val_score(classifier, ROWS.text, ROWS.mood, cv=3, error_score="raise")
     assert scores.mean() > 0.6

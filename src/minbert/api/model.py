@@ -35,7 +35,7 @@ from minbert.api.inputs import as_rows
 from minbert.api.results import Exported, Scores, describe_training
 from minbert.config import Config
 from minbert.errors import MinbertError, quoted
-from minbert.evaluate.labelled import file_examples
+from minbert.evaluate.labelled import examples_by_task, file_examples
 from minbert.evaluate.model_rows import ModelRows
 from minbert.evaluate.scores import Scored
 from minbert.predict.answering import Answering
@@ -198,11 +198,14 @@ class Model(Shown):
     ) -> Scores:
         """Score a labelled file, list of dicts or data frame; without one, the rows that training scored.
 
-        `text` and `label` name the columns, where they differ from training's. `details` adds each task's
-        95% `interval`, the scores of its `classes`, and its `confusion` matrix.
+        Without `task`, it scores every task whose columns the table has. `text` and `label` name the
+        columns, where they differ from training's. `details` adds each task's 95% `interval`, the scores of
+        its `classes`, and its `confusion` matrix.
         """
         spec, texts, labels = self._predictor.spec, as_columns(text), as_columns(label)
-        if data is not None:
+        if data is not None and task is None and not labels and len(spec.tasks) > 1:
+            rows = examples_by_task(spec, data, texts, sheet, encoding)
+        elif data is not None:
             task = self._task(task)
             rows = {task: file_examples(spec.tasks[task], data, texts, labels, sheet, encoding)}
         elif texts or labels or sheet or encoding:
@@ -223,9 +226,9 @@ class Model(Shown):
                     f'wrong. The first is "{excerpt(own.labels[unseen[0]])}" in {own.place(unseen[0])}.'
                 )
             if details:
-                from minbert.report import measures
+                from minbert.report import forms
 
-                scored.scores["tasks"][name] |= measures.details(spec.kinds[name], scored.outputs[name], own)
+                scored.scores["tasks"][name] |= forms.details(spec.kinds[name], scored.outputs[name], own)
         return Scores(scored.scores)
 
     @checks_arguments

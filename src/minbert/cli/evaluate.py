@@ -20,7 +20,7 @@ def evaluate(
         str | None, typer.Argument(metavar="[FILE]", help="Default: the dev rows of training.")
     ] = None,
     task: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The task that FILE is labelled for.")
+        str | None, typer.Option(metavar="NAME", help="Default: every task whose columns FILE has.")
     ] = None,
     column: options.Columns = None,
     label: Annotated[list[str] | None, typer.Option(metavar="NAME", help="The label column.")] = None,
@@ -32,7 +32,7 @@ def evaluate(
 ) -> None:
     """Score a model on its dev rows, or on a labelled file.
 
-    Example: minbert evaluate model new-reviews.csv --task sentiment
+    Example: minbert evaluate model new-reviews.csv
     """
     loaded = minbert.load(model, device=device, precision=cast(Any, precision))
     source = sys.stdin.buffer if file == "-" else file

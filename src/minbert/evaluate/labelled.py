@@ -1,15 +1,17 @@
 """A labelled table, read as a trained model's task reads it."""
 
+import io
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from copy import copy
 from functools import partial
 
 from minbert.config import Source
 from minbert.config.schema import Column
 from minbert.data.examples import Examples, read_examples
 from minbert.errors import MinbertError
-from minbert.runtime.console import counted, say
-from minbert.store.model import TaskSpec
+from minbert.runtime.console import counted, say, warn
+from minbert.store.model import ModelSpec, TaskSpec
 from minbert.tasks.worked import without_models_answers
 
 
@@ -41,6 +43,32 @@ def file_examples(
     task.extras.require_numbers(examples.texts, examples.place)
     say_skipped(examples)
     return without_models_answers(examples, [source])
+
+
+def examples_by_task(
+    spec: ModelSpec, data: object, text: Sequence[Column], sheet: str | None, encoding: str | None
+) -> dict[str, Examples]:
+    """The table's rows for every task that it is labelled for. A warning says why each other is left out."""
+    is_stream = isinstance(data, io.BufferedIOBase)
+    if isinstance(data, io.BufferedIOBase | Iterator):  # each task reads it anew
+        data = io.BytesIO(data.read()) if isinstance(data, io.BufferedIOBase) else list(data)
+    found, reasons = {}, {}
+    for name, task in spec.tasks.items():
+        try:
+            rows = file_examples(task, copy(data) if is_stream else data, text, None, sheet, encoding)
+        except MinbertError as error:
+            reasons[name] = str(error)
+            continue
+        if len(task.labels.unseen(rows.labels)) < len(rows):
+            found[name] = rows
+        else:  # another task's labels, in a column of the same name
+            reasons[name] = "Every row has a label that this task does not know."
+    if not found:
+        each = " ".join(f'For "{name}": {reason}' for name, reason in reasons.items())
+        raise MinbertError(f"No task can be scored on this table. {each} Name one with --task and --label.")
+    for name, reason in reasons.items():
+        warn(f'"{name}" is not scored. {reason}')
+    return found
 
 
 def _listed(columns: Column | Sequence[Column] | None) -> list[Column]:

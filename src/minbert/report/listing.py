@@ -1,10 +1,24 @@
 """Results as tables and sentences, which a terminal, a notebook and a page each show in their own way."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from html import escape
 from typing import Any, NamedTuple
 
 from minbert.runtime.console import printable
+
+METRIC_NAMES = {"macro_f1": "macro-F1", "micro_f1": "micro-F1", "f1": "F1", "pearson": "correlation"}
+
+
+def main_metrics(scores: Mapping[str, Any]) -> list[str]:
+    """Those to show wherever a task's score is shown. Neither F1 of several labels says enough alone."""
+    return ["micro_f1", "macro_f1"] if "micro_f1" in scores else [scores["metric"]]
+
+
+@dataclass
+class Picture:
+    caption: str
+    address: str = ""  # with the image inside it
 
 
 class Bar(NamedTuple):

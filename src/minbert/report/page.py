@@ -1,27 +1,29 @@
-"""The report: one HTML file that needs nothing else."""
+"""The report: one HTML file that needs nothing else. It opens in plain words, and ends with the details."""
 
 import json
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+
+import numpy as np
 
 from minbert.errors import MinbertError
+from minbert.evaluate.intervals import interval
+from minbert.evaluate.remarks import Remark
 from minbert.evaluate.scores import Scored
 from minbert.predict.predictor import Predictor
-from minbert.report import measures, plots
-from minbert.report.listing import Listing, verdicts
+from minbert.report.forms import FORMS
+from minbert.report.listing import METRIC_NAMES, Listing, main_metrics, verdicts
+from minbert.report.opening import Metrics, Opening, Yardsticks, opening
 from minbert.report.quotes import Quote, quotes
 from minbert.report.rendering import render
 from minbert.report.review import outcomes
-from minbert.report.sections import SECTIONS, Section
-from minbert.report.span_section import span_section
+from minbert.report.section import Section, TaskResults
+from minbert.report.tfidf import recorded_tfidf
+from minbert.report.training import Record, curves, findings_table
 from minbert.review.threshold import described
 from minbert.runtime.console import duration
-from minbert.store.model import ModelSpec
 from minbert.store.stored import METRICS_FILE, SUMMARY_FILE
-
-Record = dict[str, Any]
-_SECTIONS: dict[str, Callable[..., Section]] = SECTIONS | {"spans": span_section}
 
 
 def read_history(folder: Path) -> tuple[Record, list[Record]]:
@@ -35,6 +37,14 @@ def read_history(folder: Path) -> tuple[Record, list[Record]]:
         ) from error
 
 
+@dataclass(frozen=True)
+class TaskReport:
+    scores: Record
+    yardsticks: Yardsticks
+    opening: Opening
+    section: Section
+
+
 def report_page(
     name: str,
     predictor: Predictor,
@@ -42,115 +52,79 @@ def report_page(
     summary: Record,
     steps: list[Record],
     given: Collection[str] = (),
-    tfidf: Mapping[str, float] = {},
+    tfidf: Mapping[str, Metrics] = {},
 ) -> str:
     """`given` names the tasks whose rows are not those that training scored. `tfidf` has scores on those."""
-    spec, scores = predictor.spec, scored.scores["tasks"]
-    sections = {task: _section(predictor, scored, task, is_given=task in given) for task in scored.rows}
-    tfidf = {task: own for task, own in summary.get("tfidf", {}).items() if task not in given} | dict(tfidf)
-    baselines = {task: {"baseline": _baseline(spec, scored, summary, task, given)} for task in scores}
-    unscored = [task for task in spec.tasks if task not in summary["dev"]["tasks"] and task not in scores]
-    shown = summary | {"dev": scored.scores, "tfidf": tfidf, "audit": {"tasks": baselines}}
-    had_a_choice = "added_to" in summary or summary["best_step"] != summary["steps"]
+    tfidf = {task: found for task, found in recorded_tfidf(summary).items() if task not in given} | {**tfidf}
+    reports = {
+        task: _task_report(predictor, scored, summary, task, tfidf.get(task, {}), is_given=task in given)
+        for task in scored.rows
+    }
+    spec, had_a_choice = predictor.spec, "added_to" in summary or summary["best_step"] != summary["steps"]
+    as_trained = [task for task in reports if task not in given and task in summary["dev"]["tasks"]]
     return render(
         "page.html",
         name=name,
         spec=spec,
         summary=summary,
+        reports=reports,
+        unscored=[task for task in spec.tasks if task not in reports],
         took=duration(summary["train_seconds"]),
         overall=scored.scores["overall"],
-        scores=_scores(spec, scored, shown),
-        verdicts=[*verdicts([*scores, *unscored], shown), *_trained_on(scores)],
-        reviews=[(f"{task}: {described(own)}", own.threshold) for task, own in spec.reviews.items()],
-        out_of_fold=any(task.get("out_of_fold") for task in scores.values()),
-        chose_on_these=had_a_choice and any(task not in given for task in scores),
-        only_spans=all(spec.kinds[task].tags_tokens for task in scores),
-        sections=sections,
-        curves=list(_curves(steps, summary["best_step"])),
-        findings=_findings(summary["audit"]["findings"]),
+        scores=_score_table(reports),
+        verdicts=list(verdicts(as_trained, summary)),
+        out_of_fold=any(report.scores.get("out_of_fold") for report in reports.values()),
+        chose_on_these=had_a_choice and bool(as_trained),
+        has_tfidf=bool(tfidf),
+        curves=list(curves(steps, summary["best_step"])),
+        findings=findings_table(summary["audit"]["findings"]),
     )
 
 
-def _section(predictor: Predictor, scored: Scored, task: str, *, is_given: bool) -> Section:
+def _task_report(
+    predictor: Predictor, scored: Scored, summary: Record, task: str, tfidf: Metrics, *, is_given: bool
+) -> TaskReport:
     kind, outputs, rows = predictor.spec.kinds[task], scored.outputs[task], scored.rows[task]
+    scores, audited = scored.scores["tasks"][task], summary["audit"]["tasks"].get(task, {})
+    in_training = {} if is_given else summary["dev"]["tasks"].get(task, {})
+    if "interval" not in scores:
+        # Training knew the rows' groups, which cannot be told from the scored rows alone.
+        is_same = in_training.get("n") == scores["n"] and abs(in_training["score"] - scores["score"]) < 1e-3
+        scores = scores | {"interval": (is_same and in_training.get("interval")) or interval(kind, outputs, rows)}
 
     def quoted(picked: list[int]) -> list[Quote]:
         return quotes(predictor, task, [rows.texts[row] for row in picked], outputs[picked])
 
-    section = _SECTIONS[kind.kind](kind, outputs, rows, quoted)
-    if is_given and task in predictor.spec.reviews:
-        section.tables.insert(0, outcomes(predictor, task, rows))
-    return section
+    results = TaskResults(kind, outputs, rows, scores, quoted, audited)
+    section = FORMS[kind.form].section(results)
+    ignoring = _ignoring_the_text(results, None if is_given else audited.get("baseline"))
+    yardsticks = Yardsticks(ignoring, tfidf, summary.get("test", {}).get("tasks", {}).get(task, {}))
+    first = opening(results, section, yardsticks, in_training)
+    if review := predictor.spec.reviews.get(task):
+        first.remarks.append(Remark(described(review), is_warning=not review.threshold))
+        if is_given:
+            section.tables.insert(0, outcomes(predictor, task, rows))
+    return TaskReport(scores, yardsticks, first, section)
 
 
-def _baseline(spec: ModelSpec, scored: Scored, summary: Record, name: str, given: Collection[str]) -> float:
-    recorded = summary["audit"]["tasks"].get(name, {}).get("baseline")
-    if name in given or recorded is None:
-        return spec.kinds[name].baseline(scored.rows[name].labels, scored.rows[name].labels)
-    return recorded
+def _ignoring_the_text(results: TaskResults, recorded: float | None) -> Metrics:
+    kind, labels = results.kind, results.rows.labels
+    main = {kind.metric: kind.baseline(labels, labels) if recorded is None else recorded}
+    if len(main_metrics(results.scores)) == 1:
+        return main
+    return kind.metrics(np.tile(kind.constant_output(labels)[: kind.width], (len(labels), 1)), labels) | main
 
 
-def _trained_on(scores: Record) -> Iterator[str]:
-    for name, task in scores.items():
-        if "trained_on" in task:
-            others = (
-                f" On the others it scores {task['score_on_others']:.3f}."
-                if "score_on_others" in task
-                else ""
+def _score_table(reports: Mapping[str, TaskReport]) -> Listing:
+    rows, has_tests = [], any(report.yardsticks.test for report in reports.values())
+    for task, report in reports.items():
+        scores, (ignoring, tfidf, test) = report.scores, report.yardsticks
+        for metric in main_metrics(scores):
+            score, *others = (
+                f"{found[metric]:.3f}" if metric in found else ""
+                for found in (scores, tfidf, ignoring, *[test] * has_tests)
             )
-            yield f"{name}: the model trained on {task['trained_on']:,} of these rows.{others}"
-
-
-def _scores(spec: ModelSpec, scored: Scored, summary: Record) -> Listing:
-    rows, tests = [], summary.get("test", {}).get("tasks", {})
-    for name, task in scored.scores["tasks"].items():
-        low, high = measures.interval(spec.kinds[name], scored.outputs[name], scored.rows[name].labels)
-        tfidf, constant = summary["tfidf"].get(name), summary["audit"]["tasks"][name]["baseline"]
-        row = [name, task["metric"], f"{task['score']:.3f}", f"{low:.3f} to {high:.3f}"]
-        row += ["" if tfidf is None else f"{tfidf:.3f}", f"{constant:.3f}", f"{task['n']:,}"]
-        if tests:
-            row.append(f"{tests[name]['score']:.3f}" if name in tests else "")
-        rows.append(row)
-    headings = ["Task", "Metric", "Score", "95% interval", "TF-IDF", "Ignoring the text", "Rows"]
-    return Listing("", [*headings, "On test"] if tests else headings, rows)
-
-
-def _lines(points: Iterator[tuple[int, dict[str, float]]]) -> dict[str, plots.Curve]:
-    lines: dict[str, tuple[list[float], list[float]]] = {}
-    for step, values in points:
-        for name, value in values.items():
-            steps, own = lines.setdefault(name, ([], []))
-            steps.append(step)
-            own.append(value)
-    return dict(lines)
-
-
-def _curves(steps: list[Record], best_step: int) -> Iterator[plots.Picture]:
-    dev = _lines(
-        (record["step"], {name: task["score"] for name, task in record["dev"]["tasks"].items()})
-        for record in steps
-        if "dev" in record
-    )
-    if dev:
-        caption = "Scores on a sample of dev. The model at the dotted line was kept."
-        yield plots.curves(caption, "score", dev, best_step)
-    for key, caption in {
-        "loss": "Training loss.",
-        "weight": "The weight of each task's loss.",
-        "gradient_cosine": "The cosine between two tasks' gradients. Below 0 they conflict.",
-    }.items():
-        if lines := _lines((record["step"], record.get(key, {})) for record in steps):
-            yield plots.curves(caption, key.replace("_", " "), lines)
-
-
-def _findings(findings: list[Record]) -> Listing:
-    rows = [
-        (
-            found["level"].capitalize(),
-            ", ".join(found["tasks"]),
-            found["file"] + (f", at {', '.join(map(str, found['lines'][:5]))}" if found["lines"] else ""),
-            f"{found['message']} {found['fix']}",
-        )
-        for found in findings
-    ]
-    return Listing("", ("", "Tasks", "Where", "Finding"), rows)
+            ends = "{:.3f} to {:.3f}".format(*scores["interval"]) if metric == scores["metric"] else ""
+            rows.append((task, METRIC_NAMES.get(metric, metric), score, ends, f"{scores['n']:,}", *others))
+    headings = ("Task", "Metric", "Score", "95% interval", "Rows", "TF-IDF", "Ignoring the text")
+    return Listing("", (*headings, "On test") if has_tests else headings, rows)

@@ -5,17 +5,16 @@ import io
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
-from numpy.typing import NDArray
+from matplotlib.ticker import MaxNLocator
 
-from minbert.report.measures import Floats, Reliability
+from minbert.report.listing import Picture as Picture
+from minbert.report.measures import Floats
 from minbert.tables.cells import excerpt
 
 MOST_POINTS, MOST_DOTS = 200, 1500
@@ -29,12 +28,6 @@ _STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
 }
-
-
-@dataclass
-class Picture:
-    caption: str
-    address: str = ""
 
 
 @contextmanager
@@ -66,52 +59,12 @@ def curves(caption: str, y: str, lines: Mapping[str, Curve], kept_step: int | No
     return picture
 
 
-def confusion(caption: str, names: Sequence[str], counts: NDArray[np.int64], totals: Floats) -> Picture:
-    """A cell's colour is its share of `totals`, the rows of its true class."""
-    labels, shares = list(map(short_label, names)), counts / np.maximum(totals, 1)[:, None]
-    side = max(2.8, 0.3 * len(names)) + 0.07 * max(map(len, labels))
-    with drawing(picture := Picture(caption), "predicted", "labelled", (side + 0.6, side)) as axes:
-        axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1, edgecolors="#e8e8e8", linewidth=0.5)
-        places = np.arange(len(names)) + 0.5
-        axes.set_xticks(places, labels, rotation=90 * (sum(map(len, labels)) > 30))
-        axes.set_yticks(places, labels)
-        axes.invert_yaxis()
-        for row, column in np.argwhere(counts):
-            colour = "white" if shares[row, column] > 0.6 else "black"
-            axes.text(
-                places[column], places[row], counts[row, column], ha="center", va="center", color=colour
-            )
-    return picture
-
-
 def scatter(truth: Floats, guesses: Floats) -> Picture:
     shown = np.random.default_rng(0).permutation(len(truth))[:MOST_DOTS]
     some = f", for {MOST_DOTS:,} rows" if len(truth) > MOST_DOTS else ""
-    with drawing(picture := Picture(f"Predictions against labels{some}."), "labelled", "predicted") as axes:
+    with drawing(picture := Picture(f"Answers against labels{some}."), "labelled", "answered") as axes:
         axes.plot(*[[truth.min(), truth.max()]] * 2, color="grey", linestyle=":")
         axes.scatter(truth[shown], guesses[shown], s=12, alpha=0.4 if len(shown) > 200 else 1, linewidths=0)
-    return picture
-
-
-def calibration(lines: Mapping[str, Reliability]) -> Picture:
-    picture = Picture("On the dotted line, a confidence is the chance of being right.")
-    with drawing(picture, "confidence", "right") as axes:
-        axes.plot([0, 1], [0, 1], color="grey", linestyle=":")
-        for name, line in lines.items():
-            axes.plot(line.confidence, line.accuracy, marker="o", markersize=4, label=name)
-        _in_percent(axes)
-        axes.legend(frameon=False)
-    return picture
-
-
-def kept(shares: Floats, accuracies: Floats) -> Picture:
-    picture = Picture("Accuracy when only the most confident rows are kept.")
-    with drawing(picture, "rows kept", "right") as axes:
-        steady = shares >= 0.02  # the first few rows swing between 0 and 1
-        axes.plot(shares[steady], accuracies[steady], marker="o" * (len(shares) < 20))
-        axes.set(xlim=(0, 1), ylim=(min(accuracies[steady].min() - 0.02, 0.9), 1.005))
-        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-        _in_percent(axes)
     return picture
 
 
@@ -125,8 +78,3 @@ def intervals(caption: str, lines: Sequence[tuple[str, float, float, float]]) ->
         axes.set_yticks(range(len(lines)), [short_label(line[0]) for line in lines])
         axes.set_ylim(len(lines) - 0.5, -0.5)
     return picture
-
-
-def _in_percent(axes: Axes) -> None:
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(PercentFormatter(1, decimals=0))

@@ -1,7 +1,6 @@
 """The texts of a report's mistakes, with the words that carried each answer marked."""
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, takewhile
 from typing import NamedTuple
 
 from minbert.predict.explanations import Explanation, explanations, tokens_to_explain
@@ -9,7 +8,7 @@ from minbert.predict.predictor import Predictor
 from minbert.tasks.kind import Outputs
 from minbert.text.tokenizer import Texts
 
-MOST_TOKENS = 20_000  # read to explain one task's mistakes, so that long texts do not hold the report up
+MOST_TOKENS = 6_000  # read to explain one task's mistakes, which every training pays for
 WHOLE_TEXT, BESIDE_A_MARK = 300, 50  # characters shown
 
 
@@ -30,11 +29,15 @@ class Quote(NamedTuple):
 
 
 def quotes(predictor: Predictor, task: str, rows: Sequence[Texts], outputs: Outputs) -> list[Quote]:
-    """The first rows are explained, as many as the budget allows."""
-    spent = accumulate(tokens_to_explain(predictor, row) for row in rows)
-    count = len(list(takewhile(lambda tokens: tokens <= MOST_TOKENS, spent)))
-    found = explanations(predictor, task, rows[:count], outputs[:count])
-    return [quote(row, found[number] if number < count else []) for number, row in enumerate(rows)]
+    """The rows are explained from the first on, passing over those that the budget has no room for."""
+    explained, spent = [], 0
+    for number, row in enumerate(rows):
+        if spent + (tokens := tokens_to_explain(predictor, row)) <= MOST_TOKENS:
+            explained.append(number)
+            spent += tokens
+    words = explanations(predictor, task, [rows[number] for number in explained], outputs[explained])
+    found = dict(zip(explained, words, strict=True))
+    return [quote(row, found.get(number, [])) for number, row in enumerate(rows)]
 
 
 def quote(row: Texts, words: Explanation) -> Quote:

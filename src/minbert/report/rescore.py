@@ -10,8 +10,9 @@ from minbert.errors import MinbertError
 from minbert.evaluate.model_rows import ModelRows
 from minbert.evaluate.scores import Scored
 from minbert.predict.predictor import Predictor, say_cut
-from minbert.report.page import Record, report_page
-from minbert.report.tfidf import tfidf_score
+from minbert.report.page import report_page
+from minbert.report.tfidf import Metrics, has_tfidf, tfidf_metrics
+from minbert.report.training import Record
 
 
 @dataclass(frozen=True)
@@ -45,13 +46,12 @@ def rescored_page(
     return report_page(name, predictor, scored, *history, given=files, tfidf=tfidf)
 
 
-def _tfidf(known: ModelRows, scored: Scored, names: list[str]) -> dict[str, float]:
+def _tfidf(known: ModelRows, scored: Scored, names: list[str]) -> dict[str, Metrics]:
     """Wherever the training rows can still be read, and are not the very rows that are scored."""
     scores = {}
     for name in (name for name in names if not scored.scores["tasks"][name].get("out_of_fold")):
         with suppress(MinbertError):
-            if name not in known.spec.tagging and (train := known.training_rows(name)):
-                scores[name] = tfidf_score(
-                    known.spec.kinds[name], known.spec.extras(name), train, scored.rows[name]
-                )
+            kind = known.spec.kinds[name]
+            if has_tfidf(kind) and (train := known.training_rows(name)):
+                scores[name] = tfidf_metrics(kind, known.spec.extras(name), train, scored.rows[name])
     return scores

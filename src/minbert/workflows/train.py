@@ -14,7 +14,7 @@ from minbert.finetune.state.sameness import changed_settings, digest_of, input_d
 from minbert.fit.fit import Trained, fit
 from minbert.plan.plan import Plan, make_plan
 from minbert.report.listing import verdicts
-from minbert.report.tfidf import tfidf_scores
+from minbert.report.tfidf import tfidf_summary
 from minbert.review.threshold import say_reviews
 from minbert.runtime.console import say, warn
 from minbert.runtime.hardware import choose_hardware
@@ -100,7 +100,7 @@ def _fitted(run: Run, plan: Plan, attachments: Attachments, digests: dict[str, s
     trained = fit(plan, attachments)
     summary = trained.summary | {"audit": audited.as_json()}
     if plan.settings.report:
-        summary["tfidf"] = processes.from_leader(lambda: tfidf_scores(plan.corpus, dict(trained.dev.rows)))
+        summary |= processes.from_leader(lambda: tfidf_summary(plan.corpus, dict(trained.dev.rows)))
     for verdict in verdicts(plan.corpus.tasks, summary):
         warn(verdict)
     say_reviews(trained.spec.reviews)
