@@ -14,7 +14,7 @@ from sklearn.metrics import roc_auc_score
 import minbert
 from benchmarks.common import data_folder, print_table
 from minbert.predict.explanations import Word, without
-from minbert.review.novelty import NOVEL
+from minbert.store.review import NOVEL
 from minbert.text.words import word_spans
 
 TARGET = 0.95

@@ -1,7 +1,14 @@
 import numpy as np
 import pytest
 
-from minbert.review.precision import RISK, fewest_rows, lowest_safe_confidence
+from minbert.review import precision
+from minbert.review.precision import RISK, Evidence, fewest_rows
+
+
+def lowest_safe_confidence(confidences, right, target, **more):
+    return precision.lowest_safe_confidence(
+        Evidence(confidences, 1.0 - right, np.ones(len(right))), target, **more
+    )
 
 
 def calibrated_rows(count, seed):
@@ -48,7 +55,7 @@ def test_rows_of_equal_confidence_pass_or_fail_together():
 
 def test_a_precision_just_under_the_target_is_seldom_passed():
     """The worst case for a search: no threshold is safe, and every one comes close."""
-    rights = np.random.default_rng(0).random((400, 500)) < 0.94
+    rights = np.random.default_rng(0).random((1500, 500)) < 0.9495
     found = [lowest_safe_confidence(np.linspace(1, 0.8, 500), right, 0.95) for right in rights]
     assert sum(own is not None for own in found) <= RISK * len(found)
 

@@ -10,10 +10,10 @@ from safetensors.numpy import load_file
 from toy import STRAYS, TASKS, summary, toy_rows, write_csv
 
 import minbert
-from minbert.fit import centres, trials
 from minbert.predict.torch_backend import TorchBackend
-from minbert.review.novelty import Drift
-from minbert.review.threshold import DOUBTFUL, UNLIKE, UNSUPPORTED, marks
+from minbert.review import centres
+from minbert.review.drift import Drift
+from minbert.review.threshold import DOUBTFUL, UNLIKE, UNSUPPORTED, reason
 from minbert.store.review import Review, Threshold
 from minbert.store.stored import CENTRES_FILE, read_spec
 
@@ -29,9 +29,9 @@ def test_each_reason_in_its_turn():
     threshold = Threshold(confidence=0.8, answered=0.5, precision=0.97)
     review = Review(target_precision=0.95, threshold=threshold, centres=b"..")
     cases = {(0.8, 0.95): "", (0.79, 0.5): DOUBTFUL, (0.99, 0.96): UNLIKE, (0.1, 0.96): UNLIKE}
-    for (confidence, novelty), reason in cases.items():
-        expected = {"review": bool(reason), "review_reason": reason, "novelty": novelty}
-        assert marks(review, confidence, novelty) == expected
+    for (confidence, novelty), expected in cases.items():
+        assert reason(review, confidence, novelty) == expected
+    assert reason(review.model_copy(update={"most_novelty": 0.6}), 0.99, 0.7) == UNLIKE
 
 
 def test_ordinary_rows_pass_and_keep_the_target_and_strays_do_not(reviewed):
@@ -90,14 +90,14 @@ def test_novelty_costs_no_second_pass(reviewed, monkeypatch):
 @pytest.mark.parametrize(("texts", "warns"), [(TEXTS, False), (STRAYS, True), (STRAYS[:5], False)])
 def test_predict_warns_of_a_batch_unlike_training(reviewed, tmp_path, cli, texts, warns):
     rows = write_csv(tmp_path / "inbox.csv", [{"text": text} for text in texts])
-    assert ("texts (100%) are unlike" in cli("predict", reviewed, rows).err) == warns
+    assert ("precision is void" in cli("predict", reviewed, rows).err) == warns
 
 
 def test_drift_forgets_all_but_the_latest_rows():
-    drift = Drift("mood", latest=50)
-    drift.add([1.0] * 80)
-    assert drift.is_alarming and drift.rows == 50
-    drift.add([0.5] * 40)
+    drift = Drift("mood", Review(target_precision=0.9), latest=50)
+    drift.add([{"novelty": 1.0, "review": True, "review_reason": UNLIKE}] * 80)
+    assert drift.is_alarming
+    drift.add([{"novelty": 0.5, "review": False, "review_reason": ""}] * 40)
     assert not drift.is_alarming and drift.share == 0.2
 
 
@@ -135,7 +135,7 @@ def test_damaged_centres_are_named(reviewed, tmp_path):
 def test_centres_are_few_and_none_is_a_single_text():
     """With a dimension a text, a centre shows how many texts it is the mean of."""
     groups = np.concatenate([np.zeros(100, int), [1, 1, 1, 2, 3, 3, 4]])
-    found = centres._centres(np.eye(len(groups), dtype=np.float32)[:, None], groups)
+    found = centres.cluster_means(np.eye(len(groups), dtype=np.float32)[:, None], groups)
     assert (found > 0).sum(1).min() >= centres.FEWEST_TEXTS and len(
         found
     ) <= 100 // centres.TEXTS_A_CENTRE + 2
@@ -186,14 +186,15 @@ def test_descriptions_alone_support_no_target(tiny_encoder):
 def test_after_fine_tuning_novelty_is_ranked_among_rows_that_trials_held_out(
     tiny_encoder, monkeypatch, tune, rows_from_trials
 ):
-    found = []
+    found, real = [], centres.Centres.distances_of
 
-    def noted(vectors, name, task, held_out):
-        assert not np.isin(held_out.keys, task.train.keys).any()
-        found.extend(own := centres.distances_in_a_trial(vectors, name, task, held_out))
-        return own
+    def noted(self, held_out):
+        assert not np.isin(held_out.keys, self.rows.keys).any()
+        distances = real(self, held_out)
+        found.extend(distances.values())
+        return distances
 
-    monkeypatch.setattr(trials, "distances_in_a_trial", noted)
+    monkeypatch.setattr(centres.Centres, "distances_of", noted)
     task = TASKS["mood"] | {"train": ROWS[:60], "target_precision": 0.9}
     train = {"tune": tune, "folds": 2, "report": False}
     model = minbert.train({"encoder": str(tiny_encoder), "tasks": {"mood": task}, "train": train})

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from minbert.report.listing import Listing, Shown, as_html, score_listing, verdicts
-from minbert.review.threshold import described
+from minbert.review.wording import described
 from minbert.runtime.console import counted, duration
 from minbert.store.model import Export, ModelSpec
 

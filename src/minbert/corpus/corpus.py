@@ -15,7 +15,7 @@ from minbert.data import positional_split
 from minbert.data.examples import Examples, read_examples
 from minbert.data.groups import groups_of
 from minbert.data.repeats import NO_KEYS, Keys
-from minbert.data.splits import Classes, Splitter
+from minbert.data.splits import NO_FOLD, Classes, Splitter, fair_rows
 from minbert.errors import MinbertError
 from minbert.tasks import KINDS, AnyKind
 from minbert.tasks.extras import NO_EXTRAS, Extras
@@ -69,6 +69,10 @@ class Corpus:
     def cross_validated(self) -> list[str]:
         """The tasks that are scored out of fold."""
         return [name for name in self.folds if not self.tasks[name].dev]
+
+    def is_scored(self, name: str) -> NDArray[np.bool_]:
+        """Of a task's training rows. A hard row is held out with its group, but no score rests on it."""
+        return (self.folds[name] != NO_FOLD) & fair_rows(self.tasks[name].train)
 
     @property
     def is_small(self) -> bool:

@@ -15,11 +15,8 @@ RESAMPLES, FEWEST_RESAMPLES = 1000, 200
 RESAMPLED_ROWS = 2_000_000  # in all, which bounds the time
 
 
-def interval(
-    kind: Kind, outputs: Outputs, rows: Examples, groups: Numbers | None = None
-) -> tuple[float, float]:
-    """`groups` saves finding the rows' groups again."""
-    groups = groups_of([rows])[0] if groups is None else groups
+def interval(kind: Kind, outputs: Outputs, rows: Examples) -> tuple[float, float]:
+    (groups,) = groups_of([rows])
     scorer = kind.scorer(outputs, rows.labels)
     if kind.metric == "accuracy":
         return _of_accuracy(scorer, groups)

@@ -16,6 +16,7 @@ from minbert.config.files import read_draft
 from minbert.corpus.corpus import read_corpus, read_split
 from minbert.data.examples import Examples
 from minbert.data.repeats import NO_KEYS
+from minbert.data.splits import fair_rows
 from minbert.errors import MinbertError, quoted
 from minbert.evaluate.labelled import file_examples, say_skipped
 from minbert.evaluate.scores import Scored, note_trained_rows, run_and_score
@@ -105,6 +106,7 @@ class ModelRows:
             return rows
         wanted = self.record.tasks[name].scored if name in self.record.tasks else NO_KEYS
         found, files = rows.take(np.isin(rows.keys, wanted)), quoted(file.table.name for file in rows.files)
+        found = found.take(fair_rows(found))
         if not found:
             raise MinbertError(f'None of those of "{name}" is left in {files}.')
         if gone := int((~np.isin(wanted, found.keys)).sum()):

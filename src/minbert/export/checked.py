@@ -19,7 +19,8 @@ from minbert.model.folder import load_network
 from minbert.predict.onnx_backend import OnnxBackend, import_runtime, padded
 from minbert.predict.predictor import Backend, Predictor
 from minbert.predict.torch_backend import load_predictor
-from minbert.review.threshold import say_reviews, with_threshold
+from minbert.review.threshold import with_threshold
+from minbert.review.wording import say_reviews
 from minbert.runtime import atomic
 from minbert.runtime.console import counted, say, warn
 from minbert.runtime.seeding import borrowed_generators

@@ -1,23 +1,33 @@
 """The end of a fit: thresholds, calibration, and the scores that are reported."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from minbert.data.examples import Examples
+from minbert.data.groups import groups_of
+from minbert.data.inputs import Texts
+from minbert.data.splits import fair_rows
+from minbert.evaluate.intervals import interval
 from minbert.evaluate.scores import Scored, note_trained_rows, score
 from minbert.finetune.scoring import rows_at_the_end, run_shared
-from minbert.fit.centres import with_centres
+from minbert.fit.repeats import repeat_scores
 from minbert.fit.trials import HeldOut
-from minbert.heads.vectors import KeptVectors
 from minbert.model.network import Network
 from minbert.plan.plan import Plan
-from minbert.review.threshold import with_threshold
 from minbert.runtime.console import progress_bar, say
 from minbert.runtime.processes import Processes
 from minbert.store.model import ModelSpec
-from minbert.store.review import Review
-from minbert.tasks.kind import Outputs
+from minbert.tasks.kind import Kind, Outputs
+
+
+def final_outputs(
+    plan: Plan, network: Network, processes: Processes, name: str, rows: Sequence[Texts]
+) -> Outputs:
+    with progress_bar("Scoring", len(rows)) as advance:
+        return run_shared(plan, network, processes, {name: rows}, advance)[name]
 
 
 def final_scores(
@@ -28,21 +38,21 @@ def final_scores(
 
     def run(rows: Mapping[str, Examples], title: str) -> dict[str, Outputs]:
         with progress_bar(title, sum(map(len, rows.values()))) as advance:
-            return run_shared(
-                plan, network, processes, {name: own.texts for name, own in rows.items()}, advance
-            )
+            texts = {name: task_rows.texts for name, task_rows in rows.items()}
+            return run_shared(plan, network, processes, texts, advance)
 
     tuning = {name: task.tuning for name, task in tasks.items() if task.tuning}
-    tuned = {n: tasks[n].kind.tuned(own, tuning[n].labels) for n, own in run(tuning, "Thresholds").items()}
-    spec = plan.spec.with_labels(tuned | {name: own.kind for name, own in held_out.items()})
+    tuned = {
+        n: tasks[n].kind.tuned(found, tuning[n].labels) for n, found in run(tuning, "Thresholds").items()
+    }
+    spec = plan.spec.with_labels(tuned | {name: found.kind for name, found in held_out.items()})
     scored = {}
     for split in ("dev", "test") if any(task.test for task in tasks.values()) else ("dev",):
         whole: dict[str, Examples] = {
-            name: rows for name, task in tasks.items() if (rows := getattr(task, split))
+            name: rows.take(fair_rows(rows)) for name, task in tasks.items() if (rows := getattr(task, split))
         }
-        rows = {
-            n: own.sample(rows_at_the_end(examples), plan.settings.seed_of_splits) for n, own in whole.items()
-        }
+        most, seed = rows_at_the_end(examples), plan.settings.seed_of_splits
+        rows = {name: task_rows.sample(most, seed) for name, task_rows in whole.items()}
         if rows:
             say(f"Scoring on {sum(map(len, rows.values())):,} {split} rows.")
         out_of_fold = {name: held_out[name] for name in plan.corpus.cross_validated if split == "dev"}
@@ -50,6 +60,9 @@ def final_scores(
         for name in (name for name in rows if len(rows[name]) < len(whole[name])):
             scored[split].scores["tasks"][name]["sampled_from"] = len(whole[name])
     dev = scored["dev"]
+    for name in (name for name in dev.rows if not tasks[name].config.dev):
+        answer = partial(final_outputs, plan, network, processes, name)
+        dev.scores["tasks"][name] |= _about_the_rows(plan, name, spec.kinds[name], dev, answer)
     # On dev, which costs no training rows and cannot flatter a score, since no prediction changes.
     calibrated = {
         name: spec.tasks[name].labels.calibrated(dev.outputs[name], dev.rows[name].labels)
@@ -59,27 +72,6 @@ def final_scores(
     return spec.with_labels(calibrated), scored
 
 
-def with_reviews(
-    plan: Plan, spec: ModelSpec, dev: Scored, vectors: KeptVectors, held_out: Mapping[str, HeldOut]
-) -> ModelSpec:
-    """Give each task that has a target precision its threshold, and its centres on the final encoder."""
-    reviews = {}
-    for name, task in plan.corpus.tasks.items():
-        if task.config.target_precision is None:
-            continue
-        review = Review(target_precision=task.config.target_precision)
-        if name in dev.rows:
-            rows, trained = dev.rows[name], plan.seen
-            if name not in plan.corpus.cross_validated:  # train.keep_leaks leaves dev rows in training
-                trained = np.union1d(trained, task.train.keys)
-            review = with_threshold(
-                review, spec.kinds[name], dev.outputs[name], rows, np.isin(rows.keys, trained)
-            )
-        in_trials = held_out[name].distances if name in held_out else ()
-        reviews[name] = with_centres(review, vectors, name, task, in_trials)
-    return spec.with_reviews(reviews)
-
-
 def _scored(
     plan: Plan,
     spec: ModelSpec,
@@ -87,12 +79,31 @@ def _scored(
     outputs: Mapping[str, Outputs],
     out_of_fold: Mapping[str, HeldOut],
 ) -> Scored:
-    rows = {**rows, **{name: own.rows for name, own in out_of_fold.items()}}
+    rows = {**rows, **{name: found.rows for name, found in out_of_fold.items()}}
     rows = {name: rows[name] for name in spec.tasks if name in rows}
-    outputs = {**outputs, **{name: own.outputs for name, own in out_of_fold.items()}}
+    outputs = {**outputs, **{name: found.outputs for name, found in out_of_fold.items()}}
     scored = Scored(rows, outputs, score(spec, outputs, rows))
-    for name, own in rows.items():
-        note_trained_rows(spec, scored, name, np.isin(own.keys, plan.seen))
+    for name, task_rows in rows.items():
+        scores = scored.scores["tasks"][name]
+        scores["interval"] = list(interval(spec.kinds[name], outputs[name], task_rows))
+        note_trained_rows(spec, scored, name, np.isin(task_rows.keys, plan.seen))
         if name in out_of_fold:
-            scored.scores["tasks"][name]["out_of_fold"] = True
+            scores["out_of_fold"] = True
     return scored
+
+
+def _about_the_rows(
+    plan: Plan, name: str, kind: Kind, dev: Scored, answer: Callable[[Sequence[Texts]], Outputs]
+) -> dict[str, Any]:
+    """For a task that is scored on rows of its training files: what else there is to know of those."""
+    task, rows = plan.corpus.tasks[name], dev.rows[name]
+    labelled = task.train.followed_by(task.dev).followed_by(task.tuning)
+    found: dict[str, Any] = {}
+    if task.config.group is not None:
+        found["groups"] = len(np.unique(groups_of([rows])[0]))
+    if hard := int((~labelled.is_fair).sum()):
+        found["hard_rows"] = {"rows": hard, "scored": not rows.is_fair.all()}
+    if plan.corpus.near_copies:
+        fair = labelled.take(fair_rows(labelled))
+        found["repeats"] = repeat_scores(kind, fair, task.train, rows, dev.outputs[name], answer)
+    return {key: value for key, value in found.items() if value}

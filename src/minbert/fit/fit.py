@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -12,13 +13,13 @@ from torch import Tensor
 
 from minbert.config.files import to_toml
 from minbert.data.repeats import NO_KEYS
-from minbert.data.splits import NO_FOLD
 from minbert.evaluate.scores import Scored
 from minbert.finetune.callbacks import Attachments
 from minbert.finetune.loop import Loop, Tally
 from minbert.finetune.monitor.journal import Record
 from minbert.finetune.slow_paths import missing_fast_path
-from minbert.fit.final_scores import final_scores, with_reviews
+from minbert.fit.final_scores import final_outputs, final_scores
+from minbert.fit.reviews import with_reviews
 from minbert.fit.trials import Choice, HeldOut, Trials
 from minbert.fit.ways import Ways
 from minbert.heads.fitter import fit_heads, put_heads
@@ -63,7 +64,10 @@ def fit(plan: Plan, attachments: Attachments | None = None) -> Trained:
     put_heads(network, fit_heads(vectors, described))
     tally = loop.tally if loop else Tally()
     spec, scored = final_scores(plan, network, processes, held_out, tally.all_examples)
-    spec = with_reviews(plan, spec, scored["dev"], vectors, held_out)
+    answer = partial(final_outputs, plan, network, processes)
+    spec = with_reviews(
+        plan, spec, scored["dev"], answer, vectors, {n: h.distances for n, h in held_out.items()}
+    )
     summary = {
         "tune": {"chosen": choice.way, "reason": choice.reason},
         "steps": loop.clock.step if loop else 0,
@@ -141,7 +145,7 @@ def _row_record(plan: Plan, network: Network, dev: Scored, *, was_looped: bool) 
         if name in plan.corpus.cross_validated:
             folds = plan.corpus.folds[name]
             tasks[name] = TaskRows(
-                task.train.keys, dev.rows[name].keys, dev.outputs[name], folds[folds != NO_FOLD]
+                task.train.keys, dev.rows[name].keys, dev.outputs[name], folds[plan.corpus.is_scored(name)]
             )
         else:
             tasks[name] = TaskRows(task.train.keys, task.dev.keys)

@@ -18,10 +18,11 @@ from minbert.data.splits import NO_FOLD
 from minbert.evaluate.scores import resampled_overall
 from minbert.finetune.callbacks import Attachments
 from minbert.finetune.scoring import run_shared
-from minbert.fit.centres import distances_in_a_trial
+from minbert.fit.reviews import embedder
 from minbert.fit.ways import Way, Ways
 from minbert.heads.fitter import Heads, head_outputs
 from minbert.heads.vectors import KeptVectors
+from minbert.review.centres import Centres, Distances
 from minbert.runtime.console import say
 from minbert.tasks import AnyKind
 from minbert.tasks.kind import Outputs
@@ -47,7 +48,7 @@ class HeldOut(NamedTuple):
     rows: Examples
     outputs: Outputs
     kind: AnyKind  # tuned and calibrated on them
-    distances: Sequence[float] = ()  # for novelty, where trials changed the encoder
+    distances: Distances  # for novelty, where trials changed the encoder
 
 
 class Trials:
@@ -70,7 +71,7 @@ class Trials:
         self.tried: dict[Way, list[int]] = {"heads": [], "encoder": []}
         self._heads: dict[int, Heads] = {}
         self._steps_spent = self._tokens_spent = 0
-        self._distances: dict[str, list[float]] = defaultdict(list)
+        self._distances: dict[str, Distances] = defaultdict(dict)
 
     def choose(self) -> Choice:
         if not self.numbers:
@@ -132,8 +133,8 @@ class Trials:
             here = self.folds[name] == fold
             fitted = self._fitted(name, own_way, [other for other in self.tried[own_way] if other != fold])
             outputs[here] = kind.restated(self.outputs[own_way][name][here], fitted)  # type: ignore[arg-type]
-        is_held_out = self.folds[name] != NO_FOLD
-        distances = self._distances[name] if way == "encoder" else ()
+        is_held_out = self.plan.corpus.is_scored(name)
+        distances = self._distances[name] if way == "encoder" else {}
         return HeldOut(self.tasks[name].train.take(is_held_out), outputs[is_held_out], kind, distances)
 
     def _fitted(self, name: str, way: Way, folds: Sequence[int]) -> AnyKind:
@@ -206,7 +207,8 @@ class Trials:
     def _note_distances(self, vectors: KeptVectors, held_out: Mapping[str, Examples]) -> None:
         for name, task in vectors.plan.corpus.tasks.items():
             if task.config.target_precision and task.train and name in held_out:
-                self._distances[name] += distances_in_a_trial(vectors, name, task, held_out[name])
+                centres = Centres(embedder(vectors, name), task.kind, task.train)
+                self._distances[name] |= centres.distances_of(held_out[name])
 
 
 def _size(corpus: Corpus) -> int:

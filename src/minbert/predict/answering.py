@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from minbert.predict.explanations import explanations
 from minbert.predict.predictor import Predictor, Result, say_cut
 from minbert.review import threshold as review
+from minbert.review.drift import drifts
 from minbert.runtime.console import say, warn
 from minbert.store.model import TaskSpec
 from minbert.tasks.detail import Answer, Detail
@@ -23,8 +24,7 @@ def answers_from(
         for answer, row in zip(answers, rows, strict=True)
     ]
     if task_spec.review:
-        for answer, novelty in zip(answers, result.novelty[task].tolist(), strict=True):
-            answer |= review.marks(task_spec.review, answer["confidence"], novelty)
+        review.add_marks(task_spec.review, task_spec.labels, outputs, answers, result.novelty[task])
     if "explanation" in _asked_for(task_spec, detail):
         for answer, words in zip(answers, explanations(predictor, task, rows, outputs), strict=True):
             answer["explanation"] = words
@@ -36,14 +36,14 @@ def answers_from(
 
 def answer_fields(task: TaskSpec, detail: Detail) -> list[str]:
     """The names of an answer's cells in a table."""
-    marks = review.FIELDS if task.review else ()
+    marks = review.empty_marks(task.review) if task.review else ()
     return [*task.labels.columns(detail), *marks, *_asked_for(task, detail)]
 
 
 def example_answer(task: TaskSpec, detail: Detail) -> Answer:
     """A made-up one, which shows each field's type."""
     (answer,) = task.labels.predictions(task.labels.no_outputs(1), detail)
-    marks = review.marks(task.review, 0.0, 0.0) if task.review else {}
+    marks = review.empty_marks(task.review) if task.review else {}
     return answer | marks | _asked_for(task, detail)
 
 
@@ -58,7 +58,7 @@ class Answering:
 
     def __init__(self, predictor: Predictor, tasks: Iterable[str], detail: Detail) -> None:
         self.predictor, self.detail = predictor, detail
-        self._cut, self._drifts = 0, review.drifts(predictor.spec, tasks)
+        self._cut, self._drifts = 0, drifts(predictor.spec, tasks)
         self._reasons: dict[str, Counter[str]] = defaultdict(Counter)  # by task. "" counts those that pass.
 
     def answer(
@@ -66,12 +66,12 @@ class Answering:
     ) -> dict[str, list[Answer]]:
         result = self.predictor.run(inputs, advance=advance, with_novelty=True)
         self._cut += result.cut
-        for task, drift in self._drifts.items():
-            drift.add(result.novelty[task].tolist())
         answers = {
             task: answers_from(self.predictor, task, rows, result, self.detail)
             for task, rows in inputs.items()
         }
+        for task, drift in self._drifts.items():
+            drift.add(answers[task])
         for task in result.novelty:
             self._reasons[task].update(answer["review_reason"] for answer in answers[task])
         return answers

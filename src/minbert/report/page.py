@@ -21,7 +21,7 @@ from minbert.report.review import outcomes
 from minbert.report.section import Section, TaskResults
 from minbert.report.tfidf import recorded_tfidf
 from minbert.report.training import Record, curves, findings_table
-from minbert.review.threshold import described
+from minbert.review.wording import described
 from minbert.runtime.console import duration
 from minbert.store.stored import METRICS_FILE, SUMMARY_FILE
 
@@ -90,7 +90,9 @@ def _task_report(
     if "interval" not in scores:
         # Training knew the rows' groups, which cannot be told from the scored rows alone.
         is_same = in_training.get("n") == scores["n"] and abs(in_training["score"] - scores["score"]) < 1e-3
-        scores = scores | {"interval": (is_same and in_training.get("interval")) or interval(kind, outputs, rows)}
+        scores = scores | {
+            "interval": (is_same and in_training.get("interval")) or interval(kind, outputs, rows)
+        }
 
     def quoted(picked: list[int]) -> list[Quote]:
         return quotes(predictor, task, [rows.texts[row] for row in picked], outputs[picked])

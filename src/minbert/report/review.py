@@ -6,7 +6,8 @@ from minbert.data.examples import Examples
 from minbert.predict.answering import answers_from
 from minbert.predict.predictor import Predictor
 from minbert.report.listing import Listing
-from minbert.review.threshold import REASONS, judged
+from minbert.review.evidence import judged
+from minbert.review.threshold import REASONS
 from minbert.tasks.detail import PLAIN
 
 
@@ -15,11 +16,16 @@ def outcomes(predictor: Predictor, task: str, rows: Examples) -> Listing:
     result = predictor.run({task: rows.texts}, with_novelty=True)
     answers = answers_from(predictor, task, rows.texts, result, PLAIN)
     reasons = np.array([answer["review_reason"] for answer in answers])
-    _, right = judged(predictor.spec.kinds[task], result.outputs[task], rows)
+    found = judged(predictor.spec.reviews[task], predictor.spec.kinds[task], result.outputs[task], rows)
     groups = {"Answered": reasons == "", **{f"Review: {reason}": reasons == reason for reason in REASONS}}
     lines = [
-        (name, f"{own.sum():,}", f"{own.mean():.1%}", f"{right[own].mean():.1%}")
-        for name, own in groups.items()
-        if own.any()
+        (
+            name,
+            f"{here.sum():,}",
+            f"{here.mean():.1%}",
+            f"{1 - found.mistakes[here].sum() / found.claims[here].sum():.1%}",
+        )
+        for name, here in groups.items()
+        if here.any()
     ]
     return Listing("The target precision, on these rows", ("Outcome", "Rows", "Share", "Right"), lines)

@@ -1,1 +1,1 @@
-"""Which answers a person should see: thresholds for a target precision, and novelty."""
+"""Which answers a person should see: thresholds for a target precision, novelty, and tables that differ."""

@@ -1,98 +1,109 @@
-"""Which answers a person should see: fitting a task's threshold, applying it, and saying what it does."""
+"""A task's threshold: fitting it, and marking answers by it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from minbert.data.examples import Examples
-from minbert.review.novelty import NOVEL, Drift
-from minbert.review.precision import RISK, fewest_rows, lowest_safe_confidence
-from minbert.runtime.console import counted, say, warn
-from minbert.store.model import ModelSpec
+from minbert.data.splits import fair_rows
+from minbert.review.centres import Distances
+from minbert.review.evidence import Judged, evidence_of, judged, label_confidences, once_each
+from minbert.review.precision import lowest_safe_confidence
+from minbert.review.shift import Signals, cut_offs_under_shift
 from minbert.store.review import Review, Threshold
-from minbert.tasks.classes import Classes
 from minbert.tasks.detail import Answer
 from minbert.tasks.kind import Kind, Outputs
+from minbert.tasks.resampling import Floats
 
-FIELDS = ("review", "review_reason", "novelty")
 UNLIKE, DOUBTFUL, UNSUPPORTED = "unlike the training rows", "low confidence", "target not supported"
 NO_TEXT = "no text"
 REASONS = UNLIKE, DOUBTFUL, UNSUPPORTED, NO_TEXT
 
 
-def marks(review: Review, confidence: float | None, novelty: float) -> Answer:
-    """The fields that an answer gains. A row without a text has no confidence."""
-    novelty = round(novelty, 6)
+def empty_marks(review: Review) -> Answer:
+    """The fields that an answer gains, each with a value of its type."""
+    return {"review": False, "review_reason": "", "novelty": 0.0} | (
+        {"review_labels": []} if review.by_label else {}
+    )
+
+
+def add_marks(
+    review: Review, kind: Kind, outputs: Outputs, answers: Sequence[Answer], novelty: Floats
+) -> None:
+    by_label = label_confidences(kind, outputs, answers) if review.by_label else [[]] * len(answers)
+    for answer, sure, novel in zip(answers, by_label, novelty.round(6).tolist(), strict=True):
+        confidence = None if answer["prediction"] is None else min(sure, default=answer["confidence"])
+        why = reason(review, confidence, novel)
+        answer |= {"review": bool(why), "review_reason": why, "novelty": novel}
+        if review.by_label:
+            least = review.threshold.confidence if review.threshold and why in ("", DOUBTFUL) else np.inf
+            given = zip(answer["prediction"] or (), sure, strict=False)
+            answer["review_labels"] = [label for label, chance in given if chance < least]
+
+
+def reason(review: Review, confidence: float | None, novelty: float) -> str:
+    """Why a person should see a row, or "". A row without a text has no confidence."""
     if confidence is None:
-        reason = NO_TEXT
-    elif review.centres and novelty > NOVEL:
-        reason = UNLIKE
-    elif review.threshold is None:
-        reason = UNSUPPORTED
-    elif confidence < review.threshold.confidence:
-        reason = DOUBTFUL
-    else:
-        reason = ""
-    return dict(zip(FIELDS, (bool(reason), reason, novelty), strict=True))
-
-
-def judged(kind: Kind, outputs: Outputs, rows: Examples) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-    """Each answer's confidence, and whether it is right. A set of labels is right only as a whole."""
-    assert isinstance(kind, Classes)
-    truth, guesses = kind.indicators(outputs, rows.labels)
-    confidences = np.array([answer["confidence"] for answer in kind.predictions(outputs)])
-    return confidences, np.all(truth == guesses, axis=1)
+        return NO_TEXT
+    if review.centres and novelty > review.most_novelty:
+        return UNLIKE
+    if review.threshold is None:
+        return UNSUPPORTED
+    return DOUBTFUL if confidence < review.threshold.confidence else ""
 
 
 def with_threshold(
-    review: Review, kind: Kind, outputs: Outputs, rows: Examples, is_trained: NDArray[np.bool_]
+    review: Review,
+    kind: Kind,
+    outputs: Outputs,
+    rows: Examples,
+    is_trained: NDArray[np.bool_],
+    table: tuple[Distances, Signals] | None = None,
 ) -> Review:
-    """Rows that the model trained on are no evidence, and neither are the repeats of a row."""
-    firsts = np.unique(rows.keys, return_index=True)[1]
-    fair = firsts[~is_trained[firsts]]
-    confidences, right = judged(kind, outputs, rows)
-    confidences, right = confidences[fair], right[fair]
-    least, threshold = lowest_safe_confidence(confidences, right, review.target_precision), None
-    if least is not None:
-        kept = confidences >= least
-        threshold = Threshold(
-            confidence=least, answered=round(kept.mean(), 4), precision=round(right[kept].mean(), 4)
-        )
-    return review.model_copy(update={"rows": len(fair), "threshold": threshold})
+    """Rows that the model trained on are no evidence, and neither are those that were chosen as hard.
 
-
-def described(review: Review) -> str:
-    target, found = f"{100 * review.target_precision:g}%", review.threshold
-    if found:
-        return (
-            f"For a precision of {target}, answers with a confidence from {found.confidence:.3f} pass "
-            f"without review: {found.answered:.0%} of {review.rows:,} held-out rows, and "
-            f"{found.precision:.1%} of those were right. Texts unlike the training rows go to review too."
-        )
-    needed = fewest_rows(review.target_precision)
-    if not review.rows:
-        why = "There are no held-out labelled rows to measure it on. Label some rows."
-    elif review.rows < needed:
-        why = (
-            f"Showing it takes at least {needed:,} held-out rows, all right, and there are "
-            f"{counted(review.rows, 'different one')}. Label more rows, or lower target_precision."
+    `table` has the distances of these rows, and the signals of unlabelled ones. Without it, a shift that
+    the review has allowed for is allowed for again.
+    """
+    usable = fair_rows(rows) & ~is_trained
+    if not usable.any():
+        return review.model_copy(update={"rows": 0, "threshold": None})
+    rows, weights = rows.take(usable), once_each(rows.take(usable))
+    found = judged(review, kind, outputs[usable], rows)
+    evidence = evidence_of(found, rows, weights)
+    cut_offs = table and cut_offs_under_shift(
+        review, evidence, _signals(found, rows, weights, table[0]), table[1]
+    )
+    if cut_offs:
+        least = cut_offs.confidence
+        review = review.model_copy(update={"most_novelty": cut_offs.novelty, "shift": cut_offs.shift})
+    elif (shift := review.shift) and (earlier := review.threshold):
+        least = lowest_safe_confidence(  # below the earlier threshold, no one knows how many would slip
+            evidence,
+            review.target_precision,
+            lambda tried: (1 - shift.slipping) * (tried >= earlier.confidence),
         )
     else:
-        why = (
-            f"Of {review.rows:,} held-out rows, even the most confident were not right often enough to be "
-            f"{1 - RISK:.0%} sure of it. Label more rows, check the labels, or lower target_precision."
-        )
-    return f"The data cannot support a precision of {target}, so every answer is marked for review. {why}"
+        least = None if shift else lowest_safe_confidence(evidence, review.target_precision)
+    threshold = None if least is None else _threshold(review, least, found, weights)
+    return review.model_copy(update={"rows": round(weights.sum()), "threshold": threshold})
 
 
-def say_reviews(reviews: Mapping[str, Review]) -> None:
-    for name, review in reviews.items():
-        tell = say if review.threshold else warn
-        tell(f"{name}: {described(review)}")
+def _signals(found: Judged, rows: Examples, weights: Floats, by_key: Distances) -> Signals:
+    keys, firsts = np.unique(rows.keys, return_index=True)
+    known = firsts[np.isin(keys, list(by_key))]
+    distances = np.array([by_key[key] for key in rows.keys[known].tolist()])
+    return Signals(distances, found.confidences[known], min(len(known), weights.sum()))
 
 
-def drifts(spec: ModelSpec, tasks: Iterable[str], latest: int | None = None) -> dict[str, Drift]:
-    """One for each of these tasks that knows what its training rows were like."""
-    reviews = spec.reviews
-    return {name: Drift(name, latest) for name in tasks if name in reviews and reviews[name].centres}
+def _threshold(review: Review, least: float, found: Judged, weights: Floats) -> Threshold:
+    passing = weights * (found.confidences >= least)
+    claims, mistakes, missed = (float(passing @ counts) for counts in found[1:])
+    recall = (claims - mistakes) / max(claims - mistakes + missed, 1e-9)
+    return Threshold(
+        confidence=least,
+        answered=round(passing.sum() / weights.sum(), 4),
+        precision=round(1 - mistakes / claims, 4),
+        recall=round(recall, 4) if review.by_label else None,
+    )

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from minbert.review.threshold import drifts
+from minbert.review.drift import drifts
 from minbert.runtime.console import warn
 from minbert.store.model import ModelSpec
 from minbert.tasks.detail import Answer
@@ -44,7 +44,7 @@ class Metrics:
                 self._reviews.labels(task, answer["review_reason"]).inc()
         if drift := self._drifts.get(task):
             was_alarming = drift.is_alarming
-            drift.add(answer["novelty"] for answer in answers)
+            drift.add(answers)
             self._novel.labels(task).set(drift.share)
             self._unlike.labels(task).set(drift.is_alarming)
             if drift.is_alarming and not was_alarming:

@@ -8,6 +8,7 @@ from minbert.audit import audit
 from minbert.config import Config
 from minbert.config.files import read_draft
 from minbert.errors import MinbertError
+from minbert.evaluate.remarks import say_remarks
 from minbert.finetune.callbacks import Attachments
 from minbert.finetune.run_folder import OnDisk, RunFolder
 from minbert.finetune.state.sameness import changed_settings, digest_of, input_digests, settings_of
@@ -15,7 +16,7 @@ from minbert.fit.fit import Trained, fit
 from minbert.plan.plan import Plan, make_plan
 from minbert.report.listing import verdicts
 from minbert.report.tfidf import tfidf_summary
-from minbert.review.threshold import say_reviews
+from minbert.review.wording import say_reviews
 from minbert.runtime.console import say, warn
 from minbert.runtime.hardware import choose_hardware
 from minbert.runtime.process import tune_process
@@ -103,6 +104,7 @@ def _fitted(run: Run, plan: Plan, attachments: Attachments, digests: dict[str, s
         summary |= processes.from_leader(lambda: tfidf_summary(plan.corpus, dict(trained.dev.rows)))
     for verdict in verdicts(plan.corpus.tasks, summary):
         warn(verdict)
+    say_remarks(summary["dev"]["tasks"])
     say_reviews(trained.spec.reviews)
     rows = replace(trained.rows, digests=digests | _test_digest(plan))
     return run.completed(replace(trained, summary=summary, rows=rows))

@@ -30,7 +30,7 @@ _GIVER, _PRIORITY = map(WorkColumns._fields.index, ("giver", "priority"))
 
 _ANSWER_FIELD = (
     r"(prediction|confidence|low|high|top\d+(_probability)?|probability_.*"
-    r"|review(_reason)?|novelty|explanation|cut)"
+    r"|review(_reason|_labels)?|novelty|explanation|cut)"
 )
 
 
