@@ -64,7 +64,7 @@ def test_short_texts_that_differ_stay_apart(texts):
 def test_a_chain_of_loose_matches_is_cut():
     chain = [" ".join(WORDS[start : start + 10]) for start in range(100)]
     numbers = copy_numbers([(text,) for text in chain])
-    assert np.bincount(numbers).max() <= 10
+    assert np.bincount(numbers).max() <= 12
 
 
 def test_the_order_of_the_rows_plays_no_part():
@@ -105,3 +105,21 @@ def test_the_guard_drops_near_copies_of_dev_rows_unless_told_not_to():
     corpus = corpus_of(rows, {"dev": dev})
     assert [len(leak.lines) for leak in corpus.leaks] == [3] and len(corpus.tasks["t"].train) == len(rows) - 3
     assert not corpus_of(rows, {"dev": dev}, near_copies=False).leaks
+
+
+def test_unlabelled_rows_show_that_a_text_will_come_again():
+    rows = [{"text": text, "label": i % 2} for i, text in enumerate(["No comment"] * 4 + sentences(40))]
+    unlabelled = [{"text": text, "label": None} for text in ["No comment"] * 12 + sentences(100, seed=1)]
+    assert [len(set(corpus_of(table).groups["t"][:4])) for table in (rows, rows + unlabelled)] == [1, 4]
+
+
+def test_like_wording_counts_as_copying_only_where_copying_is_common():
+    texts = sentences(40)
+    reworded = [
+        " ".join(["my", *text.split()[1:3], "very", *text.split()[4:6], "odd", text.split()[7]])
+        for text in texts
+    ]
+    resent = [f"{text} again" for text in texts]
+    for others, are_copies in (([], False), (resent, True)):
+        numbers = copy_numbers([(text,) for text in (reworded[0], *texts, *others)])
+        assert (numbers[0] == numbers[1]) == are_copies

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from minbert.data.examples import Examples
-from minbert.data.groups import copies_of, is_recurring
+from minbert.data.groups import copies_of, recurring_rows
 from minbert.data.inputs import Texts
 from minbert.data.repeats import NO_KEYS, Keys, repeat_keys
 
@@ -51,7 +51,8 @@ class LeakGuard:
         keys = [*self.trained.values(), *self.held_out.values()]
         parts = iter(np.split(copies_of(texts, np.concatenate(keys)), np.cumsum(list(map(len, keys)))))
         self.trained = {name: next(parts) for name in self.trained}
-        recurring = _together(copies[is_recurring(copies)] for copies in self.trained.values())
+        trained = _together(self.trained.values())
+        recurring = trained[recurring_rows(list(self.train.values()), trained)]
         self.held_out = {
             file: copies[~np.isin(copies, recurring)]
             for file, copies in zip(self.held_out, parts, strict=False)

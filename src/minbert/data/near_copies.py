@@ -6,7 +6,7 @@ one of its rarest word pairs, so the time grows with the rows. The order of the 
 
 from collections.abc import Iterable, Sequence
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,18 +19,29 @@ if TYPE_CHECKING:
 
 Numbers = NDArray[np.int64]
 
-# Cores are alike when their cosines reach all of these: of words, of words by rarity, and of word pairs.
-SAME_WORDS, SAME_RARE_WORDS, SAME_ORDER = 0.7, 0.62, 0.4
-FEWEST_SHARED_WORDS = 4
-EVIDENCE = 1.5  # the shared words must be so rare that one text in (texts ** EVIDENCE) has them all by chance
+
+class Rule(NamedTuple):
+    """The least that two cores must have in common to be alike. The first three are cosines."""
+
+    words: float
+    rare_words: float
+    word_pairs: float
+    shared_words: int
+    evidence: float  # the shared words are so rare that one text in (texts ** evidence) has them by chance
+
+
+# People who ask the same thing often use the same words, and those are no copies. So the loose rule is only
+# for a table in which the strict one finds that copying is common.
+STRICT, LOOSE, COMMON = Rule(0.7, 0.62, 0.4, 4, 3), Rule(0.5, 0.45, 0.15, 3, 1.5), 0.15
 RAREST_PAIRS, NEIGHBOURS = 6, 2  # for each of so many word pairs, a core meets so many others
 LONGEST_CHAIN = 6  # cores. A larger cluster takes in only what is like its first core.
 FEWEST_WORDS_IN_A_PAIR = 20  # between shorter texts of pairs, one word is often what the label is about
+FEWEST_WORDS_ALONE = 8  # a shorter text, such as a title, is a copy only if its extra cells are equal too
 _AT_ONCE = 50_000  # comparisons
 
 
 def copy_numbers(rows: Sequence[Texts]) -> Numbers:
-    """A number for each row, which its near-copies share. Both texts of a pair count, as do extra cells."""
+    """A number for each row, which its near-copies share. Both texts of a pair count."""
     texts = sorted({text for row in rows for text in row})
     core_of = dict(zip(texts, cores_of(texts), strict=True))
     cores = sorted(set(core_of.values()))
@@ -39,7 +50,7 @@ def copy_numbers(rows: Sequence[Texts]) -> Numbers:
     def identity(row: Texts) -> object:
         parts = [core_of[text] for text in row]
         parts = [leaders[p] if len(parts) == 1 or len(p) >= FEWEST_WORDS_IN_A_PAIR else p for p in parts]
-        return *sorted(parts), extras_of(row)
+        return *sorted(parts), extras_of(row) if sum(map(len, parts)) < FEWEST_WORDS_ALONE else ()
 
     return numbered(map(identity, rows))
 
@@ -57,6 +68,9 @@ def _leaders(cores: list[Core]) -> list[int]:
     likeness = _Likeness(cores)
     first, second = _candidates(likeness.pairs)
     closeness = likeness.of(first, second)
+    if len(np.union1d(first[closeness > 0], second[closeness > 0])) > COMMON * len(cores):
+        likeness.rule = LOOSE
+        closeness = likeness.of(first, second)
     matches = np.argsort(-closeness, kind="stable")[: np.count_nonzero(closeness)]
     leader = list(range(len(cores)))
     members: dict[int, list[int]] = {}
@@ -83,7 +97,7 @@ class _Likeness:
         self.pairs = _indicators(owners[1:][inside], pairs, len(cores))
         # The added texts keep words from looking common in a table of a few rows.
         self.rarity = np.log((len(cores) + 20) / np.bincount(self.words.indices))
-        self.least_evidence = EVIDENCE * np.log(len(cores))
+        self.rule = STRICT
         self.totals = np.stack([self.words.sum(1), self.words @ self.rarity, self.pairs.sum(1)]).clip(min=1)
 
     def of(self, first: Numbers, second: Numbers) -> NDArray[np.float64]:
@@ -110,8 +124,9 @@ class _Likeness:
         self, shared: NDArray[np.float64], one: Numbers | int, other: Numbers | int
     ) -> NDArray[np.float64]:
         words, rare_words, order = shared / np.sqrt(self.totals[:, one] * self.totals[:, other])
-        is_close = (words >= SAME_WORDS) & (rare_words >= SAME_RARE_WORDS) & (order >= SAME_ORDER)
-        is_no_chance = (shared[0] >= FEWEST_SHARED_WORDS) & (shared[1] >= self.least_evidence)
+        rule, texts = self.rule, self.totals.shape[1]
+        is_close = (words >= rule.words) & (rare_words >= rule.rare_words) & (order >= rule.word_pairs)
+        is_no_chance = (shared[0] >= rule.shared_words) & (shared[1] >= rule.evidence * np.log(texts))
         return np.where(is_close & is_no_chance, rare_words, 0)
 
 

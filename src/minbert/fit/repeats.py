@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from minbert.data.examples import Examples
-from minbert.data.groups import copies_of, is_recurring
+from minbert.data.groups import copies_of, recurring_rows
 from minbert.data.inputs import Texts
 from minbert.tasks.kind import Kind, Outputs
 
@@ -28,7 +28,7 @@ def repeat_scores(
     held-out answer to a row that has a copy.
     """
     copies = copies_of(labelled.texts, labelled.keys)
-    has_copy, recurs = np.bincount(copies)[copies] > 1, is_recurring(copies)
+    has_copy, recurs = np.bincount(copies)[copies] > 1, recurring_rows([labelled], copies)
     if has_copy.mean() < MANY:
         return None
     is_new = ~np.isin(scored.keys, labelled.keys[recurs])

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from minbert.data.examples import Examples
-from minbert.data.groups import copies_of, groups_of, is_recurring
+from minbert.data.groups import copies_of, groups_of, recurring_rows
 from minbert.data.inputs import Texts
 from minbert.data.near_copies import Numbers
 from minbert.data.splits import fair_rows
@@ -40,7 +40,9 @@ class Centres:
         self.embed, self.rows = embed, rows.take(firsts)
         self.points, self.classes = unit_vectors(embed(self.rows.texts)), _class_numbers(kind, self.rows)
         is_short = np.array([len(" ".join(row).split()) <= STOCK_WORDS for row in self.rows.texts])
-        stock = self.points[is_recurring(copies)[firsts] & is_short].reshape(-1, self.points.shape[2])
+        stock = self.points[recurring_rows([rows], copies)[firsts] & is_short].reshape(
+            -1, self.points.shape[2]
+        )
         self.means = np.concatenate([cluster_means(self.points, self.classes), stock])
 
     def distances_of(self, held_out: Examples) -> Distances:
