@@ -24,7 +24,6 @@ def remarks(scores: Mapping[str, Any]) -> Iterator[Remark]:
     if hard := scores.get("hard_rows"):
         yield _about_hard_rows(hard)
     if latest := scores.get("latest"):
-        yield from (Remark(note, is_warning=True) for note in latest["notes"])
         yield _about_latest_rows(latest)
 
 
