@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +12,7 @@ from minbert.tables.table import name_key
 
 COLUMNS = ("class", "description", "parent")
 PATH_SEPARATOR = " > "
+_EXAMPLE = re.compile(r"example( ?\d+)?")  # a column whose cells describe the class further
 
 # A class with its ancestors, the outermost first.
 ClassPath = tuple[str, ...]
@@ -60,10 +61,23 @@ def is_codebook(table: Table) -> bool:
 
 def read_codebook(source: object) -> Codebook:
     """Read a file, a data frame or a list of dicts. Rows of one class are merged."""
-    table = open_table(source, columns=COLUMNS[:1])
-    rows = list(_rows(table))
-    if not rows:
-        raise MinbertError(f'{table.name} has no class. Write their names in the column "class".')
+    return codebook_of(source, ())
+
+
+def codebook_of(source: object | None, labels: Iterable[str]) -> Codebook:
+    """The classes of any codebook, and then those of `labels` that it lacks, such as `Parent > Child`."""
+    name, rows = "The labels", list[tuple[ClassPath, str]]()
+    if source is not None:
+        table = open_table(source, columns=COLUMNS[:1])
+        name, rows = table.name, list(_rows(table))
+        if not rows:
+            raise MinbertError(f'{name} has no class. Write their names in the column "class".')
+    book = _codebook(rows, name)
+    further = [(class_path(label), "") for label in dict.fromkeys(labels) if book.find(label) is None]
+    return _codebook(rows + further, name) if further else book
+
+
+def _codebook(rows: Sequence[tuple[ClassPath, str]], source: str) -> Codebook:
     stated = [path[:end] for path, _ in rows for end in range(2, len(path) + 1)]
     parents_named: dict[str, dict[str, str]] = {}
     for *_, parent, child in stated:
@@ -72,7 +86,7 @@ def read_codebook(source: object) -> Codebook:
     spelled: dict[ClassPath, str] = {}
     described: dict[ClassPath, list[str]] = {}
     for path, description in rows:
-        path = _with_ancestors(path, parents_named, table)
+        path = _with_ancestors(path, parents_named, source)
         key = _path_key(path)
         for end, name in enumerate(path, 1):
             spelled.setdefault(key[:end], name)
@@ -93,23 +107,28 @@ def read_codebook(source: object) -> Codebook:
 def _rows(table: Table) -> Iterator[tuple[ClassPath, str]]:
     names = set(map(name_key, table.columns))
     places = [table.column(name) if name in names or name == "class" else None for name in COLUMNS]
+    examples = [i for i, name in enumerate(table.columns) if _EXAMPLE.fullmatch(name_key(name))]
+    first_parents: dict[str, str] = {}
     for line, cells in table.rows():
         name, description, parent = ("" if at is None else cell_text(cells[at]).strip() for at in places)
         if not name:
             if description or parent:
                 raise MinbertError(f"{table.place(line)}: the class has no name. Name it, or delete the row.")
             continue
+        if examples:  # among discovered themes, giving two the same name is how they are merged
+            parent = first_parents.setdefault(name_key(name), parent)
         path, above = class_path(name), class_path(parent) if parent else ()
         is_repeated = bool(above) and name_key(above[-1]) == name_key(path[0])
-        yield (above[:-1] if is_repeated else above) + path, description
+        for text in (description, *(cell_text(cells[i]).strip() for i in examples)):
+            yield (above[:-1] if is_repeated else above) + path, text
 
 
-def _with_ancestors(path: ClassPath, parents_named: dict[str, dict[str, str]], table: Table) -> ClassPath:
+def _with_ancestors(path: ClassPath, parents_named: dict[str, dict[str, str]], source: str) -> ClassPath:
     """Complete a path from the parents that other rows give."""
     while len(parents := parents_named.get(name_key(path[0]), {})) == 1:
         ((key, parent),) = parents.items()
         if key in _path_key(path):
             circle = PATH_SEPARATOR.join((parent, *path))
-            raise MinbertError(f'{table.name}: "{circle}" makes a class its own parent. Clear one parent.')
+            raise MinbertError(f'{source}: "{circle}" makes a class its own parent. Clear one parent.')
         path = (parent, *path)
     return path

@@ -1,42 +1,27 @@
 """A task's labelled rows, read from its tables."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
-from typing import Any, NamedTuple
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from minbert.config import Source
-from minbert.config.schema import CONTEXT_KEYS, Column
-from minbert.data.inputs import Texts, as_input
+from minbert.data.inputs import Texts
+from minbert.data.label_cells import LabelCells as LabelCells
+from minbert.data.label_cells import LabelReader
+from minbert.data.layouts.coders import Vote, ballots, cast, consensus
 from minbert.data.repeats import Keys, repeat_keys
+from minbert.data.source_rows import Problem, SourceRows, read_source
+from minbert.data.source_rows import extra_places as extra_places
+from minbert.data.source_rows import open_source as open_source
 from minbert.errors import MinbertError
-from minbert.tables import Cell, Table, open_table
+from minbert.tables import Cell, Table
 from minbert.tables.cells import is_blank
-
-
-class LabelCells(NamedTuple):
-    """The label columns of one table, as typed."""
-
-    columns: dict[str, list[Cell]]
-    where: Callable[[int], str]  # a row's file and line
-    texts: Sequence[Texts] = ()  # for labels that point into them
-    note: Callable[[int, str, str], None] = lambda row, code, message: None  # hears of what is amiss in a row
-
-
-class Problem(NamedTuple):
-    """With one label, which was mended or left out."""
-
-    line: int
-    code: str
-    message: str
-
-
-# Gives each row's label, or None for a row that has none.
-LabelReader = Callable[[LabelCells], Sequence[Any]]
 
 
 @dataclass(frozen=True)
@@ -51,6 +36,8 @@ class File:
     has_labels: bool
     problems: Sequence[Problem] = ()
     context: Mapping[str, Mapping[int, Cell]] = field(default_factory=dict, repr=False)  # by key and line
+    classes: Sequence[str] = ()  # named by its columns of ticks, whether or not a row has them
+    votes: Mapping[int, Sequence[Vote]] = field(default_factory=dict, repr=False)  # by line, of two or more
 
 
 @dataclass(frozen=True)
@@ -74,6 +61,11 @@ class Examples:
     def context(self, key: str) -> list[Cell]:
         """Each row's cell in the column that one of `CONTEXT_KEYS` names, or None."""
         return [self.files[file].context.get(key, {}).get(line) for file, line in self.origins.tolist()]
+
+    @property
+    def declared_classes(self) -> list[str]:
+        """The classes that the tables' headers name. One may have no row yet."""
+        return list(dict.fromkeys(name for file in self.files for name in file.classes))
 
     @cached_property
     def is_fair(self) -> NDArray[np.bool_]:
@@ -102,28 +94,6 @@ class Examples:
         return numbers[self.origins[:, 0]] << 40 | self.origins[:, 1]
 
 
-def open_source(source: Source, columns: Sequence[Column]) -> Table:
-    """A source with both rows and a path is a file that has yet to be written."""
-    if source.rows is None and not source.path:
-        raise MinbertError("These rows were given from Python and are not stored. Name a file.")
-    rows = source.path if source.rows is None else source.rows
-    table = open_table(
-        rows, columns=columns, sheet=source.sheet, header=source.header, encoding=source.encoding
-    )
-    if source.path and source.rows is not None:
-        table.name = Path(source.path).name
-    return table
-
-
-def extra_places(table: Table, columns: Sequence[Column]) -> list[int]:
-    try:
-        return [table.column(column) for column in columns]
-    except MinbertError as error:
-        raise MinbertError(
-            f"{error} It is one of the task's extra_columns. Its cells may be blank."
-        ) from None
-
-
 def read_examples(
     sources: Sequence[Source],
     read_labels: LabelReader,
@@ -131,79 +101,69 @@ def read_examples(
     need_labels: bool = True,
     need_context: bool = False,
 ) -> Examples:
-    """Read sources that name their columns. A row without a label is left out, and its File lists it."""
+    """Read sources that name their columns. A row without a label is left out, and its File lists it.
+
+    Sources are read together, since each may be one coder's labels for the same texts.
+    """
+    read = [read_source(s, read_labels, need_labels=need_labels, need_context=need_context) for s in sources]
+    for rows in read:
+        if need_labels and all(label is None for label in rows.labels):
+            raise _no_labels(rows)
+    votes = _merge_coders(read)
     texts: list[Texts] = []
     labels: list[Any] = []
     files: list[File] = []
     origins = [np.empty((0, 2), np.int64)]
-    for source in sources:
-        table = open_source(source, [*(source.text or ()), *(source.label or ())])
-        problems: list[Problem] = []
-        lines, all_texts, found = _read_table(table, source, read_labels, need_labels, problems)
-        kept = [i for i, label in enumerate(found or ()) if label is not None]
-        left = [i for i in range(len(lines)) if found is None or found[i] is None]
-        texts += [all_texts[i] for i in kept]
-        labels += [label for label in found or () if label is not None]
-        origins.append(np.stack([np.full(len(kept), len(files)), np.array(lines, np.int64)[kept]], axis=1))
+    for number, (source, rows) in enumerate(zip(sources, read, strict=True)):
+        kept = [i for i, label in enumerate(rows.labels) if label is not None]
+        left = [i for i, label in enumerate(rows.labels) if label is None]
+        texts += [rows.texts[i] for i in kept]
+        labels += [rows.labels[i] for i in kept]
+        origins.append(np.stack([np.full(len(kept), number), np.array(rows.lines, np.int64)[kept]], axis=1))
         files.append(
             File(
-                table,
+                rows.table,
                 identity=(source.path or id(source.rows), source.sheet),
-                rows=len(lines),
-                unlabelled_lines=[lines[i] for i in left],
-                unlabelled_texts=[all_texts[i] for i in left],
+                rows=len(rows.lines),
+                unlabelled_lines=[rows.lines[i] for i in left],
+                unlabelled_texts=[rows.texts[i] for i in left],
                 has_labels=bool(kept),
-                problems=problems,
-                context=_read_context(table, source, required=need_context),
+                problems=rows.problems,
+                context=rows.context,
+                classes=rows.classes,
+                votes=votes[number],
             )
         )
-        if need_labels and not kept:
-            if problems:
-                raise MinbertError(f"{table.place(problems[0].line)}: {problems[0].message}")
-            raise MinbertError(f"{table.name} has no row with a label. Fill the labels in, or leave it out.")
     return Examples(texts, labels, files, np.concatenate(origins))
 
 
-def _read_context(table: Table, source: Source, *, required: bool) -> dict[str, dict[int, Cell]]:
-    places = {}
-    for key in (key for key in CONTEXT_KEYS if getattr(source, key) is not None):
-        try:
-            places[key] = table.column(getattr(source, key))
-        except MinbertError as error:
-            if required:
-                raise MinbertError(f"{error} It is the task's {key} column.") from None
-    rows = list(table.rows()) if places else []
-    return {key: {line: cells[place] for line, cells in rows} for key, place in places.items()}
+def _no_labels(rows: SourceRows) -> MinbertError:
+    table = rows.table
+    if problems := [problem for problem in rows.problems if problem.code != "totals"]:
+        return MinbertError(f"{table.place(problems[0].line)}: {problems[0].message}")
+    notes = "".join(f" {note}" for note in table.notes if "no label" in note)
+    return MinbertError(f"{table.name} has no row with a label. Fill the labels in, or leave it out.{notes}")
 
 
-def _read_table(
-    table: Table, source: Source, read_labels: LabelReader, need_labels: bool, problems: list[Problem]
-) -> tuple[list[int], list[Texts], Sequence[Any] | None]:
-    text_columns = [table.column(column) for column in source.text or ()]
-    parts, input_columns = len(text_columns), text_columns + extra_places(table, source.extra_columns or ())
-    try:
-        label_columns = [table.column(column) for column in source.label or ()]
-    except MinbertError:
-        if need_labels:
-            raise
-        label_columns = []
-    if len({*input_columns, *label_columns}) < len(input_columns) + len(label_columns):
-        keys = "text, extra_columns and label" if source.extra_columns else "text and label"
-        raise MinbertError(f"{table.name}: one column is named twice among {keys}. Name each once.")
-    lines: list[int] = []
-    texts: list[Texts] = []
-    cells: list[list[Cell]] = [[] for _ in label_columns]
-    for line, row in table.rows():
-        lines.append(line)
-        texts.append(as_input([row[i] for i in input_columns], parts))
-        for column, i in zip(cells, label_columns, strict=True):
-            column.append(row[i])
-    if not label_columns:
-        return lines, texts, None
-    names = [table.columns[i].strip() for i in label_columns]
-    columns = dict(zip(names, cells, strict=True))
-
-    def note(row: int, code: str, message: str) -> None:
-        problems.append(Problem(lines[row], code, message))
-
-    return lines, texts, read_labels(LabelCells(columns, lambda row: table.place(lines[row]), texts, note))
+def _merge_coders(read: Sequence[SourceRows]) -> list[dict[int, list[Vote]]]:
+    """Leave one row of each that several people coded, where it was first labelled. Gives votes by line."""
+    coded = {number: rows for number, rows in enumerate(read) if rows.coders is not None}
+    names = {number: frozenset(rows.coders or ()) for number, rows in coded.items()}
+    alone = Counter(coders for coders in names.values() if len(coders) == 1)
+    found = ballots(
+        # Two coders' files may have one name, in two folders.
+        (texts, Vote(f"{coder} {number + 1}".strip() if alone[names[number]] > 1 else coder, label, number, line))
+        for number, rows in coded.items()
+        for texts, coder, label, line in zip(rows.texts, rows.coders or (), rows.labels, rows.lines, strict=True)
+    )
+    merged: list[list[tuple[int, Texts, Any]]] = [[] for _ in read]
+    votes: list[dict[int, list[Vote]]] = [{} for _ in read]
+    for (texts, every), counted in zip(found, cast([every for _, every in found]), strict=True):
+        _, _, file, line = (counted or every)[0]
+        merged[file].append((line, texts, consensus([vote.label for vote in counted]) if counted else None))
+        if len(counted) > 1:
+            votes[file][line] = counted
+    for number, rows in coded.items():
+        kept = sorted(merged[number], key=itemgetter(0))
+        rows.lines, rows.texts, rows.labels = ([row[part] for row in kept] for part in range(3))
+    return votes

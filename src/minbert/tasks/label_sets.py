@@ -9,16 +9,19 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, Self
 
-from minbert.data.examples import LabelCells
+import numpy as np
+
+from minbert.data.label_cells import LabelCells
+from minbert.data.layouts.marks import DASHES, PADDING, is_mark
+from minbert.data.layouts.names import hold_names, padding_in
+from minbert.data.layouts.ticks import UNSURE, marks_in, read_ticks
 from minbert.errors import MinbertError, quoted
-from minbert.tables import Cell, cell_text
+from minbert.tables import Cell, cell_text, parse_number
 from minbert.tables.cells import excerpt, is_blank, native
 from minbert.tasks.classes import Label, label_key, spelling
 
 LabelSet = tuple[Label, ...]
 
-_TICKS = {"": None} | dict.fromkeys(("1", "yes", "y", "true", "x", "✓", "✔"), True)
-_TICKS |= dict.fromkeys(("0", "no", "n", "false"), False)
 _BITS = dict.fromkeys(("1", "1.", "true"), True) | dict.fromkeys(("0", "0.", "false"), False)
 _UNPARSED = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
 _CHOSEN_SCORE = 0.5
@@ -65,9 +68,21 @@ def as_cell(labels: LabelSet) -> list[Label] | dict[str, int | None]:
 
 
 def read_label_sets(cells: LabelCells, separator: str | None) -> list[LabelSet | None]:
-    if len(cells.columns) > 1:
-        return _from_columns(cells)
-    (column,) = cells.columns.values()
+    """Each row's classes, or None for a row that nobody has coded."""
+    if len(cells.columns) == 1 and "ticks" not in cells.layout:
+        sets = _from_one_column(cells, separator)
+        says_none = () in sets or any(isinstance(cell, list | tuple | dict) for cell in cells.only_column()[1])
+    else:
+        marks = marks_in(cells.columns)
+        stated = {"ticks", "names"}.intersection(cells.layout)
+        are_names = "names" in stated if stated else hold_names(marks, [text for text, *_ in cells.texts])
+        sets, says_none = _from_names(cells, marks, separator) if are_names else _from_ticks(cells, marks)
+    coded = cells.coded(np.array([labels is not None for labels in sets], bool), says_none)
+    return [() if labels is None and is_coded else labels for labels, is_coded in zip(sets, coded, strict=True)]
+
+
+def _from_one_column(cells: LabelCells, separator: str | None) -> list[LabelSet | None]:
+    _, column = cells.only_column()
     split = re.compile(re.escape(separator) if separator else "[,;|]").split
     sets: list[LabelSet | None] = []
     null_is_absent = _is_sparse_struct(column)
@@ -79,7 +94,8 @@ def read_label_sets(cells: LabelCells, separator: str | None) -> list[LabelSet |
             continue
         items = _as_list(cell)
         parts = split(cell_text(cell)) if items is None else items
-        sets.append(None if is_blank(cell) else tuple(spelling(p) for p in parts if not is_blank(p)))
+        names = (spelling(part) for part in parts if not is_blank(part))
+        sets.append(None if is_blank(cell) else tuple(name for name in names if name not in DASHES))
     width = _one_hot_width(sets)
     return sets if width is None else [_positions(cells, row, bits, width) for row, bits in enumerate(sets)]
 
@@ -172,7 +188,7 @@ def _as_list(cell: Cell) -> list[Cell] | None:
     text = cell_text(cell).strip()
     if not (text.startswith("[") and text.endswith("]")):
         return None
-    if re.fullmatch(r"[\d\s.]*", text[1:-1]):
+    if re.fullmatch(r"([\d\s.]|true|false)*", text[1:-1], re.IGNORECASE):
         return list(text[1:-1].split())
     try:
         with warnings.catch_warnings(action="ignore"):  # of odd escapes
@@ -181,26 +197,40 @@ def _as_list(cell: Cell) -> list[Cell] | None:
         return list(re.split("[,;|]", text[1:-1]))  # names without quotes
 
 
-def _from_columns(cells: LabelCells) -> list[LabelSet | None]:
-    ticks = [
-        [_tick(cells, name, row) for row in range(len(column))] for name, column in cells.columns.items()
-    ]
-    # Where a column says "no" outright, its blank means "not known". Among ticks alone, it means "no".
-    says_no = [False in column for column in ticks]
-    sets: list[LabelSet | None] = []
-    for row in zip(*ticks, strict=True):
-        blank = [tick is None for tick in row]
-        unknown = all(blank) or any(b and no for b, no in zip(blank, says_no, strict=True))
-        sets.append(None if unknown else tuple(n for n, tick in zip(cells.columns, row, strict=True) if tick))
-    return sets
+def _from_ticks(cells: LabelCells, marks: list[list[str]]) -> tuple[list[LabelSet | None], bool]:
+    """The sets, and whether the table writes "no" out."""
+    cells.declare(cells.columns)
+    counts = Counter(mark for column in marks for mark in column if mark not in PADDING)
+    odd = {mark for mark in counts if not is_mark(mark) and mark != UNSURE and parse_number(mark) is None}
+    if 2 * sum(counts[mark] for mark in odd) < counts.total():  # otherwise they are excerpts, and the rule
+        for (name, column), marked in zip(cells.columns.items(), marks, strict=True):
+            for row in (row for row, mark in enumerate(marked) if mark in odd):
+                _odd_tick(cells, row, f'"{excerpt(column[row])}" in column "{name}"')
+    rows, says_no = read_ticks(list(cells.columns), marks)
+    sets = {row: label_set(*row) for row in set(rows) if row is not None}
+    return [None if row is None else sets[row] for row in rows], says_no
 
 
-def _tick(cells: LabelCells, name: str, row: int) -> bool | None:
-    cell = cells.columns[name][row]
-    key = label_key(spelling(cell))
-    if key not in _TICKS:
+def _odd_tick(cells: LabelCells, row: int, cell: str) -> None:
+    if "ticks" not in cells.layout:
         raise MinbertError(
-            f'{cells.where(row)}: "{excerpt(cell)}" in column "{name}" is neither yes nor no. With one '
-            "column a label, write 1 or 0, yes or no, true or false, or x and nothing."
+            f"{cells.where(row)}: {cell} is neither yes nor no. With one column a label, write 1 or 0, yes "
+            'or no, or x and nothing. To count every filled cell as a yes, set layout = "ticks".'
         )
-    return _TICKS[key]
+    cells.note(row, "odd_tick", f"{cell} is unlike the other ticks, and counts as a yes.")
+
+
+def _from_names(
+    cells: LabelCells, marks: list[list[str]], separator: str | None
+) -> tuple[list[LabelSet | None], bool]:
+    """The sets, and whether the table writes "none" out. A name may hold commas, so cells are not split."""
+    padding = padding_in(marks)
+    usual = Counter(mark for mark in marks[-1] if mark in padding).most_common(1)
+    blank = {"", *(mark for mark, _ in usual)}
+    sets: list[LabelSet | None] = []
+    for row, marked in zip(zip(*cells.columns.values(), strict=True), zip(*marks, strict=True), strict=True):
+        filled = [cell for cell, mark in zip(row, marked, strict=True) if mark not in padding]
+        parts = [part for cell in filled for part in cell_text(cell).split(separator)] if separator else filled
+        names = {label_key(spelling(part)): spelling(part) for part in parts if not is_blank(part)}
+        sets.append(None if blank.issuperset(marked) else tuple(names.values()))
+    return sets, 4 * sets.count(()) > sets.count(None)
