@@ -39,7 +39,7 @@ def tokenizer(tiny_encoder):
 
 def everything(task, tokenizer):
     found = [*tokens.cut_texts(task, tokenizer, 512), *tokens.unknown_tokens(task, tokenizer)]
-    for check in (rows.skipped, rows.empty_texts, rows.totals, rows.conflicts, class_findings):
+    for check in (rows.skipped, rows.empty_texts, rows.conflicts, class_findings):
         found += check(task)
     return [finding for finding in found if finding.code != "unknown_tokens"]
 
@@ -121,5 +121,6 @@ def test_the_encoders_prefix_takes_room(task, tiny_encoder, texts, pair, is_cut)
 @pytest.mark.parametrize(("last", "lines"), [(45, [[12]]), (44, [])])
 def test_a_total_is_known_by_its_number_too(task, last, lines):
     body = [*((f"film {i}", i) for i in range(10)), ("", last)]
-    found = rows.totals(task(settings={"kind": "regression"}, train=body))
-    assert [finding.where.lines for finding in found] == lines
+    read = task(settings={"kind": "regression"}, train=body)
+    assert [finding.where.lines for finding in rows.skipped(read) if finding.code == "totals"] == lines
+    assert len(read.train) == 11 - len(lines)

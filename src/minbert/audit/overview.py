@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
-from minbert.audit import extras, rows, tokens
+from minbert.audit import coders, extras, rows, tokens
 from minbert.audit.classes import class_findings
 from minbert.audit.finding import Finding
+from minbert.audit.mail import mail_findings
 from minbert.audit.spans import span_findings
 from minbert.corpus.corpus import TaskData
 from minbert.errors import quoted
@@ -41,17 +42,25 @@ class Audit:
             yield f"  {_labels_in_words(task['labels'], task['rows']['train'])}. {baseline}"
             if "extra_columns" in task:
                 yield f"  {extras.in_words(task['extra_columns'])}"
+            if "coders" in task:
+                yield f"  {coders.in_words(task['coders'])}"
         yield from map(str, self.findings)
+
+    def coders_in_full(self) -> Iterator[str]:
+        for name, task in self.tasks.items():
+            yield from coders.in_full(name, task["coders"]) if "coders" in task else ()
 
 
 def audit(plan: Plan) -> Audit:
     merged: dict[str, Finding] = {}  # tasks that share a table find the same things in it
-    for name in plan.corpus.labelled:
-        for finding in _findings(plan, name):
+    agreements = {name: coders.coders_of(task) for name, task in plan.corpus.labelled.items()}
+    for name, task in plan.corpus.labelled.items():
+        for finding in chain(_findings(plan, name), coders.coder_findings(task, agreements[name])):
             tasks = merged.get(str(finding), finding).tasks
             merged[str(finding)] = replace(finding, tasks=tuple(dict.fromkeys([*tasks, name])))
     tasks_seen = {
         name: _overview(task, plan.settings.folds if name in plan.corpus.cross_validated else 1)
+        | ({"coders": agreements[name]} if agreements.get(name) else {})
         for name, task in plan.corpus.tasks.items()
     }
     baseline = overall(plan.spec, {n: {"score": tasks_seen[n]["baseline"]} for n in plan.corpus.labelled})
@@ -60,17 +69,22 @@ def audit(plan: Plan) -> Audit:
 
 def _findings(plan: Plan, name: str) -> Iterator[Finding]:
     task, leaks = plan.corpus.tasks[name], [leak for leak in plan.corpus.leaks if leak.task == name]
+    splits = {split: getattr(task, split) for split in ("train", "dev", "test", "tuning")}
+    stripped = {s: replace(e, texts=list(plan.spec.stripped(name, e.texts))) for s, e in splits.items()}
+    as_read = replace(task, **stripped)
     return chain(
         rows.skipped(task),
         rows.leaks(task, leaks, plan.config.train.keep_leaks),
-        rows.empty_texts(task),
-        rows.totals(task),
+        rows.empty_texts(as_read),
+        mail_findings(task, plan.spec.strip),
         rows.conflicts(task),
         class_findings(task),
         span_findings(task, plan.tokenizer),
-        tokens.cut_texts(task, plan.tokenizer, plan.spec.shape.max_length, in_windows=plan.spec.in_windows),
+        tokens.cut_texts(
+            as_read, plan.tokenizer, plan.spec.shape.max_length, in_windows=plan.spec.in_windows
+        ),
         extras.extra_findings(task),
-        tokens.unknown_tokens(task, plan.tokenizer),
+        tokens.unknown_tokens(as_read, plan.tokenizer),
     )
 
 

@@ -1,23 +1,35 @@
 """Findings about rows: those skipped, empty, leaked or contradicted."""
 
-import math
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from minbert.audit.finding import Finding, Where, as_given, by_file
+from minbert.audit.finding import Finding, Level, Where, as_given, by_file
 from minbert.corpus.corpus import TaskData
 from minbert.corpus.leaks import Leak
-from minbert.data.examples import Examples, File
+from minbert.data.examples import File
 from minbert.data.repeats import repeat_keys
 from minbert.runtime.console import counted
 from minbert.tables.cells import excerpt
 from minbert.tables.table import LineNote
 
-_TOTAL = re.compile(r"\s*((grand |sub-?)?totals?|sum(me)?|gesamt):?\s*", re.IGNORECASE)
+# What the reader mended, assumed or left out, by its code.
+_PROBLEMS: dict[str, tuple[Level, str]] = {
+    "totals": ("note", "If it is a text to learn from, move it away from the table's end."),
+    "no_class": ("note", 'If nobody has coded them, set coded = "labelled".'),
+    "unclear_blanks": (
+        "warning",
+        'Were they coded? If so, set coded = "all", or name a column that marks them. If not, "labelled".',
+    ),
+    "odd_tick": ("warning", "If it means no, empty the cell."),
+    "span_out_of_range": ("warning", "Such rows are left out. Offsets count from 0, with the end left out."),
+    "words_not_found": ("warning", "Such rows are left out. Copy the words as the text has them."),
+    "overlapping_spans": ("warning", "Spans cannot overlap, so the longer is kept. Give each layer a task."),
+    "span_with_spaces": ("note", "The spaces are left out of the span."),
+    "utf16_offsets": ("note", "Answers count an emoji as one, as Python does."),
+}
 
 
 def skipped(task: TaskData) -> Iterator[Finding]:
@@ -33,9 +45,16 @@ def _skipped_in(split: str, file: File) -> Iterator[Finding]:
         else:
             where, message = Where.of(split, file.table), note.removeprefix(f"{file.table.name}: ")
         yield Finding("note", "reading", where, 1, message, "If that is wrong, edit the file.")
+    for code, (level, fix) in _PROBLEMS.items():
+        if found := [problem for problem in file.problems if problem.code == code]:
+            where = Where.of(split, file.table, list(dict.fromkeys(problem.line for problem in found)))
+            more = f" There are {len(found):,} such." if found[1:] else ""
+            yield Finding(level, code, where, len(found), found[0].message + more, fix)
     if file.has_labels and (lines := file.unlabelled_lines):
         message = f"skipped {counted(len(lines), 'row')} without a label, of {file.rows:,}."
         fix = "Fill a label in to use its row."
+        if file.classes:
+            fix += ' If they were all coded and have no class, set coded = "all".'
         yield Finding("note", "unlabelled", Where.of(split, file.table, lines), len(lines), message, fix)
 
 
@@ -52,25 +71,6 @@ def empty_texts(task: TaskData) -> Iterator[Finding]:
             message = f"{counted(len(rows), 'pair has', 'pairs have')} one blank text."
             fix = "Such rows are kept, and the model reads the other text."
             yield Finding("note", "blank_in_pair", where, len(rows), message, fix)
-
-
-def totals(task: TaskData) -> Iterator[Finding]:
-    for split, examples in as_given(task).items():
-        found = [i for i, texts in enumerate(examples.texts) if any(map(_TOTAL.fullmatch, texts))]
-        for where, rows in by_file(split, examples, sorted({*found, *_sums(split, examples)})):
-            shown = " ".join(examples.texts[rows[0]]) if rows[0] in found else examples.labels[rows[0]]
-            message = f'"{excerpt(shown)}" looks like a row of totals.'
-            yield Finding("warning", "totals", where, len(rows), message, "It is read as data, so delete it.")
-
-
-def _sums(split: str, examples: Examples) -> Iterator[int]:
-    """Each file's last row, if its number is the sum of the others. The word Total may be in any column."""
-    if not examples or not isinstance(examples.labels[0], float):
-        return
-    for _, (*others, last) in by_file(split, examples, np.arange(len(examples))):
-        values, total = [examples.labels[row] for row in others], examples.labels[last]
-        if len(values) > 2 and total > max(values) and math.isclose(total, sum(values), rel_tol=1e-3):
-            yield last
 
 
 def leaks(task: TaskData, found: list[Leak], kept: bool) -> Iterator[Finding]:

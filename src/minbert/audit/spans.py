@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from minbert.audit.finding import Finding, Level, Where, as_given, by_file
+from minbert.audit.finding import Finding, as_given, by_file
 from minbert.corpus.corpus import TaskData
 from minbert.data.examples import Examples
 from minbert.runtime.console import counted
@@ -13,20 +13,12 @@ from minbert.text.tokenizer import Tokenizer
 from minbert.text.words import word_spans
 
 MOST_ROWS, MOST_WORDS = 20_000, 6  # looked at in a split, and of a span that is sought in other rows
-_PROBLEMS: dict[str, tuple[Level, str]] = {
-    "span_out_of_range": ("warning", "Such rows are left out. Offsets count from 0, with the end left out."),
-    "words_not_found": ("warning", "Such rows are left out. Copy the words as the text has them."),
-    "overlapping_spans": ("warning", "Spans cannot overlap, so the longer is kept. Give each layer a task."),
-    "span_with_spaces": ("note", "The spaces are left out of the span."),
-    "utf16_offsets": ("note", "Answers count an emoji as one, as Python does."),
-}
 
 
 def span_findings(task: TaskData, tokenizer: Tokenizer) -> Iterator[Finding]:
     if not task.kind.tags_tokens:
         return
     for split, examples in as_given(task).items():
-        yield from _problems(split, examples)
         yield from _split_tokens(split, examples.sample(MOST_ROWS), tokenizer)
         for where, rows in by_file(split, examples, task.kind.unseen(examples.labels)):
             message = f"{counted(len(rows), 'row has', 'rows have')} a type of span that no training row has."
@@ -34,15 +26,6 @@ def span_findings(task: TaskData, tokenizer: Tokenizer) -> Iterator[Finding]:
                 "warning", "missing_from_train", where, len(rows), message, "Those count as missed."
             )
     yield from _marked_sometimes(as_given(task)["train"].sample(MOST_ROWS))
-
-
-def _problems(split: str, examples: Examples) -> Iterator[Finding]:
-    for file in {file.identity: file for file in examples.files}.values():
-        for code, (level, fix) in _PROBLEMS.items():
-            if found := [own for own in file.problems if own.code == code]:
-                where = Where.of(split, file.table, list(dict.fromkeys(own.line for own in found)))
-                more = f" There are {len(found):,} such." if found[1:] else ""
-                yield Finding(level, code, where, len(found), found[0].message + more, fix)
 
 
 def _split_tokens(split: str, examples: Examples, tokenizer: Tokenizer) -> Iterator[Finding]:

@@ -152,9 +152,14 @@ def _merge_coders(read: Sequence[SourceRows]) -> list[dict[int, list[Vote]]]:
     alone = Counter(coders for coders in names.values() if len(coders) == 1)
     found = ballots(
         # Two coders' files may have one name, in two folders.
-        (texts, Vote(f"{coder} {number + 1}".strip() if alone[names[number]] > 1 else coder, label, number, line))
+        (
+            texts,
+            Vote(f"{coder} {number + 1}".strip() if alone[names[number]] > 1 else coder, label, number, line),
+        )
         for number, rows in coded.items()
-        for texts, coder, label, line in zip(rows.texts, rows.coders or (), rows.labels, rows.lines, strict=True)
+        for texts, coder, label, line in zip(
+            rows.texts, rows.coders or (), rows.labels, rows.lines, strict=True
+        )
     )
     merged: list[list[tuple[int, Texts, Any]]] = [[] for _ in read]
     votes: list[dict[int, list[Vote]]] = [{} for _ in read]

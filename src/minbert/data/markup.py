@@ -19,7 +19,8 @@ _REPLY = re.compile(
 _QUOTED_LINE = re.compile(r"^>[> ].*\n?", re.MULTILINE)
 _SIGNATURE = re.compile(
     r"^(-- ?|Sent from my .{1,30}|Get Outlook for .{1,20}|((kind|best|warm|many) )?(regards|wishes),?|"
-    r"(yours )?(sincerely|faithfully),?|(many )?thanks,|cheers,|mit freundlichen grüßen,?|cordialement,?)\r?$",
+    r"(yours )?(sincerely|faithfully),?|(many )?thanks,|cheers,|"
+    r"mit freundlichen grüßen,?|cordialement,?)\r?$",
     re.IGNORECASE | re.MULTILINE,
 )
 

@@ -71,14 +71,18 @@ def read_label_sets(cells: LabelCells, separator: str | None) -> list[LabelSet |
     """Each row's classes, or None for a row that nobody has coded."""
     if len(cells.columns) == 1 and "ticks" not in cells.layout:
         sets = _from_one_column(cells, separator)
-        says_none = () in sets or any(isinstance(cell, list | tuple | dict) for cell in cells.only_column()[1])
+        says_none = () in sets or any(
+            isinstance(cell, list | tuple | dict) for cell in cells.only_column()[1]
+        )
     else:
         marks = marks_in(cells.columns)
         stated = {"ticks", "names"}.intersection(cells.layout)
         are_names = "names" in stated if stated else hold_names(marks, [text for text, *_ in cells.texts])
         sets, says_none = _from_names(cells, marks, separator) if are_names else _from_ticks(cells, marks)
     coded = cells.coded(np.array([labels is not None for labels in sets], bool), says_none)
-    return [() if labels is None and is_coded else labels for labels, is_coded in zip(sets, coded, strict=True)]
+    return [
+        () if labels is None and is_coded else labels for labels, is_coded in zip(sets, coded, strict=True)
+    ]
 
 
 def _from_one_column(cells: LabelCells, separator: str | None) -> list[LabelSet | None]:
@@ -230,7 +234,9 @@ def _from_names(
     sets: list[LabelSet | None] = []
     for row, marked in zip(zip(*cells.columns.values(), strict=True), zip(*marks, strict=True), strict=True):
         filled = [cell for cell, mark in zip(row, marked, strict=True) if mark not in padding]
-        parts = [part for cell in filled for part in cell_text(cell).split(separator)] if separator else filled
+        parts = (
+            [part for cell in filled for part in cell_text(cell).split(separator)] if separator else filled
+        )
         names = {label_key(spelling(part)): spelling(part) for part in parts if not is_blank(part)}
         sets.append(None if blank.issuperset(marked) else tuple(names.values()))
     return sets, 4 * sets.count(()) > sets.count(None)

@@ -24,17 +24,18 @@ class Checked(Shown):
 
     def _parts(self) -> Iterator[str]:
         yield from self.audit.lines()
-        own, where = self.estimate, f"on {self.hardware}"
-        if not own.steps:
-            yield f"\nFitting the heads will take about {duration(own.total_seconds)} with scoring, {where}."
+        yield from self.audit.coders_in_full()
+        times, where = self.estimate, f"on {self.hardware}"
+        if not times.steps:
+            yield f"\nFitting the heads will take about {duration(times.total_seconds)} with scoring, {where}."
             return
         start = "Training will take"
         if self.is_open:
-            heads = duration(own.heads_seconds)
+            heads = duration(times.heads_seconds)
             start = f"The heads will take about {heads}. If fine-tuning pays, training will take"
         yield (
-            f"\n{start} about {duration(own.train_seconds)} for {own.steps:,} steps "
-            f"({own.epochs:.1f} epochs), or {duration(own.total_seconds)} with scoring, {where}."
+            f"\n{start} about {duration(times.train_seconds)} for {times.steps:,} steps "
+            f"({times.epochs:.1f} epochs), or {duration(times.total_seconds)} with scoring, {where}."
         )
 
 
