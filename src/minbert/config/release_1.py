@@ -7,7 +7,7 @@ from typing import Any
 
 from minbert.config.schema import Config
 
-TRAIN_1_1 = {"near_copies": False}  # as 1.1.0 also did
+TRAIN_1_1 = {"near_copies": False, "strip": []}  # as 1.1.0 also did
 TRAIN = {"tune": "encoder", "split": "position", "folds": 1, "keep": "best"} | TRAIN_1_1
 # Training writes every one of these into a model's config.toml. A person does not.
 _ALWAYS_STORED = {"only", "pass_tokens", "betas", "eps", "keep_leaks", "tensorboard", "stages", "weighting"}

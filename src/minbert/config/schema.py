@@ -22,6 +22,7 @@ from pydantic import (
 
 from minbert.config.head import PAIR_FEATURES, TEXT_FEATURES
 from minbert.config.head import HeadConfig as HeadConfig
+from minbert.config.layout import Layout, layout_problem
 from minbert.config.settings import Settings as Settings
 from minbert.errors import quoted
 
@@ -103,6 +104,8 @@ Words = Annotated[str, Field(pattern=r"\S")]
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 ExtraColumns = Annotated[list[Column], BeforeValidator(_listed), Field(max_length=MOST_EXTRA_COLUMNS)]
 ExtraType = Literal["text", "category", "number"]
+Layouts = Annotated[list[Layout], BeforeValidator(_listed)]
+Stripped = Annotated[list[Literal["html", "replies", "signatures"]], BeforeValidator(_listed)]
 LongTexts = Literal["cut", "windows"]
 Precision = Literal["auto", "fp32", "bf16"]
 
@@ -117,6 +120,9 @@ class Source(Settings):
     group: Column | None = None
     date: Column | None = None
     chosen: Column | None = None
+    layout: Layouts | None = None
+    coder: Column | None = None
+    coded: Column | None = None
     sheet: str | None = None
     header: bool | None = None
     encoding: str | None = None
@@ -143,6 +149,9 @@ class TaskConfig(Settings):
     group: Column | None = None
     date: Column | None = None
     chosen: Column | None = None
+    layout: Layouts = []
+    coder: Column | None = None
+    coded: Column | None = None
     order: list[StrictBool | StrictInt | Words] = []
     sheet: str | None = None
     header: bool | None = None
@@ -211,10 +220,6 @@ class TaskConfig(Settings):
             'head.single_logit needs kind = "classification"': (
                 head.single_logit and self.kind != "classification"
             ),
-            'several label columns need kind = "multilabel", or a task each': (
-                self.kind not in ("multilabel", "spans")
-                and any(len(f.label or self.label) > 1 for f in files)
-            ),
             'label_separator needs kind = "multilabel"': self.label_separator and self.kind != "multilabel",
             "a regression has no classes, so it takes no label_names or class_weights": (
                 self.kind == "regression" and (self.label_names or self.class_weights)
@@ -243,6 +248,10 @@ class TaskConfig(Settings):
                 len(f.text or self.text) != len(self.text) for f in files
             ),
         }
+        for file in files:
+            layout = self.layout if file.layout is None else file.layout
+            if problem := layout_problem(layout, self.kind, len(file.label or self.label)):
+                raise ValueError(problem)
         for message, found in problems.items():
             if found:
                 raise ValueError(message)
@@ -285,6 +294,7 @@ class TrainConfig(Settings):
     pass_tokens: PositiveInt | None = None
     max_length: Annotated[int, Field(ge=8)] | None = None
     long_texts: LongTexts = "cut"
+    strip: Stripped = ["html"]
     device: str = "auto"
     precision: Precision = "auto"
     learning_rate: PositiveFloat | None = None

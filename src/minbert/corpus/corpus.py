@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from minbert.config import Config, Source, TaskConfig
+from minbert.config.layout import LAYOUT_KEYS
 from minbert.config.schema import CONTEXT_KEYS
 from minbert.corpus.leaks import Leak, LeakGuard
 from minbert.data import positional_split
@@ -81,7 +82,7 @@ class Corpus:
 
 def sources_of(task: TaskConfig, split: str) -> list[Source]:
     """A split's files, each with what it leaves unset taken from the task."""
-    keys = ("text", "label", "extra_columns", "sheet", "header", "encoding", *CONTEXT_KEYS)
+    keys = ("text", "label", "extra_columns", "sheet", "header", "encoding", *CONTEXT_KEYS, *LAYOUT_KEYS)
     files: list[Source] = getattr(task, split)
     return [f.model_copy(update={k: getattr(task, k) for k in keys if getattr(f, k) is None}) for f in files]
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from minbert.data.cores import Core, cores_of
 from minbert.data.inputs import Texts, extras_of
+from minbert.data.markup import plain_text
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -43,7 +44,7 @@ _AT_ONCE = 50_000  # comparisons
 def copy_numbers(rows: Sequence[Texts]) -> Numbers:
     """A number for each row, which its near-copies share. Both texts of a pair count."""
     texts = sorted({text for row in rows for text in row})
-    core_of = dict(zip(texts, cores_of(texts), strict=True))
+    core_of = dict(zip(texts, cores_of(list(map(plain_text, texts))), strict=True))
     cores = sorted(set(core_of.values()))
     leaders = dict(zip(cores, (cores[leader] for leader in _leaders(cores)), strict=True))
 

@@ -35,6 +35,7 @@ def file_examples(
         text=texts or task.text,
         label=labels or task.label,
         extra_columns=task.extras.names,
+        layout=[] if labels else [step for step in task.layout if step != "file_per_class"],
         sheet=sheet,
         encoding=encoding,
         header=None if texts or labels else task.header,
@@ -79,9 +80,10 @@ def say_skipped(examples: Examples) -> None:
     for file in examples.files:
         for note in file.table.notes:
             say(note)
-        if file.problems:
-            problem, count = file.problems[0], counted(len(file.problems), "span was", "spans were")
-            say(f"{count} mended or left out. {file.table.place(problem.line)}: {problem.message}")
+        for code in dict.fromkeys(problem.code for problem in file.problems):
+            first_found, *others = (problem for problem in file.problems if problem.code == code)
+            more = f" There are {len(others) + 1:,} such." if others else ""
+            say(f"{file.table.place(first_found.line)}: {first_found.message}{more}")
         if lines := file.unlabelled_lines:
             first = file.table.place(lines[0])
             say(f"Skipped {counted(len(lines), 'row')} without a label, the first at {first}.")

@@ -108,6 +108,7 @@ def make_plan(config: Config, also_seen: Keys = NO_KEYS, *, rows: Mapping[str, S
         shape=shape,
         max_length=settings.max_length,
         long_texts=settings.long_texts,
+        strip=settings.strip,
         # A span at a seam needs the words on both sides of it.
         window_margin=settings.max_length // 8 * any(own.kind.tags_tokens for own in corpus.tasks.values()),
         precision=settings.precision,
@@ -183,6 +184,7 @@ def _task_spec(task: TaskData) -> TaskSpec:
         text=first.text or config.text,
         label=first.label or config.label,
         label_separator=config.label_separator,
+        layout=first.layout or [],
         header=first.header,
         symmetric=config.symmetric,
         head=config.head,

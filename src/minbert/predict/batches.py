@@ -20,7 +20,7 @@ def batches_of(
     share: tuple[int, int] = (0, 1),
     turns: Mapping[str, int] = {},
 ) -> Iterator[Batch]:
-    texts = {task: spec.extras(task).written(rows) for task, rows in inputs.items()}
+    texts = {task: spec.written(task, rows) for task, rows in inputs.items()}
     extras = {
         task: spec.extras(task).features(own) for task, own in inputs.items() if spec.extras(task).width
     }

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from minbert.data.inputs import with_texts
+from minbert.data.markup import place_in_original
 from minbert.predict.batches import tokens_read
 from minbert.predict.predictor import Predictor
 from minbert.tasks.kind import Outputs
@@ -58,7 +59,7 @@ def _part_explained(predictor: Predictor, row: Texts) -> Texts:
 
 
 def _explain(predictor: Predictor, task: str, rows: Sequence[Texts], answers: Outputs) -> list[Explanation]:
-    rows = [_part_explained(predictor, row) for row in rows]
+    given, rows = rows, [_part_explained(predictor, row) for row in predictor.spec.stripped(task, rows)]
     words = list(map(_words, rows))
     stretches = [_stretches(own) if len(own) > WORDS_TRIED else [] for own in words]
     for row, weights in enumerate(_weights(predictor, task, rows, answers, stretches)):
@@ -66,7 +67,7 @@ def _explain(predictor: Predictor, task: str, rows: Sequence[Texts], answers: Ou
             strongest = (stretches[row][i] for i in np.argsort(-weights, kind="stable"))
             words[row] = list(chain.from_iterable(strongest))[:WORDS_TRIED]
     found = _weights(predictor, task, rows, answers, [[[word] for word in own] for own in words])
-    return list(map(_strongest, rows, words, found))
+    return list(map(_strongest, given, rows, words, found))
 
 
 def _words(row: Texts) -> list[Word]:
@@ -105,12 +106,13 @@ def without(row: Texts, words: Sequence[Word]) -> Texts:
     return with_texts(row, texts)
 
 
-def _strongest(row: Texts, words: list[Word], weights: Floats) -> Explanation:
+def _strongest(given: Texts, row: Texts, words: list[Word], weights: Floats) -> Explanation:
     weights, explanation = weights.round(6), []
     for i in np.argsort(-weights, kind="stable")[:WORDS_GIVEN].tolist():
         if weights[i] > 0 and weights[i] >= FAINTEST * weights.max():
             part, start, end = words[i]
             text = row[part][start:end]
+            start, end = place_in_original(given[part], row[part], start, end)
             word = {"text": text, "start": start, "end": end, "weight": weights.item(i)}
             explanation.append(word | ({"part": part} if len(row) > 1 else {}))
     return explanation

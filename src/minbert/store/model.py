@@ -5,8 +5,18 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from minbert.config.schema import Branch, Column, HeadConfig, LongTexts, Precision, Settings
-from minbert.data.inputs import Texts, has_text
+from minbert.config.schema import (
+    Branch,
+    Column,
+    HeadConfig,
+    Layouts,
+    LongTexts,
+    Precision,
+    Settings,
+    Stripped,
+)
+from minbert.data.inputs import Texts, has_text, with_texts
+from minbert.data.markup import stripped
 from minbert.errors import MinbertError, quoted
 from minbert.store.encoder import EncoderShape, Vectors
 from minbert.store.review import Review
@@ -24,6 +34,7 @@ class TaskSpec(Settings):
     text: list[Column]
     label: list[Column]
     label_separator: str | None
+    layout: Layouts = Field(default_factory=list)
     header: bool | None
     symmetric: bool
     head: HeadConfig
@@ -63,6 +74,7 @@ class ModelSpec(Settings):
     shape: EncoderShape
     max_length: PositiveInt
     long_texts: LongTexts = "cut"
+    strip: Stripped = Field(default_factory=list)
     window_margin: NonNegativeInt = 0  # tokens that a window shares with each neighbour
     precision: Precision
     vectors: Vectors = Vectors()
@@ -143,9 +155,19 @@ class ModelSpec(Settings):
     def extras(self, name: str) -> Extras:
         return NO_EXTRAS if name == EMBEDDING else self.task(name).extras
 
+    def stripped(self, name: str, rows: Sequence[Texts]) -> Sequence[Texts]:
+        """Without what `strip` names. Spans point into a text as it was given, so theirs stays whole."""
+        if not self.strip or name in self.tagging:
+            return rows
+        return [with_texts(row, [stripped(text, self.strip) for text in row]) for row in rows]
+
+    def written(self, name: str, rows: Sequence[Texts]) -> Sequence[Texts]:
+        """The texts that are tokenized for these rows."""
+        return self.extras(name).written(self.stripped(name, rows))
+
     def sequences(self, name: str, rows: Sequence[Texts]) -> list[Texts]:
         """What the encoder reads for these rows: one each, or two of a pair that is read apart."""
-        written = self.extras(name).written(rows)
+        written = self.written(name, rows)
         return [(text,) for row in written for text in row] if name in self.apart else list(written)
 
     def width(self, name: str) -> int:

@@ -63,7 +63,11 @@ def _on_frozen_trunk(model: Path, spec: ModelSpec, config: Config) -> Config:
     if train.freeze_layers not in (None, layers) or not train.freeze_embeddings:
         say("The whole trunk stays frozen, whatever freeze_layers and freeze_embeddings say.")
     frozen = config.with_train(
-        freeze_layers=layers, freeze_embeddings=True, max_length=spec.max_length, long_texts=spec.long_texts
+        freeze_layers=layers,
+        freeze_embeddings=True,
+        max_length=spec.max_length,
+        long_texts=spec.long_texts,
+        strip=spec.strip,
     )
     if train.tune != "heads":
         branches = {

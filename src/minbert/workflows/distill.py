@@ -37,6 +37,7 @@ _KEPT = {
     "keep_leaks",
     "max_length",
     "long_texts",
+    "strip",
 }
 
 
