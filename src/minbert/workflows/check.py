@@ -27,7 +27,8 @@ class Checked(Shown):
         yield from self.audit.coders_in_full()
         times, where = self.estimate, f"on {self.hardware}"
         if not times.steps:
-            yield f"\nFitting the heads will take about {duration(times.total_seconds)} with scoring, {where}."
+            total = duration(times.total_seconds)
+            yield f"\nFitting the heads will take about {total} with scoring, {where}."
             return
         start = "Training will take"
         if self.is_open:
