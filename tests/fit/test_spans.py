@@ -175,7 +175,7 @@ def test_few_rows_are_scored_out_of_fold_and_that_is_stored(tiny_encoder, tmp_pa
     assert scores["out_of_fold"] and scores["n"] == 60 and scores["f1"] > 0.3
     assert minbert.load(tmp_path / "model").evaluate()["overall"] == scores["f1"]
     html = small.report().html
-    assert "that there is no span" in html and "TF-IDF is a" not in html
+    assert "marking nothing gets" in html and "TF-IDF is a" not in html
 
 
 def test_spans_are_added_to_a_model(tiny_encoder):

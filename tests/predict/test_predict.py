@@ -118,7 +118,7 @@ def test_an_unseen_label_counts_as_wrong_and_is_named(trained, tmp_path, cli):
         (["predict", "--task", "price", "--text", "a"], "Give --text twice"),
         (["predict"], "either a FILE"),
         (["predict", "FILE", "--column", "txt"], 'Did you mean "text"'),
-        (["evaluate", "FILE"], "Name a task"),
+        (["evaluate", "FILE", "--label", "mood"], "Name a task"),
     ],
 )
 def test_mistakes_name_their_fix(trained, file, cli, arguments, message):

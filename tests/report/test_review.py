@@ -15,8 +15,8 @@ def marked(quote):
 def test_the_report_says_what_share_is_answered_or_that_none_can_be(reviewed):
     model = minbert.load(reviewed)
     page, share = model.report().html, model.summary["review"]["mood"]["threshold"]["answered"]
-    assert re.search(f'"callout">mood: For a precision of 90%[^<]* {share:.0%} of 41 held-out rows', page)
-    assert '"callout warning">pets: The data cannot support a precision of 99%' in page
+    assert re.search(f'"callout">For a precision of 90%[^<]* {share:.0%} of 41 held-out rows', page)
+    assert '"callout warning">The data cannot support a precision of 99%' in page
 
 
 def test_other_rows_show_what_predict_does_and_mistakes_show_their_words(reviewed):

@@ -38,7 +38,9 @@ def class_section(results: TaskResults[Classification]) -> Section:
     section.tables += [
         class_tables.class_table(results, "Classes, in order", by_class)
         if kind.ordered
-        else class_tables.class_table(results, "Classes, most mistakes first", class_tables.most_mistakes_first(by_class)),
+        else class_tables.class_table(
+            results, "Classes, most mistakes first", class_tables.most_mistakes_first(by_class)
+        ),
         _matrix(*confusion(names, truth, guesses))
         if kind.width <= MOST_IN_A_MATRIX
         else class_tables.mix_up_table(mix_ups),

@@ -1,7 +1,7 @@
 """A report's tables and sentences about each class, for one class a row and for several."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from minbert.report.listing import Listing
@@ -20,7 +20,9 @@ TERMS = (
 MixUps = Counter[tuple[str, str]]  # rows by what people gave and what the model gave instead
 
 
-def class_table(results: TaskResults[Any], title: str, scores: Sequence[ClassScore], unit: str = "Rows") -> Listing:
+def class_table(
+    results: TaskResults[Any], title: str, scores: Sequence[ClassScore], unit: str = "Rows"
+) -> Listing:
     headings, note = ["Class", unit, "Missed", "Wrongly given", "Found", "Right when given", "F1"], TERMS
     rows: list[list[object]] = [
         [

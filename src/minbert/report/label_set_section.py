@@ -33,7 +33,9 @@ def label_set_section(results: TaskResults[Classes]) -> Section:
         return "\n".join(names[i] for i in np.flatnonzero(flags))
 
     section.tables += [
-        class_tables.class_table(results, "Classes, most mistakes first", class_tables.most_mistakes_first(by_class)),
+        class_tables.class_table(
+            results, "Classes, most mistakes first", class_tables.most_mistakes_first(by_class)
+        ),
         class_tables.mix_up_table(mix_ups),
         mistakes_table(
             results,

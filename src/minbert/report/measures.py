@@ -93,9 +93,12 @@ def class_scores(names: Sequence[str], truth: Flags, guesses: Flags) -> list[Cla
 
 def details_by_class(kind: Classes, outputs: Outputs, rows: Examples) -> dict[str, Any]:
     """Worst first, and before them all a class that these rows say nothing about."""
-    scores = sorted(class_scores(*class_flags(kind, outputs, rows)), key=lambda s: -1 if s.f1 is None else s.f1)
+    scores = sorted(
+        class_scores(*class_flags(kind, outputs, rows)), key=lambda s: -1 if s.f1 is None else s.f1
+    )
     return {
         "classes": {
-            s.name: {"f1": s.f1, "precision": s.precision, "recall": s.recall, "n": s.labelled} for s in scores
+            s.name: {"f1": s.f1, "precision": s.precision, "recall": s.recall, "n": s.labelled}
+            for s in scores
         }
     }

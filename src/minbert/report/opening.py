@@ -74,9 +74,9 @@ def _against_simple_ways(scores: Mapping[str, Any], ignoring_the_text: str, yard
 def _against_coders(results: TaskResults[Any]) -> Iterator[str]:
     if coders := results.audited.get("coders"):
         yield (
-            f"People differ too. On the {counted(coders['rows'], 'row')} that more than one of them labelled, "
-            f"one coder scored against another gets {_in_words(results.scores, coders['metrics'])}, where the "
-            f"model gets {_in_words(results.scores, results.scores)}."
+            f"People differ too. On {counted(coders['rows'], 'row')} that were labelled twice, one coder "
+            f"scored against another gets {_in_words(results.scores, coders['metrics'])}, where the model "
+            f"gets {_in_words(results.scores, results.scores)}."
         )
 
 
@@ -84,5 +84,7 @@ def _trained_on(scores: Mapping[str, Any]) -> Iterator[Remark]:
     if "trained_on" in scores:
         others = scores.get("score_on_others")
         on_others = "" if others is None else f" On the others it scores {others:.3f}."
-        flattered = f"These figures are too good: the model trained on {scores['trained_on']:,} of these rows."
+        flattered = (
+            f"These figures are too good: the model trained on {scores['trained_on']:,} of these rows."
+        )
         yield Remark(flattered + on_others, is_warning=True)

@@ -42,7 +42,10 @@ def span_section(results: TaskResults[Spans]) -> Section:
         "marking nothing",
         list(class_tables.where_mistakes_are(by_type, Counter())),
         [CHECK_THE_LABELS, "Then label more rows, and train again."],
-        [class_tables.class_table(results, "Types, most mistakes first", by_type, "Spans"), _mistakes(rows, found)],
+        [
+            class_tables.class_table(results, "Types, most mistakes first", by_type, "Spans"),
+            _mistakes(rows, found),
+        ],
     )
     right = [
         (span["start"], span["end"], label_key(span["label"])) in truth

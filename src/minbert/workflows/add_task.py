@@ -110,7 +110,7 @@ def _summary(model: Path, spec: ModelSpec, new: dict[str, Any]) -> dict[str, Any
             tasks = old[split]["tasks"] | new.get(split, {}).get("tasks", {})
             summary[split] = {"overall": overall(spec, tasks), "tasks": tasks}
         summary["audit"] = new["audit"] | {"tasks": old["audit"]["tasks"] | new["audit"]["tasks"]}
-        summary["tfidf"] = old.get("tfidf", {}) | new.get("tfidf", {})
+        summary |= {key: old.get(key, {}) | new.get(key, {}) for key in ("tfidf", "tfidf_metrics")}
         if "review" in old:
             summary["review"] = old["review"] | new.get("review", {})
     except (OSError, ValueError, KeyError, TypeError):
