@@ -1,7 +1,9 @@
 import json
+import re
 from statistics import fmean
 
 import pytest
+from printing import is_cut_off, printed_text
 from toy import heads_model, summary, toy_rows, write_csv, write_toy
 
 import minbert
@@ -17,9 +19,14 @@ def weak(tmp_path_factory, tiny_encoder):
 
 def test_a_model_differs_from_itself_by_nothing(trained, tmp_path, cli):
     found = json.loads(cli("compare", trained, trained, "--json", "--out", tmp_path / "page.html").out)
-    assert [own["task"] for own in found["differences"]] == ["mood", "pets", "price", None]
-    for own in found["differences"]:
-        assert (own["difference"], own["low"], own["high"], own["verdict"]) == (0, 0, 0, "within noise")
+    assert [entry["task"] for entry in found["differences"]] == ["mood", "pets", "price", None]
+    for entry in found["differences"]:
+        assert (entry["difference"], entry["low"], entry["high"], entry["verdict"]) == (
+            0,
+            0,
+            0,
+            "within noise",
+        )
     assert found["models"][0]["overall"] == pytest.approx(minbert.load(trained).evaluate()["overall"])
     assert found["models"][0]["bytes"] > (trained / "model.safetensors").stat().st_size
 
@@ -36,7 +43,7 @@ def compared(cli, tmp_path, *arguments):
 
 
 def accuracy(model, rows, names=None):
-    guesses = [own["prediction"] for own in model.predict([row["text"] for row in rows], "mood")]
+    guesses = [entry["prediction"] for entry in model.predict([row["text"] for row in rows], "mood")]
     names = names or {}
     return fmean(
         names.get(a, a) == names.get(b["mood"], b["mood"]) for a, b in zip(guesses, rows, strict=True)
@@ -48,8 +55,8 @@ def test_rows_that_a_model_trained_on_are_left_out(trained, toy, tmp_path, cli):
     seen, fresh = toy_rows(20, 0), toy_rows(57, 9)
     mixed = write_csv(tmp_path / "mixed.csv", seen + fresh)
     found = compared(cli, tmp_path, trained, other.folder, "--dev", f"mood={mixed}")
-    (own,) = found["differences"]
-    assert (own["n"], own["candidate"]) == (57, pytest.approx(accuracy(other, fresh)))
+    (entry,) = found["differences"]
+    assert (entry["n"], entry["candidate"]) == (57, pytest.approx(accuracy(other, fresh)))
     assert f'{other.folder} trained on 20 of the 77 rows of "mood". They are left out.' in found["notes"]
     only_seen = compared(cli, tmp_path, trained, other.folder, "--dev", f"mood={write_csv(mixed, seen)}")
     assert only_seen["differences"][0]["n"] == 20 and "not fair" in str(only_seen["notes"])
@@ -64,11 +71,11 @@ def test_merged_classes_are_mapped_and_a_new_one_stands_apart(tiny_encoder, tmp_
     new = heads_model(tiny_encoder, merged, tmp_path / "new")
     file = write_csv(tmp_path / "test.csv", test)
     found = compared(cli, tmp_path, old.folder, new.folder, "--dev", f"mood={file}", "--rename", "cross=glad")
-    (own,), shared = found["differences"], [row for row in test if row["mood"] != "bored"]
+    (entry,), shared = found["differences"], [row for row in test if row["mood"] != "bored"]
     expected = [accuracy(model, shared, {"cross": "glad"}) for model in (old, new)]
-    assert (own["n"], [own["baseline"], own["candidate"]]) == (len(shared), pytest.approx(expected))
-    classes = {own["name"]: own for own in found["changes"][0]["classes"]}
-    assert {name: own["apart"] for name, own in classes.items()} == {
+    assert (entry["n"], [entry["baseline"], entry["candidate"]]) == (len(shared), pytest.approx(expected))
+    classes = {entry["name"]: entry for entry in found["changes"][0]["classes"]}
+    assert {name: entry["apart"] for name, entry in classes.items()} == {
         "glad": False,
         "calm": False,
         "bored": True,
@@ -91,18 +98,18 @@ def test_outside_predictions_show_a_class_that_fell_and_the_rows_that_changed(tr
     (changes,) = found["changes"]
     assert found["differences"][0]["candidate"] == pytest.approx(85 / 90)
     assert (changes["worse"], changes["better"], found["models"][1]["bytes"]) == (5, 0, None)
-    assert [own["texts"] for own in changes["rows"]] == [[row["text"]] for row in calm[:5]]
+    assert [entry["texts"] for entry in changes["rows"]] == [[row["text"]] for row in calm[:5]]
     said = cli("compare", *arguments, "--out", tmp_path / "page.html").out
-    assert f'Recall fell for "calm" from 1.00 to {1 - 5 / len(calm):.2f} ({len(calm)} rows).' in said
+    assert f'fell for "calm" from 1.00 to {1 - 5 / len(calm):.2f} ({len(calm)} rows).' in said
     assert '2 answers with no such class, counted as wrong: "(blank)", "unsure"' in said
 
 
 @pytest.mark.parametrize("task", ["pets", "price"])
 def test_outside_predictions_of_sets_and_numbers(task, trained, tmp_path):
     rows = [row | {"theirs": row[task]} for row in toy_rows(60, 12)]
-    (own,) = minbert.compare(trained, dev={task: rows}, predictions="theirs").as_json()["differences"]
+    (entry,) = minbert.compare(trained, dev={task: rows}, predictions="theirs").as_json()["differences"]
     score = minbert.load(trained).evaluate(rows, task)["tasks"][task]["score"]
-    assert (own["baseline"], own["candidate"]) == pytest.approx((score, 1))
+    assert (entry["baseline"], entry["candidate"]) == pytest.approx((score, 1))
 
 
 @pytest.mark.parametrize(
@@ -127,9 +134,9 @@ def test_sharing_gives_every_run_the_same_rows_and_each_task_its_examples(toy, t
     one_table = ["--set", "tasks.*.dev=[]", "--set", "tasks.*.train=mood.csv"]
     found = json.loads(cli("compare", config, "--out", out, "--seeds", 2, *one_table, "--json").out)
     assert (found["compared"], found["seeds"]) == ("sharing", 2)
-    for own in found["differences"]:
-        verdict = "helped" if own["low"] > 0 else "hurt" if own["high"] < 0 else "no clear difference"
-        assert own["verdict"] == verdict
+    for entry in found["differences"]:
+        verdict = "helped" if entry["low"] > 0 else "hurt" if entry["high"] < 0 else "no clear difference"
+        assert entry["verdict"] == verdict
     together = [summary(out / f"seed-{seed}/together") for seed in (11711, 11712)]
     alone = [summary(out / f"seed-{seed}/alone-1-mood") for seed in (11711, 11712)]
     assert alone[0]["examples_by_task"] == {"mood": together[0]["examples_by_task"]["mood"]}
@@ -141,14 +148,31 @@ def test_sharing_gives_every_run_the_same_rows_and_each_task_its_examples(toy, t
     assert again.err.count("has already finished") == 3 and "add --seeds 3" in again.out
 
 
-@pytest.mark.parametrize(
-    ("low", "high", "verdict"),
-    [(0.1, 0.3, "helped"), (-0.3, -0.1, "hurt"), (-0.1, 0.3, "no clear difference")],
-)
-def test_sharing_helps_or_hurts_only_if_the_whole_interval_does(low, high, verdict):
-    gap = (low + high) / 2
-    difference = Difference("mood", "accuracy", 100, 0.5, 0.5 + gap, gap, low, high)
-    assert Comparison("sharing", 1, [], [], [], []).verdict(difference) == verdict
+def test_changed_sets_show_the_labels_added_and_dropped_in_counts_that_add_up(trained, tmp_path, page):
+    rows = [row | {"pets": "dog,cat", "text": f"good dog cat {row['other']}"} for row in toy_rows(400, 13)]
+    rows = list({row["text"]: row for row in rows}.values())[:120]
+    assert minbert.load(trained).evaluate(rows, "pets")["tasks"]["pets"]["micro_f1"] == 1
+    cases = [("dog,cat", "dog,cat,bird")] * 70 + [("dog", "dog")] * 30 + [("dog,bird", "dog")] * 20
+    rows = [row | {"pets": label, "theirs": theirs} for row, (label, theirs) in zip(rows, cases, strict=True)]
+    for row in rows[-5:]:
+        row |= {"pets": "dog", "theirs": "dog,bird"}
+    comparison = minbert.compare(
+        trained, dev={"pets": rows}, predictions="theirs", out=tmp_path / "page.html"
+    )
+    (difference,), (changes,) = (comparison.as_json()[key] for key in ("differences", "changes"))
+    micro_f1 = minbert.load(trained).evaluate(rows, "pets")["tasks"]["pets"]["micro_f1"]
+    assert difference["micro_f1"]["baseline"] == pytest.approx(micro_f1)
+    assert (changes["rows"][0]["added"], changes["rows"][0]["dropped"]) == (["bird"], [])
+    page.goto((tmp_path / "page.html").as_uri())
+    text = page.inner_text(".summary")
+    assert "120 answers changed: 45 for the better, 70 for the worse, and 5 are as far" in text
+    assert "It added 75 labels (0 rightly), and dropped 50 (50 rightly)." in text
+    printed = printed_text(page)
+    assert len(re.findall(r"good dog cat", printed)) == 120 and "micro-F1" in printed
+    page.get_by_label("Outcome").select_option(label="no nearer (5)")
+    assert page.locator("table").last.locator("tbody tr:visible").count() == 5
+    page.set_viewport_size({"width": 375, "height": 700})
+    assert not is_cut_off(page)
 
 
 def test_the_page_needs_nothing_else_and_keeps_names_as_text(trained, weak, tmp_path, cli, page):

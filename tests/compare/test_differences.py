@@ -25,7 +25,7 @@ def classifier(chance, hardness, accuracy):
 
 def coverage(make, truth):
     found = [differences({"task": make(np.random.default_rng(trial))})[0] for trial in range(TRIALS)]
-    return np.mean([own.low <= truth <= own.high for own in found])
+    return np.mean([gap.low <= truth <= gap.high for gap in found])
 
 
 def test_a_difference_of_accuracies_is_covered():

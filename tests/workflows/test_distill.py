@@ -28,7 +28,7 @@ SET = [word for key, value in QUICK.items() for word in ("--set", f"{key}={value
 
 def test_a_student_is_smaller_and_ends_with_a_table_of_both(trained, tmp_path, cli):
     ran = cli("distill", trained, "--out", tmp_path / "student", *SET, "--set", "train.steps=200")
-    assert "rows a second" in ran.out and "2 layers" in ran.out and "1 layers" not in ran.out
+    assert "Rows a second" in ran.out and "2 layers" in ran.out and "1 layers" not in ran.out
     assert summary(tmp_path / "student")["dev"]["overall"] > 0.9
     assert not any(".layers.1." in key for key in weights(tmp_path / "student"))
     assert (tmp_path / "student/comparison.html").is_file()

@@ -56,7 +56,7 @@ def compare(
     """
     from minbert.report.rendering import require_page_name
 
-    if odd := [own for own in what if not isinstance(own, Model | str | os.PathLike | Mapping)]:
+    if odd := [item for item in what if not isinstance(item, Model | str | os.PathLike | Mapping)]:
         raise MinbertError(
             f"compare takes models as separate arguments, or one config, and not {shown(odd[0])}."
         )

@@ -6,11 +6,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from minbert.compare import changes
-from minbert.compare.contest import Changes
 from minbert.compare.differences import Difference
-from minbert.errors import quoted
-from minbert.report import plots
-from minbert.report.listing import Listing, Shown
+from minbert.compare.predictions import Changes
+from minbert.report.listing import METRIC_NAMES, Listing, Shown
 from minbert.report.rendering import render
 from minbert.runtime.console import counted
 from minbert.runtime.outputs import write_output
@@ -20,6 +18,15 @@ VERDICTS = {
     "models": ("worse", "within noise", "better"),
     "sharing": ("hurt", "no clear difference", "helped"),
 }
+_IN_A_SENTENCE = {
+    "models": {1: "better on", -1: "worse on", 0: "within noise on"},
+    "sharing": {1: "helped", -1: "hurt", 0: "made no clear difference to"},
+}
+_TERMS = (
+    "Higher is better, and 1 is perfect. Other rows like these would probably give a difference within the "
+    "95% interval. If that holds 0, the difference may be luck alone, which is called noise."
+)
+_OF_F1 = "Micro-F1 counts every label alike, and macro-F1 counts a rare class as much as a common one."
 # Publishers that list Quora's question pairs among what their sentence encoders were trained on.
 _SAW_QUORA = ("sentence-transformers/", "intfloat/")
 
@@ -41,15 +48,14 @@ class Entry:
     rows_per_second: float | None = None
 
     def cells(self, first: "Entry") -> tuple[str, ...]:
-        overall = f"{self.overall:.3f}" + (f" ({self.overall / first.overall:.1%})" if first.overall else "")
         if not (self.layers and self.bytes and self.rows_per_second and first.rows_per_second):
-            return self.name, "outside predictions", overall, "", ""
+            return self.name, "outside predictions", "", "", ""
         return (
             self.name,
             f"{self.encoder}{' *' * self.seen_quora}, {counted(self.layers, 'layer')}",
-            overall,
             f"{self.bytes / 1e6:,.1f} MB",
-            f"{self.rows_per_second:,.0f} ({self.rows_per_second / first.rows_per_second:.2f}×)",
+            f"{self.rows_per_second:,.0f}",
+            f"{self.rows_per_second / first.rows_per_second:.2f}×",
         )
 
 
@@ -70,7 +76,7 @@ class Comparison(Shown):
 
     def _changes_by_entry(self) -> Iterator[tuple[Entry, Changes]]:
         pairs = zip(self.entries[1:], self.changes, strict=True)
-        return ((entry, own) for entry, found in pairs for own in found)
+        return ((entry, of_task) for entry, found in pairs for of_task in found)
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -78,48 +84,50 @@ class Comparison(Shown):
             "seeds": self.seeds,
             "models": list(map(asdict, self.entries)),
             "differences": [
-                {"model": entry.name, **asdict(own), "verdict": self.verdict(own)}
+                {"model": entry.name, **self._difference_as_json(gap)}
                 for entry, found in self._against_baseline()
-                for own in found
+                for gap in found
             ],
             "changes": [
-                {"model": entry.name, **changes.as_json(own)} for entry, own in self._changes_by_entry()
+                {"model": entry.name, **changes.as_json(found)} for entry, found in self._changes_by_entry()
             ],
             "notes": self.notes,
         }
 
-    def tables(self) -> Iterator[Listing]:
-        first = self.entries[0]
-        rows = [entry.cells(first) for entry in self.entries]
-        yield Listing("", ("model", "encoder", "overall", "size", "rows a second"), rows)
+    def _difference_as_json(self, gap: Difference) -> dict[str, Any]:
+        fields = {key: value for key, value in asdict(gap).items() if key != "also"}
+        by_other_metrics = {str(other.metric): self._difference_as_json(other) for other in gap.also}
+        return fields | {"verdict": self.verdict(gap)} | by_other_metrics
+
+    def _cost_table(self) -> Listing:
+        headings = ("Model", "Encoder", "Size", "Rows a second", "Speed against the first")
+        return Listing("Size and speed", headings, [entry.cells(self.entries[0]) for entry in self.entries])
+
+    def _score_tables(self) -> Iterator[Listing]:
+        first = self.entries[0].name
         for entry, found in self._against_baseline():
-            headings = ("task", "metric", "rows", first.name, entry.name, "difference", "95% interval", "")
-            yield Listing("", headings, list(map(self._cells, found)))
+            headings = ("Task", "Metric", "Rows", first, entry.name, "Difference", "95% interval", "Verdict")
+            rows = [self._cells(by_metric) for gap in found for by_metric in gap.by_metric]
+            note = f"{_TERMS} {_OF_F1}" if any(gap.also for gap in found) else _TERMS
+            yield Listing(f"{entry.name} against {first}", headings, rows, note)
 
-    def details(self, *, brief: bool = False) -> Iterator[Listing]:
-        for entry, own in self._changes_by_entry():
-            yield from changes.listings(own, (self.entries[0].name, entry.name), brief=brief)
-
-    def _cells(self, own: Difference) -> tuple[str, ...]:
-        scores = f"{own.baseline:.3f}", f"{own.candidate:.3f}", f"{own.difference:+.3f}"
-        interval = f"{own.low:+.3f} to {own.high:+.3f}"
-        return own.task or "overall", own.metric or "", f"{own.n:,}", *scores, interval, self.verdict(own)
+    def _cells(self, gap: Difference) -> tuple[str, ...]:
+        names = (gap.task, _name(gap.metric)) if gap.task else ("overall", "mean of the tasks")
+        scores = f"{gap.baseline:.3f}", f"{gap.candidate:.3f}", f"{gap.difference:+.3f}"
+        return *names, f"{gap.n:,}", *scores, f"{gap.low:+.3f} to {gap.high:+.3f}", self.verdict(gap)
 
     def sentences(self) -> Iterator[str]:
         for (entry, found), changed in zip(self._against_baseline(), self.changes, strict=True):
-            worse, unclear, better = (
-                quoted([own.task for own in found if own.task and own.sign == sign], 99)
-                for sign in (-1, 0, 1)
+            signs = dict(named for gap in found if gap.task for named in _signs(gap))
+            parts = (
+                f"{words} {', '.join(tasks)}"
+                for sign, words in _IN_A_SENTENCE[self.compared].items()
+                if (tasks := [task for task in signs if signs[task] == sign])
             )
-            if self.compared == "sharing":
-                parts = {"helped": better, "hurt": worse, "made no clear difference to": unclear}
-                start = "Sharing"
-            else:
-                parts = {"better on": better, "worse on": worse, "within noise on": unclear}
-                start = f"Against {self.entries[0].name}, {entry.name} is"
-            yield f"{start} {'; '.join(f'{words} {tasks}' for words, tasks in parts.items() if tasks)}."
-            for own in changed:
-                yield from changes.sentences(own)
+            against = f"Against {self.entries[0].name}, {entry.name} is"
+            yield f"{'Sharing' if self.compared == 'sharing' else against} {'; '.join(parts)}."
+            for of_task in changed:
+                yield from changes.sentences(of_task)
 
     def caveats(self) -> Iterator[str]:
         if self.seeds > 1:
@@ -132,15 +140,49 @@ class Comparison(Shown):
         yield from self.notes
 
     def _parts(self) -> list[Listing | str]:
-        return [*self.tables(), *self.details(brief=True), "", *self.sentences(), *self.caveats()]
+        first = self.entries[0].name
+        brief = (
+            t for e, found in self._changes_by_entry() for t in changes.brief_tables(found, (first, e.name))
+        )
+        return [self._cost_table(), *self._score_tables(), *brief, "", *self.sentences(), *self.caveats()]
 
     def write(self, out: Path) -> Path:
+        from minbert.report import plots  # slow to import
+
+        first = self.entries[0].name
         pictures = [
             plots.intervals(
-                f"{entry.name} minus {self.entries[0].name}. A grey line holds 0: within noise.",
-                [(own.task or "overall", own.difference, own.low, own.high) for own in found],
+                f"{entry.name} minus {first}. A grey line holds 0: within noise.",
+                [
+                    (f"{one.task}, {_name(one.metric)}" if gap.also else one.task or "overall", *one.estimate)
+                    for gap in found
+                    for one in gap.by_metric
+                ],
             )
             for entry, found in self._against_baseline()
         ]
-        title = "Did sharing help?" if self.compared == "sharing" else "Models compared"
-        return write_output(out, render("comparison.html", title=title, comparison=self, plots=pictures))
+        details = (
+            t for e, found in self._changes_by_entry() for t in changes.full_tables(found, (first, e.name))
+        )
+        page = render(
+            "comparison.html",
+            title="Did sharing help?" if self.compared == "sharing" else "Which model is better?",
+            sentences=list(self.sentences()),
+            scores=list(self._score_tables()),
+            plots=pictures,
+            costs=self._cost_table(),
+            caveats=list(self.caveats()),
+            details=list(details),
+        )
+        return write_output(out, page)
+
+
+def _name(metric: str | None) -> str:
+    return METRIC_NAMES.get(str(metric), str(metric))
+
+
+def _signs(gap: Difference) -> list[tuple[str, int]]:
+    """The task's name with its sign, or with each metric's where they differ."""
+    if all(other.sign == gap.sign for other in gap.also):
+        return [(f'"{gap.task}"', gap.sign)]
+    return [(f'"{gap.task}" by {_name(one.metric)}', one.sign) for one in gap.by_metric]

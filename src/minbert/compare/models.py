@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from minbert.compare.candidates import Candidate, column_of
 from minbert.compare.comparison import Comparison
-from minbert.compare.contenders import Contender, column_of
-from minbert.compare.match import GIVE_ROWS, Match, Side, compare_sides
+from minbert.compare.sides import GIVE_ROWS, Setup, Side, compare_sides
 from minbert.config.schema import Column
 from minbert.data.examples import Examples
 from minbert.errors import MinbertError, quoted
 from minbert.evaluate.model_rows import ModelRows
 from minbert.store.lineage import Lineage, renames_of
 from minbert.store.model import ModelSpec
-from minbert.tasks.classes import Classes, Label, label_key
-from minbert.tasks.renames import by_task, in_own_words, names_in, renamed, with_names
+from minbert.tasks.classes import Label, label_key
+from minbert.tasks.renames import by_task, classes_in, in_own_words, names_in, renamed, with_names
 
 
 def compare_models(
@@ -37,31 +37,32 @@ def compare_models(
     Where one model is an update of another, its own rows are taken, since they have the corrected labels.
     """
     lineages = [Lineage.of(folder) for _, folder in models]
-    newest = max(lineages, key=lambda own: max(len(own.since(other)) for other in lineages))
-    contenders = [
-        Contender(folder, newest.since(own)) for (_, folder), own in zip(models, lineages, strict=True)
+    newest = max(lineages, key=lambda lineage: max(len(lineage.since(other)) for other in lineages))
+    candidates = [
+        Candidate(folder, newest.since(lineage))
+        for (_, folder), lineage in zip(models, lineages, strict=True)
     ]
-    if ancestors := [own for own in contenders if own.later]:
-        rows_of = contenders[lineages.index(newest)].known
-    shared, notes = _shared_tasks([own.known.spec for own in contenders], files, len(columns))
+    if ancestors := [model for model in candidates if model.later]:
+        rows_of = candidates[lineages.index(newest)].known
+    shared, notes = _shared_tasks([model.known.spec for model in candidates], files, len(columns))
     rows = rows_of.dev_or_given(files, GIVE_ROWS, shared, encoding)
     if not rows:
         raise MinbertError(f"The first model had no labelled rows to be scored on. {GIVE_ROWS}")
-    rows = {name: _in_terms_of(rows_of.spec, newest, name, own) for name, own in rows.items()}
+    rows = {name: _in_terms_of(rows_of.spec, newest, name, rows[name]) for name in rows}
     chosen = {name: _labelled_since(ancestors, name, rows[name]) for name in rows if name not in files}
     names = {
         name: [
-            *names_in(rows_of.spec.kinds[name], own.labels),
-            *(x for c in contenders for x in c.classes(name)),
+            *names_in(rows_of.spec.kinds[name], examples.labels),
+            *(x for c in candidates for x in c.classes(name)),
         ]
-        for name, own in rows.items()
+        for name, examples in rows.items()
     }
     for name in rows if renames else ():
         outside = (x for column in columns for x in column_of(rows[name], column, rows_of.spec.tasks[name]))
         names[name] += names_in(rows_of.spec.kinds[name], outside)
-    sides = [Side(name, [[own]]) for (name, _), own in zip(models, contenders, strict=True)]
-    match = Match("models", sides, rows, notes, columns, by_task(renames or {}, names), chosen)
-    return compare_sides(match, most_rows, device)
+    sides = [Side(name, [[model]]) for (name, _), model in zip(models, candidates, strict=True)]
+    setup = Setup("models", sides, rows, notes, columns, by_task(renames or {}, names), chosen)
+    return compare_sides(setup, most_rows, device)
 
 
 def _shared_tasks(
@@ -94,16 +95,20 @@ def _alike(one: ModelSpec, other: ModelSpec, name: str) -> bool:
 
 def _in_terms_of(spec: ModelSpec, lineage: Lineage, name: str, rows: Examples) -> Examples:
     """A table may give classes by their positions, or by names that an update has done away with."""
-    kind = spec.kinds[name]
+    kind, renames = spec.kinds[name], renames_of(lineage.updates, name)
+    known = set(map(label_key, classes_in(kind)))
 
-    def current(own: Label) -> Label:
-        is_known = isinstance(kind, Classes) and label_key(own) in kind.index
-        return own if is_known else renamed(own, *renames_of(lineage.updates, name))
+    def current(old: Label) -> Label:
+        return old if label_key(old) in known else renamed(old, *renames)
 
-    return replace(rows, labels=[with_names(kind, in_own_words(kind, own), current) for own in rows.labels])
+    return replace(rows, labels=[with_names(kind, in_own_words(kind, x), current) for x in rows.labels])
 
 
-def _labelled_since(ancestors: Sequence[Contender], name: str, rows: Examples) -> NDArray[np.int64]:
-    records = [own.known.record.tasks.get(name) for own in ancestors]
-    is_old = np.all([np.isin(rows.keys, own.scored if own else []) for own in records], axis=0)
-    return rows.keys[~is_old] if ancestors else rows.keys[:0]
+def _labelled_since(ancestors: Sequence[Candidate], name: str, rows: Examples) -> NDArray[np.int64]:
+    """The keys of the rows that an update added, but for those that it knows were drawn at random."""
+    if not ancestors:
+        return rows.keys[:0]
+    records = [model.known.record.tasks.get(name) for model in ancestors]
+    is_old = np.all([np.isin(rows.keys, record.scored if record else []) for record in records], axis=0)
+    tells_how = np.array(["chosen" in file.context for file in rows.files], bool)[rows.origins[:, 0]]
+    return rows.keys[~is_old & ~(tells_how & rows.is_fair)]

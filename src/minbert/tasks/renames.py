@@ -11,6 +11,10 @@ from minbert.tasks.multilabel import Multilabel
 Renames = Mapping[str, Label]  # from the `label_key` of an old name. All apply at once, so two can swap.
 
 
+def classes_in(kind: Kind) -> list[Label]:
+    return kind.classes if isinstance(kind, Classes) else []
+
+
 def names_in(kind: Kind, labels: Iterable[Any]) -> list[Label]:
     return [name for label in labels for name in kind.names_in(label)] if isinstance(kind, Classes) else []
 

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from pathlib import Path
 
+from minbert.compare.candidates import Candidate
 from minbert.compare.comparison import Comparison
-from minbert.compare.contenders import Contender
-from minbert.compare.match import Match, Side, compare_sides
+from minbert.compare.sides import Setup, Side, compare_sides
 from minbert.config import Config
 from minbert.config.schema import BUDGET_KEYS
 from minbert.corpus.corpus import read_corpus
@@ -31,10 +31,10 @@ def compare_sharing(config: Config, out: Path, seeds: int = 1, most_rows: int | 
         shared = config.with_train(seed=seed)
         folder = _trained(shared, out / f"seed-{seed}" / "together")
         examples = read_summary(folder)["examples_by_task"]
-        together.append([Contender(folder)])
+        together.append([Candidate(folder)])
         alone.append(
             [
-                Contender(
+                Candidate(
                     _trained(
                         _alone(shared, name, examples.get(name, 0)), folder.with_name(f"alone-{i}-{name}")
                     )
@@ -48,7 +48,7 @@ def compare_sharing(config: Config, out: Path, seeds: int = 1, most_rows: int | 
         name: replace(task.dev, labels=[in_own_words(task.kind, label) for label in task.dev.labels])
         for name, task in read_corpus(config).labelled.items()
     }
-    return compare_sides(Match("sharing", sides, dev, notes), most_rows, config.train.device)
+    return compare_sides(Setup("sharing", sides, dev, notes), most_rows, config.train.device)
 
 
 def _alone(config: Config, name: str, examples: int) -> Config:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from minbert.compare.contest import NO_ANSWER
+from minbert.compare.forms import FORMS
 from minbert.config.schema import Column
 from minbert.data.examples import Examples, LabelCells, extra_places
 from minbert.data.inputs import as_input, extras_of
@@ -20,12 +20,12 @@ from minbert.predict.predictor import Predictor
 from minbert.runtime.console import progress_bar
 from minbert.store.lineage import Update, renames_of
 from minbert.store.model import TaskSpec
-from minbert.tasks.classes import Classes, Label
-from minbert.tasks.renames import in_own_words, renamed, with_names
+from minbert.tasks.classes import Label
+from minbert.tasks.renames import classes_in, in_own_words, renamed, with_names
 
 
 @dataclass(frozen=True)
-class Contender:
+class Candidate:
     folder: Path
     later: Sequence[Update] = ()  # those that made the newest of the compared models from this one
 
@@ -37,8 +37,7 @@ class Contender:
         return open_predictor(self.folder, "cpu" if self.known.spec.export else device)
 
     def classes(self, task: str) -> list[Label]:
-        kind = self.known.spec.kinds[task]
-        return [self._name(task, name) for name in kind.classes] if isinstance(kind, Classes) else []
+        return [self._name(task, name) for name in classes_in(self.known.spec.kinds[task])]
 
     def as_read(self, task: str, rows: Examples) -> Examples:
         """With this model's extra columns, which another of the compared models may not share."""
@@ -53,23 +52,22 @@ class Contender:
             places = extra_places(table, extras.names)
             cells |= {(number, row.line): [row.cells[i] for i in places] for row in table.rows()}
         pairs = zip(rows.texts, rows.origins.tolist(), strict=True)
-        texts = [as_input([*own, *cells[number, line]], len(own)) for own, (number, line) in pairs]
+        texts = [as_input([*row, *cells[number, line]], len(row)) for row, (number, line) in pairs]
         extras.require_numbers(texts, rows.place)
         return replace(rows, texts=texts)
 
     def out_of_fold(self, task: str, rows: Examples) -> NDArray[np.bool_]:
-        own = self.known.record.tasks.get(task)
-        return np.isin(
-            self.as_read(task, rows).keys, own.scored if own and own.out_of_fold is not None else []
-        )
+        record = self.known.record.tasks.get(task)
+        stored = record.scored if record and record.out_of_fold is not None else []
+        return np.isin(self.as_read(task, rows).keys, stored)
 
-    def is_fair(self, task: str, rows: Examples) -> NDArray[np.bool_]:
+    def has_not_learned(self, task: str, rows: Examples) -> NDArray[np.bool_]:
         """The rows that it can answer without having learned them."""
         return self.out_of_fold(task, rows) | ~self.known.record.trained_on(
             task, self.as_read(task, rows).keys
         )
 
-    def guesses(self, predictor: Predictor, task: str, rows: Examples) -> list[Any]:
+    def answers(self, predictor: Predictor, task: str, rows: Examples) -> list[Any]:
         kind, is_stored = predictor.spec.kinds[task], self.out_of_fold(task, rows)
         rows = self.as_read(task, rows)
         outputs, others = kind.no_outputs(len(rows)), rows.take(~is_stored).texts
@@ -78,7 +76,7 @@ class Contender:
         if is_stored.any():
             outputs[is_stored] = self.known.out_of_fold({task: rows.take(is_stored)})[task]
         answers = (kind.as_label(answer["prediction"]) for answer in kind.predictions(outputs))
-        return [with_names(kind, own, lambda name: self._name(task, name)) for own in answers]
+        return [with_names(kind, label, lambda name: self._name(task, name)) for label in answers]
 
     def _name(self, task: str, name: Label) -> Label:
         return renamed(name, *renames_of(self.later, task))
@@ -86,7 +84,7 @@ class Contender:
 
 def column_of(rows: Examples, column: Column, task: TaskSpec) -> list[Any]:
     """Outside predictions, from the tables that the rows are in. A blank is no class, and so is wrong."""
-    found, kind = {}, task.labels
+    found, kind, blank = {}, task.labels, FORMS[task.labels.form].blank
     for number, file in enumerate(rows.files):
         table, wanted = file.table, set(rows.origins[rows.origins[:, 0] == number, 1].tolist())
         place = table.column(column)
@@ -96,10 +94,9 @@ def column_of(rows: Examples, column: Column, task: TaskSpec) -> list[Any]:
         texts = [text_of[number, line] for line in cells]
         read = LabelCells({table.columns[place]: list(cells.values())}, places.__getitem__, texts)
         for line, label in zip(cells, kind.read_labels(read, task.label_separator), strict=True):
-            if label is None and kind.kind == "regression":
+            if label is None and blank is None:
                 raise MinbertError(
                     f'{table.place(line)}: "{table.columns[place]}" has no number. Fill it in.'
                 )
-            blank = NO_ANSWER if kind.kind == "classification" else ()
             found[number, line] = blank if label is None else in_own_words(kind, label)
     return [found[number, line] for number, line in rows.origins.tolist()]
