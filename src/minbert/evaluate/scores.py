@@ -42,14 +42,13 @@ def note_trained_rows(spec: ModelSpec, scored: Scored, name: str, is_trained: ND
     """Add to a task's scores how many of its rows the model trained on, and warn of them."""
     if not is_trained.any():
         return
-    kind, own, new = spec.tasks[name].labels, scored.scores["tasks"][name], np.flatnonzero(~is_trained)
-    own["trained_on"] = int(is_trained.sum())
-    message = f"{name}: the model trained on {own['trained_on']:,} of these {counted(own['n'], 'row')}"
+    kind, scores, new = spec.kinds[name], scored.scores["tasks"][name], np.flatnonzero(~is_trained)
+    scores["trained_on"] = int(is_trained.sum())
+    message = f"{name}: the model trained on {is_trained.sum():,} of these {counted(scores['n'], 'row')}"
     if len(new):
-        own["score_on_others"] = kind.scorer(scored.outputs[name], scored.rows[name].labels)(new)
-        warn(
-            f"{message}, which flatters it. On the other {len(new):,} it scores {own['score_on_others']:.3f}."
-        )
+        scores["score_on_others"] = kind.scorer(scored.outputs[name], scored.rows[name].labels)(new)
+        others = f"On the other {len(new):,} it scores {scores['score_on_others']:.3f}."
+        warn(f"{message}, which flatters it. {others}")
     else:
         warn(f"{message}, so this score says nothing about new rows.")
 
@@ -77,8 +76,8 @@ def resampled_overall(
 ) -> Floats:
     shares = [
         np.vectorize(kinds[name].towards_overall)(
-            resampled(kinds[name].scorer(outputs[name], own.labels), len(own))
+            resampled(kinds[name].scorer(outputs[name], examples.labels), len(examples))
         )
-        for name, own in rows.items()
+        for name, examples in rows.items()
     ]
     return np.mean(shares, 0)
