@@ -13,6 +13,7 @@ from minbert.tables.cells import cell_text, excerpt
 NOTABLE_FALL, NOTABLE_ROWS = 0.1, 3
 BRIEF_CLASSES, BRIEF_ROWS = 5, 5
 MOST_ROWS = 1000  # listed for a task. All are counted.
+_JUDGEMENTS = {True: "rightly", False: "wrongly", None: "not judged"}
 _OUTCOMES = {"worse": "worse", "better": "better", "neither": "no nearer"}
 
 
@@ -42,8 +43,8 @@ def sentences(changes: Changes) -> Iterator[str]:
         added = [is_right for row in changes.rows for _, is_right in row.added]
         dropped = [is_right for row in changes.rows for _, is_right in row.dropped]
         yield (
-            f"It added {counted(len(added), changes.parts)} ({sum(added):,} rightly), and dropped "
-            f"{len(dropped):,} ({sum(dropped):,} rightly)."
+            f"It added {counted(len(added), changes.parts)} ({added.count(True):,} rightly), and dropped "
+            f"{len(dropped):,} ({dropped.count(True):,} rightly)."
         )
     fallen = [
         f'"{excerpt(c.name, 60)}" from {c.baseline_recall:.2f} to {c.candidate_recall:.2f} ({c.n:,} rows)'
@@ -76,6 +77,7 @@ def full_tables(changes: Changes, names: Sequence[str]) -> Iterator[Listing]:
         f"Each pair of figures runs from {names[0]} to {names[1]}. Recall is the share of a class's rows "
         "that was found. F1 also counts the rows that were given it wrongly, and runs from 0 to 1."
     )
+    note += " A class is apart if not every model has it." * any(change.apart for change in changes.classes)
     headings: tuple[str, ...] = ("Class", "Rows", "Recall", "Change in recall", "F1")
     yield Listing(f"{changes.task}: each class", headings, list(map(_class_cells, changes.classes)), note)
     rows = changes.rows[:MOST_ROWS]
@@ -85,7 +87,7 @@ def full_tables(changes: Changes, names: Sequence[str]) -> Iterator[Listing]:
     lines = [
         (
             _text(row, 300),
-            _label(row.label, "\n"),
+            _label(row.label),
             *_before_and_after(changes, row, "\n"),
             _OUTCOMES[row.outcome],
             row.place,
@@ -112,25 +114,25 @@ def _text(row: ChangedRow, length: int) -> str:
     return " / ".join(excerpt(text, length) for text in row.texts)
 
 
-def _label(label: Any, between: str) -> str:
+def _label(label: Any) -> str:
     if isinstance(label, list):
-        return between.join(map(cell_text, label)) or "(none)"
+        return "\n".join(f"• {cell_text(part)}" for part in label) or "(none)"
     return f"{label:.5g}" if isinstance(label, float) else cell_text(label)
 
 
 def _before_and_after(changes: Changes, row: ChangedRow, between: str) -> list[Quote | str]:
     """Of a set, only the parts that came and went: two long sets look alike."""
     if not changes.parts:
-        return [_label(row.baseline, between), _label(row.candidate, between)]
+        return [_label(row.baseline), _label(row.candidate)]
     return [_judged(row.added, between), _judged(row.dropped, between)]
 
 
-def _judged(parts: Sequence[tuple[Any, bool]], between: str) -> Quote:
+def _judged(parts: Sequence[tuple[Any, bool | None]], between: str) -> Quote:
     pieces = []
     for part, is_right in parts:
         pieces += [
             Piece(between),
-            Piece(cell_text(part), True, "rightly" if is_right else "wrongly", not is_right),
+            Piece(cell_text(part), True, _JUDGEMENTS[is_right], is_right is False),
         ]
     return Quote(pieces[1:])
 

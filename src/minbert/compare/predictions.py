@@ -14,6 +14,7 @@ from minbert.data.examples import Examples
 from minbert.tasks.classes import Label, label_key
 from minbert.tasks.f1 import f1_by_class
 from minbert.tasks.kind import Kind, Scorer
+from minbert.tasks.label_sets import unknown_in
 
 Outcome = Literal["worse", "better", "neither"]
 OUTCOMES: tuple[Outcome, ...] = ("worse", "better", "neither")
@@ -41,9 +42,9 @@ class ChangedRow(NamedTuple):
     baseline: Any
     candidate: Any
     outcome: Outcome
-    # Where an answer is a set: each part that came or went, and whether that was right.
-    added: list[tuple[Any, bool]]
-    dropped: list[tuple[Any, bool]]
+    # Where an answer is a set: each part that came or went, and whether that was right, if that is known.
+    added: list[tuple[Any, bool | None]]
+    dropped: list[tuple[Any, bool | None]]
 
 
 class Changes(NamedTuple):
@@ -96,7 +97,8 @@ class TaskPredictions:
         return label if left is None else left
 
     def _changed_row(self, row: int, before: Any, after: Any) -> ChangedRow:
-        form, label, texts = self.form, self._shared(self.rows.labels[row]), list(self.rows.texts[row])
+        form, label, texts = self.form, self.rows.labels[row], list(self.rows.texts[row])
+        unknown = set(map(label_key, unknown_in(label)))
         gain = form.distance(before, label) - form.distance(after, label)
         truth, old, new = (form.items(x, texts[0]) if form.parts else {} for x in (label, before, after))
         return ChangedRow(
@@ -104,8 +106,16 @@ class TaskPredictions:
             texts,
             *(form.shown(x, texts[0]) for x in (label, before, after)),
             outcome="neither" if gain == 0 else "better" if gain > 0 else "worse",
-            added=[(part, key in truth) for key, part in new.items() if key not in old],
-            dropped=[(part, key not in truth) for key, part in old.items() if key not in new],
+            added=[
+                (part, None if key in unknown else key in truth)
+                for key, part in new.items()
+                if key not in old
+            ],
+            dropped=[
+                (part, None if key in unknown else key not in truth)
+                for key, part in old.items()
+                if key not in new
+            ],
         )
 
     def _class_changes(self, candidate: int, among: Mask) -> list[ClassChange]:

@@ -137,8 +137,10 @@ def _scored_rows(setup: Setup, name: str, task: TaskPredictions) -> Mask:
         which = (
             "Those are" if shared.all() else f"Their {counted(int((~shared).sum()), 'row is', 'rows are')}"
         )
+        names = {label_key(x): x for model in setup.doing(name) for x in model.classes(name)}
+        apart = quoted([names.get(key, key) for key in sorted(task.apart)])
         setup.notes.append(
-            f'Not every model has the classes {quoted(sorted(task.apart))} of "{name}". {which} left out '
+            f'Not every model has the classes {apart} of "{name}". {which} left out '
             "of the scores, and listed apart."
         )
     chosen = shared & np.isin(task.rows.keys, setup.chosen.get(name, []))

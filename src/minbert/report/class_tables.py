@@ -83,7 +83,8 @@ def next_steps(results: TaskResults[Any], scores: Sequence[ClassScore]) -> Itera
         return
     trained_on = results.audited.get("labels", {}).get("classes", {})
     few = sum(rows < FEW_ROWS for rows in trained_on.values())
-    why = f": {few:,} of the {len(trained_on):,} classes had fewer than {FEW_ROWS} to learn from" * bool(few)
+    how_many = f"{few:,} of the" if few < len(trained_on) else "all"
+    why = f": {how_many} {len(trained_on):,} classes had fewer than {FEW_ROWS} to learn from" * bool(few)
     yield (
         f"Label more rows{why}. `minbert predict MODEL FILE --worksheet` picks those that help most, and "
         "`minbert update` learns them."

@@ -30,7 +30,7 @@ def label_set_section(results: TaskResults[Classes]) -> Section:
     surest = np.where(truth != guesses, abs(truth - chances), -1).max(1)
 
     def listed(flags: Flags) -> str:
-        return "\n".join(names[i] for i in np.flatnonzero(flags))
+        return "\n".join(f"• {names[i]}" for i in np.flatnonzero(flags))
 
     section.tables += [
         class_tables.class_table(
@@ -41,7 +41,7 @@ def label_set_section(results: TaskResults[Classes]) -> Section:
             results,
             "the most confident mistakes",
             [row for row in np.argsort(-surest, kind="stable").tolist() if surest[row] >= 0],
-            ("Right", "Missed", "Wrongly given"),
+            ("Rightly given", "Missed", "Wrongly given"),
             lambda row: [
                 listed(flags)
                 for flags in (truth[row] & guesses[row], truth[row] > guesses[row], truth[row] < guesses[row])

@@ -123,4 +123,6 @@ def verdicts(tasks: Iterable[str], summary: Mapping[str, Any]) -> Iterator[str]:
                 )
             yield f"{name} scores {score:.3f}, and ignoring the text scores {baseline:.3f}. {advice}."
         if tfidf is not None and tfidf > score:
-            yield f"{name}: TF-IDF with a linear model wins, with {tfidf:.3f} on the same rows."
+            micro_f1 = summary.get("tfidf_metrics", {}).get(name, {}).get("micro_f1")
+            also = "" if micro_f1 is None else f" That is macro-F1, and its micro-F1 is {micro_f1:.3f}."
+            yield f"{name}: TF-IDF with a linear model wins, with {tfidf:.3f} on the same rows.{also}"

@@ -59,11 +59,13 @@ def _measured_on(scores: Mapping[str, Any], test: Mapping[str, Any]) -> str:
 def _against_simple_ways(scores: Mapping[str, Any], ignoring_the_text: str, yardsticks: Yardsticks) -> str:
     ways = {"counting words (TF-IDF)": yardsticks.tfidf, ignoring_the_text: yardsticks.ignoring_the_text}
     ways = {way: metrics for way, metrics in ways.items() if metrics}
-    best = max(metrics[scores["metric"]] for metrics in ways.values())
+    best = {name: max(found.get(name, -1) for found in ways.values()) for name in main_metrics(scores)}
+    lost = [name for name in best if best[name] >= scores[name]]
     them = "the simple ways" if len(ways) > 1 else "the simplest way"
-    if best >= scores["score"]:
-        verdict = f"It does not beat {them}"
-    elif best >= scores["interval"][0]:
+    if lost:
+        by = f" by {METRIC_NAMES[lost[0]]}" if len(lost) < len(best) else ""
+        verdict = f"It does not beat {them}{by}"
+    elif best[scores["metric"]] >= scores["interval"][0]:
         verdict = f"It is ahead of {them}, but by less than its margin of error"
     else:
         verdict = f"It beats {them}"

@@ -16,6 +16,7 @@ from minbert.report.listing import Bar, Listing
 
 # In characters: a cell that is prose and not a name, the room for a name, and the widths of two media.
 PROSE, NAME, PHONE, PAPER = 70, 10, 46, 100
+LONG_TABLE = 30  # rows
 _FIGURES = re.compile(r"(\bto\b|\bof\b|[-+−–±<>\d\s.,%×()])*")
 
 ColumnStyle = Literal["number", "words", "prose"]
@@ -48,6 +49,7 @@ class TableLayout(NamedTuple):
     columns: list[ColumnStyle]
     is_wide: bool  # too wide for a phone
     is_dense: bool  # too wide for paper
+    is_long: bool  # on a screen it scrolls in a box of its own
     filters: dict[str, list[Choice]]
     tags: list[list[str]]  # of each row
 
@@ -65,13 +67,13 @@ def table_layout(listing: Listing) -> TableLayout:
         filters[name] = [Choice(tag, value, counts[value]) for value, tag in tag_of.items()]
         for row_tags, values in zip(tags, values_by_row, strict=True):
             row_tags += map(tag_of.__getitem__, values)
-    return TableLayout(styles, width > PHONE, width > PAPER, filters, tags)
+    return TableLayout(styles, width > PHONE, width > PAPER, len(listing.rows) > LONG_TABLE, filters, tags)
 
 
 def _column_style(cells: Sequence[object]) -> ColumnStyle:
     if all(isinstance(cell, Bar) or _FIGURES.fullmatch(str(cell)) for cell in cells):
         return "number"
-    return "prose" if any(len(str(cell)) > PROSE for cell in cells) else "words"
+    return "prose" if any(len(line) > PROSE for cell in cells for line in str(cell).split("\n")) else "words"
 
 
 def _least_width(heading: str, cells: Sequence[object], style: ColumnStyle) -> int:

@@ -66,7 +66,7 @@ def in_a_row(items: Sequence[str]) -> str:
 
 
 def share_bar(share: float | None) -> Bar | str:
-    return "" if share is None else Bar(f"{share:.0%}", share)
+    return "" if share is None else Bar(percent(share).replace("over ", ">").replace("under ", "<"), share)
 
 
 def mistakes_table(
@@ -76,15 +76,16 @@ def mistakes_table(
     headings: Sequence[str],
     cells: Callable[[int], Sequence[object]],
 ) -> Listing:
-    """The first of these rows, each as its text, its `cells` and its place."""
-    shown = list(worst_first[:MOST_MISTAKES])
+    """The first of these rows, each as its text, its `cells` and its place. A text is shown once."""
+    firsts = np.unique(results.rows.keys[list(worst_first)], return_index=True)[1]
+    shown = [worst_first[place] for place in np.sort(firsts)[:MOST_MISTAKES]]
     texts = results.quoted(shown)
     note = "Some may be slips in the labels, and not the model's."
     if marked := sum(any(piece.is_marked for piece in text.pieces) for text in texts):
         where = "The" if marked == len(texts) else f"In {marked} of the texts, the"
         note += f" {where} words that pull the model towards its answer are marked."
     rows = [(text, *cells(row), results.rows.place(row)) for row, text in zip(shown, texts, strict=True)]
-    return Listing(f"{SECOND_LOOK}: {which}", ("Text", *headings, "Where"), rows, note, len(worst_first))
+    return Listing(f"{SECOND_LOOK}: {which}", ("Text", *headings, "Where"), rows, note, len(firsts))
 
 
 def confidence_table(confidences: Floats, right: Flags, answers: str) -> Listing:
