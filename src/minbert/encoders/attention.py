@@ -13,7 +13,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from minbert.encoders.grouped_attention import grouped_attention
+from minbert.encoders.grouped_attention import equal_lengths, grouped_attention
 from minbert.encoders.kernels.attention import compiled_attention
 from minbert.encoders.kernels.library import suits
 from minbert.encoders.layout import Layout, to_device
@@ -63,6 +63,8 @@ def local_attention(
     bias: Tensor | None = None,
 ) -> Tensor:
     """Each token sees `reach` tokens on each side. In most sequences that is all, and `whole` does those."""
+    if reach is not None and whole is cpu_attention and not (qkv.requires_grad or dropout):
+        return equal_lengths(qkv, layout, reach, bias)
     if bias is not None:  # the compiled kernel and FlashAttention take none
         if whole is cpu_attention and reach is None:
             return grouped_attention(qkv, layout, dropout, bias)

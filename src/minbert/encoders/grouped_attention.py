@@ -72,12 +72,16 @@ def _plan(layout: Layout, heads: int, dtype: torch.dtype) -> _Groups:
     return _Groups([b.to(dtype) for b in masks], (gather, inverse, padding[:0]), (back, scatter, padding))
 
 
-def _equal_lengths(qkv: Tensor, layout: Layout, bias: Tensor | None) -> Tensor:
+def equal_lengths(qkv: Tensor, layout: Layout, reach: int | None = None, bias: Tensor | None = None) -> Tensor:
+    """Nothing is padded, so a sequence's result is the same to the last bit in any batch."""
     runs = [(length, len(list(run))) for length, run in groupby(layout.lengths.tolist())]
     outputs = []
     for (length, count), run in zip(runs, qkv.split([length * count for length, count in runs]), strict=True):
         q, k, v = run.unflatten(0, (count, length)).permute(2, 0, 3, 1, 4)
         mask = None if bias is None else bias[None, :, :length, :length]
+        if reach is not None and length > reach + 1:
+            near = (torch.arange(length)[:, None] - torch.arange(length)).abs() <= reach
+            mask = near if mask is None else torch.where(near, mask, -torch.inf)
         outputs.append(
             F.scaled_dot_product_attention(q, k, v, mask).transpose(1, 2).reshape(count * length, -1)
         )
@@ -86,7 +90,7 @@ def _equal_lengths(qkv: Tensor, layout: Layout, bias: Tensor | None) -> Tensor:
 
 def grouped_attention(qkv: Tensor, layout: Layout, dropout: float, bias: Tensor | None = None) -> Tensor:
     if not qkv.requires_grad and not dropout:
-        return _equal_lengths(qkv, layout, bias)
+        return equal_lengths(qkv, layout, bias=bias)
     tokens, _, heads, width = qkv.shape
     plan = layout.plan(_plan, heads, qkv.dtype)
     rows = _Rearrange.apply(qkv.view(-1, width), *plan.to_padded)

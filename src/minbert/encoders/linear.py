@@ -12,6 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
+from minbert.encoders.int8 import Int8Product, in_int8
 from minbert.encoders.kernels import linear as compiled
 from minbert.encoders.kernels.library import suits
 from minbert.runtime.hardware import cpu_name
@@ -90,9 +91,21 @@ class _FeedForward(torch.autograd.Function):
 class Linear(nn.Linear):
     _copies: Copies | None = None
     _panels: Tensor | None = None
+    _int8: Int8Product | None = None
+    is_calibrated = False
 
     def weight_changed(self) -> None:
-        self._copies = self._panels = None
+        self._copies = self._panels = self._int8 = None
+        self.is_calibrated = False
+
+    def calibrate(self, sample: Tensor, exact: Tensor) -> None:
+        """Prepare int8 for inputs like `sample`, whose outputs are `exact`."""
+        bias = None if self.bias is None else self.bias.detach()
+        self._int8, self.is_calibrated = in_int8(self.weight.detach(), bias, sample, exact), True
+
+    def int8_for(self, x: Tensor) -> Int8Product | None:
+        needs_gradient = torch.is_grad_enabled() and (x.requires_grad or self.weight.requires_grad)
+        return None if needs_gradient else self._int8
 
     def operands(self) -> compiled.Operands:
         """For the compiled kernels. A weight in training is used once, so packing it ahead would not pay."""
@@ -103,6 +116,8 @@ class Linear(nn.Linear):
         return self.weight, self.bias, self._panels
 
     def forward(self, input: Tensor) -> Tensor:
+        if int8 := self.int8_for(input):
+            return int8(input)
         if input.ndim == 2 and suits(input, *self.weight.shape):
             return compiled.linear(input, self.operands())
         if self._copies is None or self._copies[0].dtype != input.dtype:
@@ -112,9 +127,11 @@ class Linear(nn.Linear):
 
 
 def feed_forward(x: Tensor, up: Linear, down: Linear) -> Tensor:
+    if int8 := up.int8_for(x):
+        return down(int8(x, gelu=True))
     if suits(x, *up.weight.shape):
         return compiled.feed_forward(x, up.operands(), down.operands())
-    if not (torch.is_grad_enabled() and any(own.requires_grad for own in (x, up.weight, down.weight))):
+    if not (torch.is_grad_enabled() and any(part.requires_grad for part in (x, up.weight, down.weight))):
         return down(torch.ops.aten.gelu_(up(x)))
     if x.dtype == torch.float32:  # in bf16 the products are so fast that a second GELU would show
         return _FeedForward.apply(x, up.weight, up.bias, down.weight, down.bias)

@@ -1,6 +1,7 @@
 """What every family of encoder is: embeddings and a stack of layers, of which a range can be run."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from functools import partial
 
 import numpy as np
@@ -10,12 +11,17 @@ from torch import Tensor, nn
 from minbert.encoders.adapter import NO_ADAPTER, Adapter
 from minbert.encoders.attention import Attention, LocalAttention, fastest_attention, local_attention
 from minbert.encoders.dropout import dropout
+from minbert.encoders.int8 import SAMPLE
 from minbert.encoders.layout import Layout, to_device
+from minbert.encoders.linear import Linear
 from minbert.text.packing import Packed
+from minbert.text.tokenizer import Tokenizer
 
 
 class Encoder(nn.Module):
     """States are one [T, H] matrix (layout.py has the letters), so no linear layer sees padding."""
+
+    _int8_sample: Packed | None = None
 
     def __init__(
         self,
@@ -36,9 +42,35 @@ class Encoder(nn.Module):
     def _rate(self) -> float:
         return self.dropout if self.training else 0.0
 
-    def embed(self, tokens: Packed, layout: Layout, dtype: torch.dtype) -> Tensor:
+    def use_int8(self, tokenizer: Tokenizer) -> None:
+        """From now on, a linear layer computes in int8 whenever no gradient passes through it."""
+        sequences = tokenizer.encode([(text,) for text in SAMPLE])
+        self._int8_sample = Packed.of(sorted(sequences, key=lambda tokens: len(tokens.ids)))
+        self._calibrate(self._int8_sample)
+
+    @torch.no_grad()
+    def _calibrate(self, sample: Packed) -> None:
+        """If a weight has changed that this pass may use in int8."""
+        linears = [module for module in self.layers.modules() if isinstance(module, Linear)]
+        if all(part.is_calibrated or (self.training and part.weight.requires_grad) for part in linears):
+            return
+        layout, was_training = Layout(sample.lengths, torch.device("cpu")), self.training
+        with ExitStack() as undo:
+            undo.callback(self.train, was_training)
+            for part in linears:
+                part.weight_changed()
+                undo.enter_context(part.register_forward_hook(lambda part, x, y: part.calibrate(*x, y)))
+            self.eval().run(self._embedded(sample, layout), layout)
+
+    def _embedded(self, tokens: Packed, layout: Layout) -> Tensor:
         ids, types = to_device(np.stack([tokens.ids, tokens.types]), layout.device)
-        return dropout(self.embeddings(ids, types, layout.positions).to(dtype), self._rate)
+        return self.embeddings(ids, types, layout.positions)
+
+    def embed(self, tokens: Packed, layout: Layout, dtype: torch.dtype) -> Tensor:
+        """Every pass starts here."""
+        if self._int8_sample is not None:
+            self._calibrate(self._int8_sample)
+        return dropout(self._embedded(tokens, layout).to(dtype), self._rate)
 
     def run(
         self,

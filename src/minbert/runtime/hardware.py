@@ -18,13 +18,14 @@ from minbert.runtime.devices import fault_of, present_gpus
 class Hardware:
     device: torch.device
     dtype: torch.dtype
+    int8: bool = False  # for the products that need no gradient
 
     def __str__(self) -> str:
         precision = "bf16" if self.dtype == torch.bfloat16 else "fp32"
         if self.device.type == "cuda":
             return f"{torch.cuda.get_device_name(self.device)}, {precision}"
         if self.device.type == "cpu":
-            return f"{cpu_name()}, {torch.get_num_threads()} thread(s), {precision}"
+            return f"{cpu_name()}, {torch.get_num_threads()} thread(s), {precision}{' and int8' * self.int8}"
         return f"{self.device.type}, {precision}"
 
 
@@ -40,16 +41,24 @@ def has_native_bf16(device: torch.device) -> bool:
     return device.type == "cpu" and bool(features.get("avx512_bf16") or features.get("amx_bf16"))
 
 
+def int8_is_faster(device: torch.device) -> bool:
+    """AMX multiplies bf16 so fast that rounding to int8 would take up the gain."""
+    features = torch.cpu.get_capabilities()
+    return device.type == "cpu" and bool(features.get("avx2")) and not features.get("amx_bf16")
+
+
 def choose_hardware(device: str = "auto", precision: str = "auto") -> Hardware:
+    """"auto" is the fastest floats. "int8" is those too, and int8 where that is faster still."""
     name = _choose_device(device.strip().lower())
-    if precision not in ("auto", "fp32", "bf16"):
-        raise MinbertError(f'"{precision}" is not a precision. Choose auto, fp32 or bf16.')
+    if precision not in ("auto", "fp32", "bf16", "int8"):
+        raise MinbertError(f'"{precision}" is not a precision. Choose auto, fp32, bf16 or int8.')
     chosen = torch.device(name)
-    bf16 = precision == "bf16" or (precision == "auto" and has_native_bf16(chosen))
+    bf16 = precision == "bf16" or (precision != "fp32" and has_native_bf16(chosen))
     if bf16 and name != "cpu" and (fault := fault_of(name, torch.bfloat16)):
         _warn_once(f"{name} cannot compute in bf16 ({fault}), so it uses fp32.")
         bf16 = False
-    return Hardware(chosen, torch.bfloat16 if bf16 else torch.float32)
+    int8 = precision == "int8" and int8_is_faster(chosen)
+    return Hardware(chosen, torch.bfloat16 if bf16 else torch.float32, int8)
 
 
 def _choose_device(name: str) -> str:

@@ -16,7 +16,7 @@ from minbert.runtime import atomic
 from minbert.runtime.cache import cache_folder
 
 SOURCES = Path(__file__).parent
-FEATURES = ("avx512_f", "avx512_bw", "avx512_dq", "avx512_vl", "avx512_bf16")
+FEATURES = ("avx512_f", "avx512_bw", "avx512_dq", "avx512_vl", "avx512_bf16", "avx512_vnni")
 # -fopenmp links to libgomp by name, and so to the copy that torch has loaded: one pool of threads.
 FLAGS = ("-O3", "-shared", "-fPIC", "-fopenmp", "-fvisibility=hidden", "-fno-math-errno", "-mfma")
 FLAGS_FOR_FEATURES = tuple(f"-m{feature.replace('_', '')}" for feature in FEATURES)

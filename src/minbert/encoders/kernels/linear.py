@@ -9,11 +9,12 @@ from torch.autograd.function import once_differentiable
 from minbert.encoders.kernels.library import call
 
 Operands = tuple[Tensor, Tensor | None, Tensor | None]  # weight, bias, and the weight's panels if kept
+PANEL = 64  # outputs, as in matrix.h
 
 
 def pack(weight: Tensor) -> Tensor:
     outputs, inputs = weight.shape
-    panels = torch.empty(outputs + -outputs % 64, inputs + -inputs % 32, dtype=torch.bfloat16)
+    panels = torch.empty(outputs + -outputs % PANEL, inputs + -inputs % 32, dtype=torch.bfloat16)
     call("pack_weight", outputs, inputs, weight.contiguous(), panels)
     return panels
 
@@ -85,3 +86,19 @@ def feed_forward(x: Tensor, up: Operands, down: Operands) -> Tensor:
     if not torch.is_grad_enabled():  # a Function cannot tell, and would write slopes for nothing
         return _product(_product(x.contiguous(), up, gelu=True), down)
     return _FeedForward.apply(x.contiguous(), *up, *down)
+
+
+def pack_int8(whole: Tensor) -> tuple[Tensor, Tensor]:
+    """An int8 weight's panels, and the sum of each of its rows."""
+    panels = whole.view(torch.int32).unflatten(0, (-1, PANEL)).transpose(1, 2).contiguous()
+    return panels, whole.sum(1, dtype=torch.int32)
+
+
+def int8_linear(
+    x: Tensor, evening: Tensor, zero: int, panels: Tensor, totals: Tensor, steps: Tensor, bias: Tensor, gelu: bool
+) -> Tensor:
+    assert x.shape[1:] == evening.shape
+    y = x.new_empty(len(x), len(steps))
+    operands = x.contiguous(), evening, zero, panels, totals, steps, bias
+    call("int8_linear", *y.shape, len(evening), *operands, gelu, y)
+    return y
