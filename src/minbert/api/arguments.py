@@ -39,7 +39,7 @@ Count = Annotated[Annotated[PositiveInt, Strict()] | None, "a whole number from 
 Name = Annotated[StrictStr | None, "one name"]
 Names = Annotated[StrictStr | Sequence[StrictStr] | None, "a name, or a list of names"]
 Device = Annotated[StrictStr, 'a device such as "auto", "cpu" or "cuda"']
-PrecisionName = Annotated[Literal["auto", "fp32", "bf16"] | None, '"auto", "fp32" or "bf16"']
+PrecisionName = Annotated[Literal["auto", "fp32", "bf16", "int8"] | None, '"auto", "fp32", "bf16" or "int8"']
 Columns = Annotated[
     StrictStr | StrictInt | Iterable[str | int] | None, "a column's name or position, or a list of them"
 ]

@@ -83,12 +83,12 @@ class Model(Shown):
     @classmethod
     def _of(cls, trained: "Trained", folder: Path | None, configs: Sequence[Config], device: str) -> "Model":
         from minbert.model.folder import network_of
-        from minbert.predict.torch_backend import TorchBackend
+        from minbert.predict.torch_backend import predictor_of
         from minbert.runtime.hardware import choose_hardware
 
         spec, hardware = trained.spec, choose_hardware(device, trained.spec.precision)
-        network = network_of(spec, trained.weights, hardware.dtype).to(hardware.device)
-        model = cls(None, Predictor(spec, trained.tokenizer, TorchBackend(network)))
+        network = network_of(spec, trained.weights, hardware.dtype)
+        model = cls(None, predictor_of(spec, trained.tokenizer, network, hardware))
         model._trained = replace(trained, weights=network.state_dict())  # so that one copy is kept
         model._device = device
         if configs:
@@ -335,7 +335,7 @@ ModelLike = Annotated[Model | StrictStr | os.PathLike[str], "a Model, or a model
 
 @checks_arguments
 def load(path: Location, *, device: Device = "auto", precision: PrecisionName = None) -> Model:
-    """Open a model or an export. `precision` is "auto", "fp32" or "bf16"; by default, as in training."""
+    """Open a model or an export. `precision` is "auto", "fp32", "bf16" or "int8". Default: as trained."""
     folder = as_path(path)
     return Model(folder, open_predictor(folder, device, precision))
 

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 import typer
 
@@ -18,6 +18,9 @@ Column = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="The text column, or its position. Default: as in training."),
 ]
+Precision = Annotated[
+    str, typer.Option(metavar="NAME", help="int8 is two to three times as fast as fp32, and less exact.")
+]
 
 
 def embed(
@@ -28,6 +31,7 @@ def embed(
     sheet: options.Sheet = None,
     encoding: options.Encoding = None,
     device: options.Device = "auto",
+    precision: Precision = "fp32",
 ) -> None:
     """Give back every row of a table with a vector of its text.
 
@@ -38,7 +42,7 @@ def embed(
     from minbert.tables.write import check_target
 
     check_target(out)
-    predictor = open_embedder(model, device)
+    predictor = open_embedder(model, device, cast(Any, precision))
     source = sys.stdin.buffer if file == "-" else Path(file)
     named = options.columns([column])[0] if column else None
     texts = open_texts(predictor.spec, source, named, sheet=sheet, encoding=encoding)

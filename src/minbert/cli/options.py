@@ -37,7 +37,7 @@ Encoding = Annotated[
 ]
 Device = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")]
 Precision = Annotated[
-    str | None, typer.Option(metavar="NAME", help="auto, fp32 or bf16. Default: as in training.")
+    str | None, typer.Option(metavar="NAME", help="auto, fp32, bf16 or int8. Default: as in training.")
 ]
 
 

@@ -107,7 +107,7 @@ ExtraType = Literal["text", "category", "number"]
 Layouts = Annotated[list[Layout], BeforeValidator(_listed)]
 Stripped = Annotated[list[Literal["html", "replies", "signatures"]], BeforeValidator(_listed)]
 LongTexts = Literal["cut", "windows"]
-Precision = Literal["auto", "fp32", "bf16"]
+Precision = Literal["auto", "fp32", "bf16", "int8"]
 
 
 class Source(Settings):

@@ -72,7 +72,9 @@ def _plan(layout: Layout, heads: int, dtype: torch.dtype) -> _Groups:
     return _Groups([b.to(dtype) for b in masks], (gather, inverse, padding[:0]), (back, scatter, padding))
 
 
-def equal_lengths(qkv: Tensor, layout: Layout, reach: int | None = None, bias: Tensor | None = None) -> Tensor:
+def equal_lengths(
+    qkv: Tensor, layout: Layout, reach: int | None = None, bias: Tensor | None = None
+) -> Tensor:
     """Nothing is padded, so a sequence's result is the same to the last bit in any batch."""
     runs = [(length, len(list(run))) for length, run in groupby(layout.lengths.tolist())]
     outputs = []

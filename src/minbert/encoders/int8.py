@@ -15,7 +15,7 @@ from minbert.encoders.kernels import linear as compiled
 from minbert.encoders.kernels.library import suits
 
 NARROWEST = 256  # below this, rounding the inputs takes as long as the product saves
-MOST_ERROR = 0.05  # of a layer's outputs, in proportion. A layer that has more stays in floats.
+MOST_ERROR = 0.1  # of a layer's outputs, in proportion. A layer that has more stays in floats.
 # The encoder reads these to show which of each layer's inputs are large. They are fixed, so that a model's
 # answers follow from its weights alone.
 SAMPLE = (
@@ -94,7 +94,7 @@ def _evening(weight: Tensor, sample: Tensor) -> Tensor:
 
 
 def _steps(weight: Tensor) -> Tensor:
-    """One for each output. Without VNNI, x86 adds two neighbours' products in 16 bits, which must hold them."""
+    """One for each output. Without VNNI, x86 adds two neighbours' products in 16 bits, so those must fit."""
     pairs = weight[:, 0::2] + weight[:, 1::2]
     return (torch.maximum(weight.abs().amax(1), pairs.abs_().amax(1)) / 127).clamp_(min=1e-30)
 

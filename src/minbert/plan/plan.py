@@ -78,12 +78,17 @@ class Plan:
         for name, task in self.corpus.labelled.items():
             if task.kind.starts_at_prior:
                 network.head_of[name].start_at(torch.from_numpy(task.kind.constant_output(task.train.labels)))
+        if self.hardware.int8:
+            network.encoder.use_int8(self.tokenizer)
         return network.to(self.hardware.device)
 
 
 def make_plan(config: Config, also_seen: Keys = NO_KEYS, *, rows: Mapping[str, Splits] = {}) -> Plan:
     """A task in `rows` learns from those. The files that its config names are then only recorded."""
-    hardware = choose_hardware(config.train.device, config.train.precision)
+    # Heads that are fitted on int8 states lose nothing by them. A run that only fine-tunes stays in floats.
+    is_open = config.train.precision == "auto" and config.train.tune != "encoder"
+    precision = "int8" if is_open else config.train.precision
+    hardware = choose_hardware(config.train.device, precision)
     if config.train.tensorboard:
         import_extra("tensorboard", "tensorboard")
     seen = np.union1d(_seen_by_encoder(config.encoder), also_seen)
@@ -111,7 +116,7 @@ def make_plan(config: Config, also_seen: Keys = NO_KEYS, *, rows: Mapping[str, S
         strip=settings.strip,
         # A span at a seam needs the words on both sides of it.
         window_margin=settings.max_length // 8 * any(own.kind.tags_tokens for own in corpus.tasks.values()),
-        precision=settings.precision,
+        precision=precision,
         vectors=vectors,
         tasks={name: _task_spec(task) for name, task in corpus.tasks.items()},
     )

@@ -9,12 +9,13 @@ from minbert.encoders.published import Published
 from minbert.model.folder import load_network
 from minbert.model.network import Network
 from minbert.predict.predictor import Predictor
-from minbert.runtime.hardware import choose_hardware, memory_explained
+from minbert.runtime.hardware import Hardware, choose_hardware, memory_explained
 from minbert.runtime.process import tune_process
 from minbert.store.model import ModelSpec
 from minbert.store.stored import read_spec, read_tokenizer
 from minbert.tasks.kind import Outputs
 from minbert.text.packing import Batch
+from minbert.text.tokenizer import Tokenizer
 
 
 class TorchBackend:
@@ -32,30 +33,35 @@ class TorchBackend:
             return {task: values.cpu().numpy() for task, values in self.network(batch).items()}
 
 
+def predictor_of(spec: ModelSpec, tokenizer: Tokenizer, network: Network, hardware: Hardware) -> Predictor:
+    network.requires_grad_(False).to(hardware.device)
+    if hardware.int8:
+        network.encoder.use_int8(tokenizer)
+    return Predictor(spec, tokenizer, TorchBackend(network))
+
+
 def load_predictor(folder: Path, device: str = "auto", precision: Precision | None = None) -> Predictor:
     spec = read_spec(folder)
     tune_process()
     hardware = choose_hardware(device, precision or spec.precision)
     tokenizer = read_tokenizer(folder, spec)
-    return Predictor(
-        spec, tokenizer, TorchBackend(load_network(folder, spec, hardware.dtype).to(hardware.device))
-    )
+    return predictor_of(spec, tokenizer, load_network(folder, spec, hardware.dtype), hardware)
 
 
-def load_encoder(name: str, device: str = "auto") -> Predictor:
+def load_encoder(name: str, device: str = "auto", precision: Precision = "fp32") -> Predictor:
     """A published encoder as a model with no tasks, which can only embed."""
     tune_process()
-    hardware, published = choose_hardware(device, "fp32"), Published.find(name)
+    hardware, published = choose_hardware(device, precision), Published.find(name)
     spec = ModelSpec.model_construct(  # unchecked, since a stored model must have a task
         encoder=name,
         encoder_revision=published.revision,
         shape=published.shape.model_copy(update={"pooler": False}),
         max_length=published.max_length,
-        precision="fp32",
+        precision=precision,
         vectors=published.vectors,
         tasks={},
     )
     tokenizer = published.tokenizer(spec.max_length, spec.vectors.prefix)
     network = Network(spec, hardware.dtype)
     network.encoder.load_state_dict(published.weights(network.encoder.state_dict()), assign=True)
-    return Predictor(spec, tokenizer, TorchBackend(network.requires_grad_(False).to(hardware.device)))
+    return predictor_of(spec, tokenizer, network, hardware)

@@ -48,7 +48,7 @@ def int8_is_faster(device: torch.device) -> bool:
 
 
 def choose_hardware(device: str = "auto", precision: str = "auto") -> Hardware:
-    """"auto" is the fastest floats. "int8" is those too, and int8 where that is faster still."""
+    """ "auto" is the fastest floats. "int8" is those too, and int8 where that is faster still."""
     name = _choose_device(device.strip().lower())
     if precision not in ("auto", "fp32", "bf16", "int8"):
         raise MinbertError(f'"{precision}" is not a precision. Choose auto, fp32, bf16 or int8.')

@@ -95,7 +95,14 @@ def pack_int8(whole: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def int8_linear(
-    x: Tensor, evening: Tensor, zero: int, panels: Tensor, totals: Tensor, steps: Tensor, bias: Tensor, gelu: bool
+    x: Tensor,
+    evening: Tensor,
+    zero: int,
+    panels: Tensor,
+    totals: Tensor,
+    steps: Tensor,
+    bias: Tensor,
+    gelu: bool,
 ) -> Tensor:
     assert x.shape[1:] == evening.shape
     y = x.new_empty(len(x), len(steps))
