@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from minbert.guess.vocabulary import words
+from minbert.data.layouts.marks import PADDING, mark_of
+from minbert.guess.vocabulary import DATE, words
 from minbert.tables import parse_number
 from minbert.tables.cells import excerpt
+from minbert.tables.dates import is_date
 from minbert.tasks.classes import label_key
 
 T = TypeVar("T")
@@ -45,6 +47,8 @@ class SampledColumn:
     cells: Sequence[str]  # one a sampled row, stripped
     ref: str | int  # how a config names it
     stray: str | None = None  # the first of the cells that were blanked for being strays, and its place
+    is_output: bool = False  # minbert wrote it
+    is_nested: bool = False  # a key inside another column's objects
 
     def __str__(self) -> str:
         return f'"{excerpt(self.ref)}"' if isinstance(self.ref, str) else f"column {self.position}"
@@ -66,6 +70,16 @@ class SampledColumn:
         for cell, count in Counter(self.filled).items():
             counts[label_key(cell) if len(cell) < 200 else cell] += count  # its cache would keep long texts
         return counts
+
+    @cached_property
+    def cell_marks(self) -> list[str]:
+        """Each cell as `mark_of` spells it, and padding such as `NA` as a blank."""
+        marks = {cell: mark_of(cell) for cell in set(self.cells)}
+        return ["" if marks[cell] in PADDING else marks[cell] for cell in self.cells]
+
+    @cached_property
+    def marks(self) -> Counter[str]:
+        return Counter(filter(None, self.cell_marks))
 
     @property
     def variety(self) -> float:
@@ -111,4 +125,17 @@ class SampledColumn:
     def stamps(self) -> bool:
         """Dates, times, addresses and links."""
         looked_at = spread(self.filled, 50)
-        return 2 * sum(bool(_STAMP.fullmatch(cell[:300].lower())) for cell in looked_at) > len(looked_at)
+        stamps = sum(bool(_STAMP.fullmatch(cell[:300].lower())) for cell in looked_at)
+        return 2 * stamps > len(looked_at) or self.are_dates
+
+    @cached_property
+    def are_dates(self) -> bool:
+        """Excel's day numbers count under a name that says so, and `1.2.3` does not count."""
+
+        def is_day(cell: str) -> bool:
+            if (number := parse_number(cell)) is not None:
+                return self.named(DATE) and 30_000 < number < 60_000
+            return bool(re.search(r"\d\d", cell)) and is_date(cell)
+
+        looked_at = spread(self.filled, 20)
+        return sum(len(cell) < 40 and is_day(cell) for cell in looked_at) > 0.8 * len(looked_at)

@@ -13,7 +13,7 @@ from minbert.tables import is_class_folder
 from minbert.tables.workbook import visible_sheets
 
 _TABLES = word_set(".csv .tsv .tab .psv .jsonl .ndjson .conll .iob .bio .parquet .xlsx .xlsm .xls .ods")
-_MAYBE_TABLES = word_set(".txt .json .dat .data .annotated") | {f".{split}" for split in SPLITS}
+_MAYBE_TABLES = word_set(".txt .json .yml .yaml .dat .data .annotated") | {f".{split}" for split in SPLITS}
 _SHARD = re.compile(r"\d+-of-\d+")
 
 
@@ -49,6 +49,11 @@ class Location:
     def subject(self) -> tuple[str, ...]:
         """The name less its split: what a data set's files have in common."""
         return self._subject(f"{self.path.stem} {self.sheet if self.one_of_many else ''}")
+
+    @property
+    def class_name(self) -> str:
+        """For a table that holds the texts of one class."""
+        return self.sheet or self.path.stem
 
     @property
     def folder(self) -> Path:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from minbert.config.schema import MAX_LENGTH
+from minbert.data.markup import is_html, plain_text
 from minbert.guess.columns import UNSPACED, spread
 from minbert.guess.kinds import Target
 from minbert.guess.remarks import Remarks
@@ -36,7 +37,11 @@ def choose_encoder(tables: Sequence[TableGuess], remarks: Remarks) -> str | None
     """None for the default, which reads English."""
     unsure = None
     for table in tables:
-        texts = [_LETTERS.findall(text[:1000].lower()) for c in table.texts for text in spread(c.filled)]
+        texts = [
+            _LETTERS.findall(plain_text(text)[:1000].lower())
+            for c in table.texts
+            for text in spread(c.filled)
+        ]
         if texts and sum(map(_is_foreign, texts)) >= _FOREIGN_SHARE * len(texts):
             remarks.guess(f"The encoder is multilingual, since {table.sample} does not look all English.")
             return MULTILINGUAL
@@ -59,13 +64,23 @@ def choose_max_length(tables: Sequence[TableGuess], remarks: Remarks) -> int | N
     if needed <= MAX_LENGTH:
         return None
     # The texts of a pair meet only within a window, so pairs get the longest.
-    pairs = [length for length, own in lengths if any(len(target.texts) == 2 for target in own.targets)]
+    pairs = [length for length, guess in lengths if any(len(t.texts) == 2 for t in guess.targets)]
     length = _LONGEST if max(pairs, default=0) > _WINDOW else _WINDOW
     remarks.guess(
         f"Long texts are read whole, in windows of {length} tokens, as a tenth of {table.sample} has "
         f"{needed} tokens or more."
     )
     return length
+
+
+def mention_html(tables: Sequence[TableGuess], remarks: Remarks) -> None:
+    for table in tables:
+        for column in table.texts if any(target.kind != "spans" for target in table.targets) else ():
+            if any(map(is_html, spread(column.filled))):
+                remarks.guess(
+                    f"{table.sample}: {column} has HTML, whose markup is removed in training and in "
+                    "predicting."
+                )
 
 
 def _is_foreign(text: list[str]) -> bool:
@@ -75,5 +90,5 @@ def _is_foreign(text: list[str]) -> bool:
 
 def _long_text(target: Target) -> int:
     rows = spread(list(zip(*(column.cells for column in target.texts), strict=True)))
-    lengths = sorted(sum(len(_TOKEN.findall(text)) + 1 for text in row) + 1 for row in rows)
+    lengths = sorted(sum(len(_TOKEN.findall(plain_text(text))) + 1 for text in row) + 1 for row in rows)
     return lengths[len(lengths) * 9 // 10]

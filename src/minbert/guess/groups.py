@@ -2,14 +2,18 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, permutations
 from typing import TypeVar
 
+from minbert.data.layouts.marks import is_mark
 from minbert.errors import MinbertError
+from minbert.guess.class_tables import file_per_class
 from minbert.guess.kinds import Target, same_labels
 from minbert.guess.remarks import Remarks, listed
+from minbert.guess.repeated_rows import are_coders, with_a_file_per_coder
 from minbert.guess.sample import Sample, pooled
 from minbert.guess.table_guess import Hints, TableGuess, guess_table
-from minbert.guess.vocabulary import GENERIC_LABEL, NO, PARTS, YES
+from minbert.guess.vocabulary import GENERIC_LABEL, PARTS
 
 T = TypeVar("T")
 
@@ -39,7 +43,7 @@ def group_tables(samples: Sequence[Sample], hints: Hints, remarks: Remarks) -> l
         groups += promoted
         failed += more_failed
     if not groups:
-        raise MinbertError(" ".join([failed[0].problem, *failed[0].remarks.choices[:2]]))
+        return _without_label_columns(samples, failed, hints, remarks)
     for table in failed:
         remarks.choice(f"Left out {table.problem}")
     for alike in _by(groups, lambda group: _form(group.table)):
@@ -48,7 +52,31 @@ def group_tables(samples: Sequence[Sample], hints: Hints, remarks: Remarks) -> l
                 f"{listed(group.train[0] for group in alike)} have the same columns but became separate "
                 "tasks. If their labels mean the same, list them all under one task's train."
             )
+    for group in groups:
+        group.table.targets = [
+            with_a_file_per_coder(target, len(group.train)) if are_coders(group.train, target) else target
+            for target in group.table.targets
+        ]
     return groups
+
+
+def _without_label_columns(
+    samples: Sequence[Sample], failed: Sequence[TableGuess], hints: Hints, remarks: Remarks
+) -> list[Group]:
+    if all(table.texts for table in failed) and not hints.label and (named := file_per_class(samples)):
+        names = listed(dict.fromkeys(f'"{sample.location.class_name}"' for sample in named))
+        remarks.doubt(
+            f"No table has a column of labels, so their names were taken as the classes: {names}. If they "
+            "are only parts of one table, add such a column, or find themes with minbert discover."
+        )
+        return group_tables(named, hints, remarks)
+    for texts, labels in permutations(failed, 2):
+        if texts.texts and not labels.texts and len(texts.sample.lines) == len(labels.sample.lines):
+            raise MinbertError(
+                f"{texts.sample} seems to have the texts, and {labels.sample} their labels. Texts and labels "
+                "must be in one table: paste the columns side by side, and give that file."
+            )
+    raise MinbertError(" ".join([failed[0].problem, *failed[0].remarks.choices[:2]]))
 
 
 def _by(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
@@ -63,7 +91,7 @@ def _name(sample: Sample) -> Hashable:
 
 
 def _form(table: TableGuess) -> Hashable:
-    return tuple(tuple(column.ref for column in (*task.texts, *task.columns)) for task in table.targets)
+    return tuple((*(column.ref for column in task.texts), *task.refs) for task in table.targets)
 
 
 def _without_copies(samples: Sequence[Sample], remarks: Remarks) -> list[Sample]:
@@ -96,7 +124,7 @@ def _training_groups(samples: Sequence[Sample], hints: Hints) -> tuple[list[Grou
     # A data set may come as one file a class, so tables with nothing to learn alone are tried together.
     found: list[Group] = []
     spare: list[Sample] = []
-    for shards in _by(samples, lambda sample: (_name(sample), sample.shape)):
+    for shards in _parts_of_one_table(samples, hints):
         if not all(map(one_label, shards)) and (group := grouped(shards)).table.targets:
             found.append(group)
         else:
@@ -120,14 +148,51 @@ def _training_groups(samples: Sequence[Sample], hints: Hints) -> tuple[list[Grou
     return groups, failed
 
 
+def _parts_of_one_table(samples: Sequence[Sample], hints: Hints) -> list[list[Sample]]:
+    """The shards of each data set. So too a sheet or file for each person, which has only some classes."""
+    found = []
+    for alike in _by(samples, lambda sample: (sample.location.folder, sample.shape)):
+        parts = _by(alike, _name)
+        is_open = len(parts) > 1 and not any(sample.location.split for sample in alike)
+        targets = guess_table(pooled(alike), hints).targets if is_open else []
+        found += _joined(parts, targets[0]) if targets else parts
+    return found
+
+
+def _joined(parts: list[list[Sample]], target: Target) -> list[list[Sample]]:
+    def classes(part: list[Sample]) -> set[str]:
+        return {
+            mark for sample in part for c in target.columns for mark in sample.columns[c.position - 1].marks
+        }
+
+    def belong_together(one: list[Sample], other: list[Sample]) -> bool:
+        if not _explains_itself(target):
+            return target.kind == "classification" and are_coders([one[0], other[0]], target)
+        shared, fewest = len(classes(one) & classes(other)), min(len(classes(one)), len(classes(other)))
+        is_one_workbook = one[0].location.path == other[0].location.path
+        are_numbered = _stem(one[0]) == _stem(other[0])
+        return fewest > 0 and (are_numbered or 2 * shared >= fewest or (is_one_workbook and shared > 0))
+
+    joined: list[list[Sample]] = []
+    for part in parts:
+        kin = [other for other in joined if belong_together(other, part)]
+        joined = [other for other in joined if other not in kin] + [[*chain.from_iterable(kin), *part]]
+    return joined
+
+
+def _stem(sample: Sample) -> list[str]:
+    """Its name without a number or a month."""
+    return [word for word in sample.location.subject if not word.isdigit() and word not in PARTS]
+
+
 def _are_one_data_set(one: Group, other: Group) -> bool:
     """The same columns are not enough: `text` and a `label` of 0 or 1 may be spam here and praise there."""
     mine, theirs = one.table, other.table
     if _form(mine) != _form(theirs) or not all(map(same_labels, mine.targets, theirs.targets)):
         return False
     first, second = one.train[0].location, other.train[0].location
-    stems = [[w for w in place.subject if not w.isdigit() and w not in PARTS] for place in (first, second)]
-    if first.folder == second.folder and (stems[0] == stems[1] or first.split in ("dev", "test")):
+    are_numbered = _stem(one.train[0]) == _stem(other.train[0])
+    if first.folder == second.folder and (are_numbered or first.split in ("dev", "test")):
         return True
     # Two files that are each called "train" are two data sets.
     return not (first.split and second.split) and all(map(_explains_itself, mine.targets))
@@ -135,7 +200,11 @@ def _are_one_data_set(one: Group, other: Group) -> bool:
 
 def _explains_itself(target: Target) -> bool:
     column = target.columns[0]
-    in_words = bool(target.labels) and not column.numbers and not target.labels <= YES | NO
+    in_words = (
+        bool(target.labels)
+        and ("ticks" in target.layout or not column.numbers)
+        and not all(map(is_mark, target.labels))
+    )
     return in_words or (bool(column.words) and not column.named(GENERIC_LABEL | {"score"}))
 
 

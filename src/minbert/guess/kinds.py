@@ -6,14 +6,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from minbert.data.examples import LabelCells
+from minbert.data.label_cells import LabelCells
 from minbert.errors import MinbertError
 from minbert.guess.columns import SampledColumn, count_words, spread
-from minbert.guess.vocabulary import CLASS, GENERIC_LABEL, LABEL, NO, QUANTITY, YES
+from minbert.guess.vocabulary import CLASS, GENERIC_LABEL, LABEL, QUANTITY
 from minbert.tasks.classes import MAX_CLASSES, label_key
 from minbert.tasks.label_sets import class_scores, read_label_sets
 
 _FEW_NUMBERS = 20
+_ODD_SEPARATORS = "#\n+~^/ "
 _TYPE_OF_A_SPAN = re.compile(
     r"""[\[(]\d+, ?\d+, ?["']([^"']+)["'][\])]|["'](?:labels?|type)["']: ?\[?["']([^"']+)["']"""
 )
@@ -30,8 +31,19 @@ class Target:
     why: str
     labels: frozenset[str] = frozenset()
     separator: str | None = None  # only where the default would split wrongly
-    doubt: str | None = None
+    doubt: str | None = None  # how it was read, and how to have the other reading
     texts: tuple[SampledColumn, ...] = ()  # what the labels are predicted from, once that is settled
+    layout: tuple[str, ...] = ()
+    coder: SampledColumn | None = None
+    is_weak: bool = False  # to be taken only for want of anything likelier
+    has_one_at_most: bool = False  # lists of labels, of which none has two
+
+    @property
+    def refs(self) -> list[str | int]:
+        """How a config names its columns. One name stands for all that share it."""
+        names = {(column.name or "").strip() for column in self.columns}
+        is_shared = len(self.columns) > 1 and len(names) == 1 and all(names)
+        return [names.pop()] if is_shared else [column.ref for column in self.columns]
 
     @property
     def ids(self) -> list[int]:
@@ -51,7 +63,11 @@ def read_target(column: SampledColumn, *, sure: bool = False, id_count: int = 0)
         doubt = f"its commas were taken to join ids. If they are decimal commas, {_AS_REGRESSION}."
         joined = _multilabel(column, _split(column.counts, ","), "ids joined by commas")
         return joined if id_count else replace(joined, doubt=doubt)
-    target = _from_numbers(column, id_count) if numeric else _from_joined(column, sure)
+    target = (
+        _from_numbers(column, id_count)
+        if numeric
+        else _from_joined(column, sure) or _from_oddly_joined(column)
+    )
     return target or _from_classes(column, sure)
 
 
@@ -62,16 +78,6 @@ def same_labels(one: Target, other: Target) -> bool:
         return min(map(len, scales)) > 2 and tops[1] <= 1.5 * tops[0]
     shared = len(one.labels & other.labels) >= 0.7 * len(one.labels | other.labels)
     return shared and one.kind == other.kind
-
-
-def is_flag(column: SampledColumn) -> bool:
-    """Yes and no, or a mark and blanks."""
-    values = column.counts.keys()
-    if not values or not values <= YES | NO:
-        return False
-    blanks = len(column.cells) - len(column.filled)
-    # Where some rows say no and many say nothing, a blank means "not labelled": a task of its own.
-    return blanks > 0 if values <= YES else blanks <= 0.1 * len(column.cells)
 
 
 def as_grades(target: Target) -> Target:
@@ -85,14 +91,6 @@ def as_grades(target: Target) -> Target:
     return Target(
         target.columns, "regression", f"grades from {min(grades):g} to {max(grades):g}", doubt=doubt
     )
-
-
-def flags_target(columns: Iterable[SampledColumn]) -> Target:
-    flags = tuple(columns)
-    names = frozenset(label_key(column.name or "") for column in flags)
-    doubt = "its columns were taken as the labels of one task. If they are unrelated, write a task for each."
-    target = Target(flags, "multilabel", f"{len(flags)} yes-or-no columns", names)
-    return replace(target, doubt=doubt) if len(flags) < 3 else target
 
 
 def _multilabel(column: SampledColumn, cells: Iterable[list[str]], form: str) -> Target:
@@ -115,9 +113,15 @@ def _from_structures(column: SampledColumn, sure: bool) -> Target | None:
     target = _multilabel(column, cells, "a score a class" if are_scores else "lists")
     if are_scores and max(map(len, cells)) <= 1:
         return replace(target, kind="classification") if any(scores) else None
-    if max(map(len, cells)) == 1 and all(cell.startswith('["') for cell in column.filled):
+    if max(map(len, cells)) == 1 and all(cell.startswith(('["', "[]")) for cell in column.filled):
         why = f"{len(target.labels):,} classes, each in a list of one"  # as labelling tools write them
-        target = replace(target, kind="classification", why=why)
+        doubt = (
+            f"its empty lists were taken as texts with no class. If nobody has labelled them, {_AS_CLASSES}."
+        )
+        if all(cells):
+            target = replace(target, kind="classification", why=why)
+        else:
+            target = replace(target, why=why, doubt=doubt, has_one_at_most=True)
     # Vectors and lists of tokens repeat items, or have too many.
     repeating = sum(len(set(cell)) < len(cell) for cell in cells) > 0.2 * len(cells)
     recur = len(target.labels) <= sum(map(len, cells)) / 2 or sure or column.named(LABEL)
@@ -127,7 +131,7 @@ def _from_structures(column: SampledColumn, sure: bool) -> Target | None:
 def _types_of_spans(column: SampledColumn) -> frozenset[str]:
     """By pattern, since a sampled cell may have lost its end."""
     with_offsets = (cell for cell in column.filled if re.search(r"start|[\[(]\s*\d", cell[:200]))
-    found = (own for cell in with_offsets for own in _TYPE_OF_A_SPAN.findall(cell))
+    found = (match for cell in with_offsets for match in _TYPE_OF_A_SPAN.findall(cell))
     return frozenset(label_key(first or second) for first, second in found)
 
 
@@ -175,6 +179,21 @@ def _from_joined(column: SampledColumn, sure: bool) -> Target | None:
         return None
     form = "cells joined by " + " or ".join(f'"{mark}"' for mark in separator or marks)
     return replace(_multilabel(column, cells, form), separator=separator)
+
+
+def _from_oddly_joined(column: SampledColumn) -> Target | None:
+    """These marks are often part of one name, so nearly every part must also be a whole cell."""
+    if column.variety > 0.8 or column.length > 30:
+        return None
+    for mark in _ODD_SEPARATORS:
+        cells = _split(set(column.filled), re.escape(mark))
+        alone = {cell[0] for cell in cells if len(cell) == 1}
+        joined = [label for cell in cells if len(cell) > 1 for label in cell]
+        recurring = {label for label, count in Counter(joined).items() if count > 1 and mark not in " /"}
+        known = alone | recurring
+        if len(alone.intersection(joined)) > 1 and sum(map(known.__contains__, joined)) >= 0.85 * len(joined):
+            return replace(_multilabel(column, cells, f"cells joined by {mark!r}"), separator=mark)
+    return None
 
 
 def _from_numbers(column: SampledColumn, id_count: int) -> Target | None:

@@ -1,60 +1,86 @@
 """Which columns are labels, and so which tasks a table holds."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
+from minbert.data.layouts.coded import is_name_of_a_mark
+from minbert.data.layouts.marks import is_tick
 from minbert.errors import MinbertError
 from minbert.guess.columns import SampledColumn
-from minbert.guess.kinds import Target, flags_target, is_flag, read_target
+from minbert.guess.kinds import Target, read_target
 from minbert.guess.remarks import Remarks, listed
 from minbert.guess.sample import Sample
+from minbert.guess.sibling_columns import sibling_targets
 from minbert.guess.spans import words_to_find
-from minbert.guess.vocabulary import CLASS, GENERIC_LABEL, ID, LABEL, METADATA, SPLITS, YES
+from minbert.guess.ticks import named_tick_target, tick_target
+from minbert.guess.vocabulary import CLASS, CONTEXT, GENERIC_LABEL, ID, LABEL, METADATA, SPLITS, word_set
 from minbert.tasks.classes import MAX_CLASSES, label_key
 
 _MOST_UNNAMED = 3  # more unexplained columns than this are a database's export, not labels
+_GUESSES = word_set("prediction predicted pred suggestion suggested probability")
+OWN_ANSWERS = (
+    "minbert wrote it, and a model learns nothing from its own guesses. Have people check some rows with "
+    "predict --worksheet, and give that file to update."
+)
 
 
 def named_targets(
     sample: Sample, columns: Sequence[SampledColumn], texts: Sequence[SampledColumn], id_count: int
 ) -> list[Target]:
     """The tasks of the columns that the user named."""
-    spans = words_to_find(columns, texts)
-    columns = [column for column in columns if not any(column in target.columns for target in spans)]
-    flags = [column for column in columns if is_flag(column)]
-    targets = [flags_target(flags)] if len(flags) > 1 else []
-    for column in (column for column in columns if column not in flags or len(flags) == 1):
+    if ours := [column for column in columns if column.is_output]:
+        raise MinbertError(f"{sample}: {ours[0]} cannot be the label, since {OWN_ANSWERS}")
+    targets = sibling_targets(columns, named=True)
+    targets += filter(None, [named_tick_target(_unused(columns, targets), texts)])
+    targets += words_to_find(_unused(columns, targets), texts)
+    for column in _unused(columns, targets):
         target = read_target(column, sure=True, id_count=id_count)
         if target is None:
             raise MinbertError(f"{sample}: {column} cannot be the label, since {_fault(column)}")
         targets.append(target)
-    return targets + spans
+    return targets
 
 
 def possible_targets(
     sample: Sample, texts: Sequence[SampledColumn], id_count: int, remarks: Remarks
 ) -> list[Target]:
-    rest = [column for column in sample.columns if column not in texts and column.counts]
+    """Tasks that take several columns come first, since a theme may have any name, such as Date or Key."""
+    rest = [c for c in sample.candidates if c not in texts and not _is_prodigys(sample, c)]
+    plain = [c for c in rest if not c.is_nested and not (c.stamps and not c.named(CLASS))]
+    found = sibling_targets([column for column in plain if not _is_id(column)])
+    found += filter(None, [tick_target(_unused(plain, found), texts)])
+    rest = [column for column in _unused(rest, found) if column.counts and not _is_a_mark(column)]
     if ignored := [c for c in rest if _is_id(c) or (c.stamps and not c.named(CLASS))]:  # 1.2.10 may be a code
-        remarks.guess(f"{sample}: ignored {listed(ignored)} (ids, row numbers, dates or links).")
+        remarks.guess(f"{sample}: {listed(ignored)} cannot be labels (ids, row numbers, dates or links).")
     if splits := [column for column in rest if column.counts.keys() <= SPLITS.keys()]:
         remarks.choice(f"{sample}: {splits[0]} names splits. To keep them, save each as a file of its own.")
     rest = [column for column in rest if column not in ignored and column not in splits]
-    rest = [column for column in rest if not _is_prodigys(sample, column)]
-    found = words_to_find(rest, texts)
-    rest = [column for column in rest if not any(column in target.columns for target in found)]
-    flags = [c for c in rest if is_flag(c) and not c.named(METADATA) and not _is_the_label(c)]
-    if sum(not YES.isdisjoint(column.counts) for column in flags) > 1:
-        found.append(flags_target(flags))
-        rest = [column for column in rest if column not in flags]
-    for column in rest:
+    found += words_to_find(rest, texts)
+    for column in _unused(rest, found):
         if target := read_target(column, id_count=id_count):
             found.append(target)
-        elif column.named(LABEL) or is_flag(column):
+        elif not column.is_nested and (column.named(LABEL) or _is_ticked(column)):
             remarks.choice(f"{sample}: {column} is not used as a label, since {_fault(column)}")
     return found
 
 
-def possible_extras(sample: Sample, used: Sequence[SampledColumn]) -> list[SampledColumn]:
+def _unused(columns: Sequence[SampledColumn], targets: Sequence[Target]) -> list[SampledColumn]:
+    used = {column for target in targets for column in target.columns}
+    return [column for column in columns if column not in used]
+
+
+def _is_ticked(column: SampledColumn) -> bool:
+    return len(column.filled) < len(column.cells) and all(map(is_tick, column.counts))
+
+
+def _is_a_mark(column: SampledColumn) -> bool:
+    """A column such as "Checked", which says only that its row was coded."""
+    return (
+        is_name_of_a_mark(column.name or "") and len(column.counts) <= 2 and not column.named(LABEL - CLASS)
+    )
+
+
+def possible_extras(sample: Sample, free: Sequence[SampledColumn]) -> list[SampledColumn]:
     """Further inputs. Never an id, a date, a code that no two rows share, or the label under another name."""
 
     def is_code(column: SampledColumn) -> bool:
@@ -62,11 +88,10 @@ def possible_extras(sample: Sample, used: Sequence[SampledColumn]) -> list[Sampl
 
     return [
         column
-        for column in sample.columns
-        if column not in used
-        and len(column.counts) > 1
+        for column in free
+        if len(column.counts) > 1
         and not (column.named(ID | GENERIC_LABEL) or _is_id(column) or is_code(column))
-        and not _is_prodigys(sample, column)
+        and not (_is_prodigys(sample, column) or _is_a_mark(column) or column.named(_GUESSES))
         and not (column.stamps or column.structured or column.counts.keys() <= SPLITS.keys())
     ]
 
@@ -99,10 +124,30 @@ def _is_the_label(column: SampledColumn) -> bool:
 
 def _is_expected(target: Target) -> bool:
     first = target.columns[0]
+    if target.kind == "spans" or (
+        target.layout and (len(target.columns) > 2 or "ticks" not in target.layout)
+    ):
+        return not target.is_weak
+    return first.named(LABEL) and not first.named(METADATA - {"name"} | _GUESSES)
+
+
+def _is_context(target: Target, likelier: Sequence[Target]) -> bool:
+    """Whether it says where a row came from: by its name, or by coming in blocks, unlike a likelier one."""
+    column = target.columns[0]
+    if len(target.columns) > 1:
+        return target.is_weak
+    if column.named(METADATA | CONTEXT) or column.is_nested:
+        return True
+    return _is_in_blocks(target) and any(not _is_in_blocks(other) for other in likelier)
+
+
+def _is_in_blocks(target: Target) -> bool:
+    cells = target.columns[0].filled
+    changes = sum(one != other for one, other in pairwise(cells))
     return (
-        target.kind == "spans"
-        or len(target.columns) > 2
-        or (first.named(LABEL) and not first.named(METADATA - {"name"}))
+        not target.layout
+        and len(cells) >= 20
+        and changes < 1.5 * len(target.columns[0].counts) < len(cells) / 3
     )
 
 
@@ -132,7 +177,10 @@ def _fault(column: SampledColumn) -> str:
 def _without_repeats(sample: Sample, targets: list[Target], remarks: Remarks) -> list[Target]:
     """`label` and `label_text` are one task, and the names read better than the ids."""
     kept: list[Target] = []
-    for target in sorted(targets, key=lambda t: (not _is_expected(t), bool(t.ids))):
+    for target in sorted(
+        targets,
+        key=lambda t: (not _is_expected(t), _is_context(t, []), not _is_in_words(t), t.columns[0].length),
+    ):
         if twins := [other.columns[0] for other in kept if _say_the_same(target, other)]:
             remarks.guess(f"{sample}: ignored {target.columns[0]}, which says the same as {twins[0]}.")
         else:
@@ -141,18 +189,26 @@ def _without_repeats(sample: Sample, targets: list[Target], remarks: Remarks) ->
 
 
 def _say_the_same(one: Target, other: Target) -> bool:
-    are_classes = one.kind == other.kind == "classification"
-    if not (are_classes and len(one.labels) == len(other.labels) and (one.ids or other.ids)):
+    """Whether each value of one goes with one value of the other, as a bot's replies do with its intents."""
+    first, second = one.columns[0], other.columns[0]
+    if one.layout or other.layout or other.kind != "classification" or one.kind in ("regression", "spans"):
         return False
-    cells = zip(one.columns[0].cells, other.columns[0].cells, strict=True)
-    return len({(label_key(a), label_key(b)) for a, b in set(cells) if a or b}) == len(one.labels)
+    if len(first.counts) != len(second.counts) or (len(first.counts) == 2 and not (one.ids or other.ids)):
+        return False
+    cells = zip(first.cells, second.cells, strict=True)
+    return len({(label_key(a), label_key(b)) for a, b in set(cells) if a or b}) == len(first.counts)
 
 
 def _likeliest(found: list[Target]) -> list[Target]:
+    found = [target for target in found if target.layout or not target.columns[0].named(_GUESSES)] or found
     expected = [target for target in found if _is_expected(target)]
-    if any(_is_the_label(target.columns[0]) for target in expected):
+    # Whoever coded several columns, or called one "label", has said what they want.
+    if any(target.layout or _is_the_label(target.columns[0]) for target in expected):
         return expected
-    plain = [target for target in found if target not in expected and not target.columns[0].named(METADATA)]
+    plain = [target for target in found if target not in expected and not _is_context(target, expected)]
+    weak = [target for target in found if target.is_weak]
+    if weak and not expected and not any(map(_is_in_words, plain)):
+        return weak
     if any(map(_is_in_words, expected + plain)):  # beside those, numbers with no telling name are counts
         plain = [target for target in plain if _is_in_words(target) or len(target.labels) == 2]
     classes = [target for target in plain if target.kind != "regression"]

@@ -13,6 +13,7 @@ class Proposal:
     config: dict[str, Any]  # the same keys for `minbert.train`, with absolute paths or the frame itself
     guesses: list[str]  # what was guessed, and why
     choices: list[str]  # what is the user's to decide, and how
+    doubts: list[str]  # those of the choices that are between two readings of a table
 
     def __str__(self) -> str:
         return "\n".join(title + "".join(f"\n- {s}" for s in said) + "\n" for title, said in self._sections())
@@ -27,5 +28,9 @@ class Proposal:
         return f'{html}<pre style="font-family: monospace">{escape(self.toml)}</pre>'
 
     def _sections(self) -> list[tuple[str, list[str]]]:
-        sections = [("Guessed:", self.guesses), ("Yours to choose:", self.choices)]
+        sections = [
+            ("Could be read two ways:", self.doubts),
+            ("Guessed:", self.guesses),
+            ("Yours to choose:", [choice for choice in self.choices if choice not in self.doubts]),
+        ]
         return [(title, said) for title, said in sections if said]

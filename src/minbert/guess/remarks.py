@@ -8,12 +8,17 @@ from dataclasses import dataclass, field
 class Remarks:
     guesses: list[str] = field(default_factory=list)
     choices: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
 
     def guess(self, sentence: str) -> None:
         self.guesses.append(one_line(sentence))
 
     def choice(self, sentence: str) -> None:
         self.choices.append(one_line(sentence))
+
+    def doubt(self, sentence: str) -> None:
+        """A choice between two readings of the table, which is shown before all else."""
+        self.doubts.append(one_line(sentence))
 
 
 def one_line(text: str) -> str:

@@ -8,14 +8,30 @@ from pathlib import Path
 import tomli_w
 
 from minbert.config import Config
+from minbert.guess.codebooks import CodebookTask
 from minbert.guess.remarks import one_line
 from minbert.guess.splits import TaskFile
 from minbert.guess.tasks import Task
 
 _WIDTH = 100
+_LAYOUTS = {
+    "ticks": "each column is a class, and a filled cell is a yes",
+    "names": "each cell names one of its row's classes",
+    "row_per_label": "a text has a row for each of its labels",
+    "column_per_coder": "each column is one coder's",
+    "file_per_coder": "each file is one coder's",
+    "column_per_class": "each column lists the texts of a class",
+    "file_per_class": "each table's name is the label of its texts",
+}
+_CONTEXT = {
+    "group": "rows that share a value are held out together",
+    "date": "the latest rows are scored too",
+}
 
 
-def render(tasks: Sequence[Task], encoder: str | None, max_length: int | None, folder: Path | None) -> str:
+def render(
+    tasks: Sequence[Task | CodebookTask], encoder: str | None, max_length: int | None, folder: Path | None
+) -> str:
     """Without a `folder` to start from, paths are absolute."""
     lines = ["# Written by minbert init. Paths are relative to this file.", ""]
     if encoder:
@@ -23,7 +39,9 @@ def render(tasks: Sequence[Task], encoder: str | None, max_length: int | None, f
     else:
         lines.append("# " + _line("encoder", Config.model_fields["encoder"].default, "the default; English"))
     for task in tasks:
-        lines += ["", *_task(task, folder)]
+        key = task.name if re.fullmatch("[a-z0-9_]+", task.name) else _value(task.name)
+        lines += ["", f"[tasks.{key}]"]
+        lines += _task(task, folder) if isinstance(task, Task) else _codebook_task(task, folder)
     lines += ["", "[train]", "# " + _line("time", "10m", "a budget; or steps = 500, or epochs = 3")]
     if max_length:
         lines.append(_line("max_length", max_length, "tokens in a window"))
@@ -31,9 +49,16 @@ def render(tasks: Sequence[Task], encoder: str | None, max_length: int | None, f
     return "\n".join(lines) + "\n"
 
 
+def _codebook_task(task: CodebookTask, folder: Path | None) -> list[str]:
+    return [
+        _line("kind", "multilabel", 'or "classification", for exactly one class a text'),
+        _line("codebook", _relative(task.codebook.path, folder)),
+        _line("text", task.text, "the column that predict reads"),
+    ]
+
+
 def _task(task: Task, folder: Path | None) -> list[str]:
-    key = task.name if re.fullmatch("[a-z0-9_]+", task.name) else _value(task.name)
-    lines = [f"[tasks.{key}]", _line("kind", task.target.kind, task.target.why)]
+    lines = [_line("kind", task.target.kind, task.target.why)]
     files = [file for split in task.files.values() for file in split]
     shared = _settings(files[0])
     for name in ("sheet", "header"):  # a file can override these, but not unset them
@@ -47,11 +72,20 @@ def _task(task: Task, folder: Path | None) -> list[str]:
             lines.append(_line(split, _single([_source(file, shared, folder) for file in members]), comment))
     notes = {"header": "columns are positions, counted from 1"}
     lines += [_line(name, value, notes.get(name, "")) for name, value in shared.items()]
-    if task.extras:
-        lines.append(
-            "# "
-            + _line("extra_columns", task.extras, "those known before the label is").replace("\n", "\n# ")
-        )
+    if layout := task.target.layout:
+        lines.append(_line("layout", _single(layout), "; ".join(_LAYOUTS[step] for step in layout)))
+    if task.target.coder:
+        lines.append(_line("coder", task.target.coder.ref, "whose label a row is"))
+    if task.codebook:
+        lines.append(_line("codebook", _relative(task.codebook, folder)))
+    if task.order:
+        lines.append(_line("order", list(task.order), "from the lowest to the highest"))
+    lines += [_line(key, column, _CONTEXT[key]) for key, column in task.context.items()]
+    if task.questions:
+        lines.append(_line("extra_columns", task.questions, "the question that a text answers"))
+    elif task.extras:
+        offer = _line("extra_columns", task.extras, "those known before the label is")
+        lines.append("# " + offer.replace("\n", "\n# "))
     if task.target.separator:
         lines.append(_line("label_separator", task.target.separator))
     if task.label_names:
@@ -73,8 +107,8 @@ def _settings(file: TaskFile) -> dict[str, object]:
 
 def _source(file: TaskFile, shared: dict[str, object], folder: Path | None) -> object:
     path = _relative(file.sample.location.path, folder)
-    own = {name: value for name, value in _settings(file).items() if shared.get(name) != value}
-    return {"path": path, **own} if own else path
+    different = {name: value for name, value in _settings(file).items() if shared.get(name) != value}
+    return {"path": path, **different} if different else path
 
 
 def _single(items: Sequence[object]) -> object:

@@ -7,16 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from minbert.errors import MinbertError
+from minbert.guess.codebooks import CodebookTask, codebook_tasks, split_off_codebooks
 from minbert.guess.discover import Location, absolute, discover
-from minbert.guess.encoder import choose_encoder, choose_max_length
+from minbert.guess.encoder import choose_encoder, choose_max_length, mention_html
 from minbert.guess.groups import group_tables
 from minbert.guess.label_names import read_name_list
 from minbert.guess.proposal import Proposal
 from minbert.guess.remarks import Remarks
 from minbert.guess.render import render
 from minbert.guess.sample import read_samples
-from minbert.guess.table_guess import Hints, Ref
-from minbert.guess.tasks import plan_tasks
+from minbert.guess.table_guess import Hints, Ref, guess_table
+from minbert.guess.tasks import Task, plan_tasks
 from minbert.runtime.atomic import write_text
 from minbert.runtime.home import expanded
 
@@ -55,12 +56,21 @@ def init(
     remarks = Remarks()
     names = [ref for ref in (*text, *label) if isinstance(ref, str) and not ref.isdecimal()]
     samples = read_samples(locations, names, remarks)
+    codebooks, samples = split_off_codebooks(samples) if not label else ([], samples)
     hints = Hints(text, label, given.count if given else 0, not all(s.has_header for s in samples))
-    hints.check(samples)
-    groups = group_tables(samples, hints, remarks)
-    tasks = plan_tasks(groups, given, [read_name_list(path) for path in name_lists], remarks)
-    tables = [group.table for group in groups]
-    encoder, max_length = choose_encoder(tables, remarks), choose_max_length(tables, remarks)
+    if samples:
+        hints.check(samples)
+    tasks: Sequence[Task | CodebookTask]
+    tables = [guess_table(sample, hints) for sample in samples if codebooks]
+    if codebooks and not any(table.targets for table in tables):
+        tasks = codebook_tasks(codebooks, text or [c.ref for table in tables for c in table.texts], remarks)
+        encoder, max_length = choose_encoder([book.as_texts() for book in codebooks] + tables, remarks), None
+    else:
+        groups = group_tables(samples, hints, remarks)
+        tasks = plan_tasks(groups, given, [read_name_list(path) for path in name_lists], codebooks, remarks)
+        tables = [group.table for group in groups]
+        encoder, max_length = choose_encoder(tables, remarks), choose_max_length(tables, remarks)
+        mention_html(tables, remarks)
 
     toml = render(tasks, encoder, max_length, target.parent.resolve() if target else Path.cwd())
     config = tomllib.loads(render(tasks, encoder, max_length, folder=None))
@@ -68,7 +78,8 @@ def init(
         config["tasks"] = {name: task | {"train": files} for name, task in config["tasks"].items()}
     if target:
         _write(target, toml)
-    return Proposal(toml, config, list(dict.fromkeys(remarks.guesses)), list(dict.fromkeys(remarks.choices)))
+    said = (remarks.guesses, remarks.doubts + remarks.choices, remarks.doubts)
+    return Proposal(toml, config, *(list(dict.fromkeys(sentences)) for sentences in said))
 
 
 def _as_list(value: object) -> list[Any]:

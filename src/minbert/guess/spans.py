@@ -10,7 +10,7 @@ from minbert.tasks.span_labels import NONE
 
 NEARLY_ALL, FEWEST_CELLS = 0.9, 5
 FEWEST_VALUES = 4  # fewer are classes that the texts happen to name
-_DOUBT = 'a row whose cells are all blank counts as not labelled. Where there is nothing to find, write "-".'
+_WHY = 'words that stand in the text; a row with nothing to find needs a "-"'
 
 
 def words_to_find(columns: Sequence[SampledColumn], texts: Sequence[SampledColumn]) -> list[Target]:
@@ -19,7 +19,7 @@ def words_to_find(columns: Sequence[SampledColumn], texts: Sequence[SampledColum
     if len(found) < 2 and not any(column.variety > 0.5 for column in found):
         return []
     types = frozenset(label_key(column.name or "") for column in found)
-    return [Target(found, "spans", "words that stand in the text", types, doubt=_DOUBT)]
+    return [Target(found, "spans", _WHY, types)]
 
 
 def _quotes(column: SampledColumn, text: SampledColumn) -> bool:
@@ -28,6 +28,7 @@ def _quotes(column: SampledColumn, text: SampledColumn) -> bool:
         return False
     rows = spread([row for row in zip(column.cells, text.cells, strict=True) if row[0] not in ("", *NONE)])
     inside = sum(
-        cell.split(";")[0].casefold() in own.casefold() and 1 < len(cell) < len(own) / 2 for cell, own in rows
+        cell.split(";")[0].casefold() in whole.casefold() and 1 < len(cell) < len(whole) / 2
+        for cell, whole in rows
     )
     return len(rows) >= FEWEST_CELLS and inside >= NEARLY_ALL * len(rows)

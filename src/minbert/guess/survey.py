@@ -18,6 +18,8 @@ def survey_targets(sample: Sample, named: list[SampledColumn], remarks: Remarks)
     texts = [c for c in sample.columns if c in prose and (c.named(TEXT) or not c.named(METADATA))]
     found = possible_targets(sample, texts, 0, Remarks()) if len(texts) > 1 else []
     targets = [t for t in _partnered(texts, found) if not named or {*t.texts, *t.columns} & set(named)]
+    if any(target.layout for target in found):  # themes, which may be ticked with excerpts
+        return []
     if not targets or len(targets) < len(named):
         return []
     tasks = listed(f"{target.columns[0]} from {target.texts[0]}" for target in targets)
@@ -46,6 +48,7 @@ def _partnered(texts: list[SampledColumn], found: list[Target]) -> list[Target]:
 
 
 def _namesake(text: SampledColumn, texts: list[SampledColumn], scores: list[Target]) -> Target | None:
-    own_words = set(text.words).difference(*(other.words for other in texts if other is not text))
-    matches = [score for score in scores if own_words.intersection(score.columns[0].words)]
+    telling_words = set(text.words).difference(*(other.words for other in texts if other is not text))
+    matches = [score for score in scores if telling_words.intersection(score.columns[0].words)]
+    matches = matches or [score for score in scores if "".join(score.columns[0].words) == "".join(text.words)]
     return matches[0] if len(matches) == 1 else None

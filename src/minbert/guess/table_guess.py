@@ -4,14 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from minbert.errors import MinbertError
+from minbert.guess.class_tables import column_per_class
 from minbert.guess.columns import SampledColumn
 from minbert.guess.kinds import Target, as_grades
-from minbert.guess.labels import choose_targets, named_targets, possible_targets
+from minbert.guess.labels import OWN_ANSWERS, choose_targets, named_targets, possible_targets
 from minbert.guess.remarks import Remarks, listed
+from minbert.guess.repeated_rows import with_repeats_read
 from minbert.guess.sample import Sample
 from minbert.guess.survey import survey_targets
-from minbert.guess.texts import choose_texts
+from minbert.guess.texts import choose_texts, offer_other_texts
 from minbert.runtime.console import counted
+from minbert.tables.cells import excerpt
 
 Ref = str | int
 
@@ -26,8 +29,7 @@ class Hints:
     headerless_only: bool = False  # positions are meant for the tables that have no names
 
     def columns(self, refs: Sequence[Ref], sample: Sample) -> list[SampledColumn]:
-        found = (self._find(ref, sample) for ref in refs)
-        return list(dict.fromkeys(column for column in found if column))
+        return list(dict.fromkeys(column for ref in refs for column in self._find(ref, sample)))
 
     def check(self, samples: Sequence[Sample]) -> None:
         for flag, refs in (("--text", self.text), ("--label", self.label)):
@@ -39,10 +41,10 @@ class Hints:
                         "Give a column's name, or its position counted from 1."
                     )
 
-    def _find(self, ref: Ref, sample: Sample) -> SampledColumn | None:
-        if isinstance(ref, str) and ((column := sample.find(ref)) or not ref.isdecimal()):
-            return column
-        return None if sample.has_header and self.headerless_only else sample.find(int(ref))
+    def _find(self, ref: Ref, sample: Sample) -> list[SampledColumn]:
+        if isinstance(ref, str) and ((columns := sample.find_all(ref)) or not ref.isdecimal()):
+            return columns
+        return [] if sample.has_header and self.headerless_only else sample.find_all(int(ref))
 
 
 @dataclass
@@ -54,10 +56,16 @@ class TableGuess:
 
     @property
     def problem(self) -> str:
+        if self.texts and (ours := [column for column in self.sample.columns if column.is_output]):
+            return (
+                f"{self.sample}: found no column of people's labels. {ours[0]} is none, since {OWN_ANSWERS}"
+            )
         missing, flag = ("labels", "--label") if self.texts else ("texts", "--text")
         return (
             f"{self.sample}: found no column of {missing} among {_columns_of(self.sample)}. "
             f"Name it with {flag}, or add one."
+            + " To find themes first, use minbert discover."
+            * bool(self.texts)
         )
 
 
@@ -70,22 +78,29 @@ def guess_table(sample: Sample, hints: Hints) -> TableGuess:
         raise MinbertError(f"{sample}: {both[0]} is given as both --text and --label. Choose one.")
     if not sample.has_header:
         remarks.guess(f"{sample}: the first row looks like data, not a header, so columns go by position.")
+    if ours := [column for column in sample.columns if column.is_output]:
+        remarks.guess(f"{sample}: passed over {listed(ours)}, which minbert wrote.")
     all_named = len(texts) == 2 or (texts and labels)
     if not all_named and (survey := survey_targets(sample, texts + labels, remarks)):
         return TableGuess(sample, [target.texts[0] for target in survey], survey, remarks)
-    texts = texts or choose_texts(sample, labels, remarks)
-    if not texts:
+    chosen = texts or choose_texts(sample, labels, remarks)
+    if not chosen:
         return TableGuess(sample, [], [], remarks)
     if labels:
-        targets = named_targets(sample, labels, texts, hints.id_count)
+        targets = named_targets(sample, labels, chosen, hints.id_count)
     else:
-        targets = choose_targets(sample, possible_targets(sample, texts, hints.id_count, remarks), remarks)
-    if len(texts) == 2 and not hints.id_count:
-        targets = [as_grades(target) for target in targets]
-    return TableGuess(sample, texts, [replace(target, texts=tuple(texts)) for target in targets], remarks)
+        targets = choose_targets(sample, possible_targets(sample, chosen, hints.id_count, remarks), remarks)
+    if not targets and not texts and (lists := column_per_class(sample)):
+        return TableGuess(sample, list(lists.texts), [lists], Remarks())
+    if not texts:
+        offer_other_texts(sample, [*chosen, *(c for target in targets for c in target.columns)], remarks)
+    if len(chosen) == 2 and not hints.id_count:
+        targets = [target if target.layout else as_grades(target) for target in targets]
+    targets = [replace(t, texts=tuple(chosen), layout=t.layout or sample.layout) for t in targets]
+    return TableGuess(sample, chosen, [with_repeats_read(target, sample) for target in targets], remarks)
 
 
 def _columns_of(sample: Sample) -> str:
     if sample.has_header:
-        return listed(sample.columns, 12)
+        return listed(dict.fromkeys(f'"{excerpt(c.name)}"' if c.name else str(c) for c in sample.columns), 12)
     return f"{counted(len(sample.columns), 'column')} with no header"

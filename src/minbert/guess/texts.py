@@ -6,12 +6,14 @@ from minbert.guess.columns import SampledColumn, spread
 from minbert.guess.kinds import read_target
 from minbert.guess.remarks import Remarks, listed
 from minbert.guess.sample import Sample
-from minbert.guess.vocabulary import ID, LABEL, METADATA, ROLES, SIDES, TEXT
+from minbert.guess.vocabulary import ID, LABEL, METADATA, QUESTION, ROLES, SIDES, TEXT
+
+_MOST_QUESTIONS = 30
 
 
 def possible_texts(sample: Sample, taken: list[SampledColumn]) -> list[SampledColumn]:
     """The likeliest comes first. `taken` are known to be labels."""
-    free = [column for column in sample.columns if column not in taken and _could_be_text(column)]
+    free = [column for column in sample.candidates if column not in taken and _could_be_text(column)]
     found = [column for column in free if _is_prose(column)] or [c for c in free if _is_terms(c)]
     return sorted(found, key=_rank, reverse=True)
 
@@ -23,9 +25,18 @@ def choose_texts(sample: Sample, taken: list[SampledColumn], remarks: Remarks) -
     texts, why = _pair(found) or (found[:1], f"about {found[0].length:.0f} words a cell")
     what = "the pair of texts is" if len(texts) == 2 else "the text is"
     remarks.guess(f"{sample}: {what} {listed(texts)} ({why}).")
-    if others := [column for column in found if column not in texts and not column.named(METADATA)]:
-        remarks.choice(f"{sample}: {listed(others)} could be the text too. Name one, or a pair, with --text.")
     return texts
+
+
+def offer_other_texts(sample: Sample, used: list[SampledColumn], remarks: Remarks) -> None:
+    if others := [c for c in possible_texts(sample, []) if c not in used and not c.named(METADATA)]:
+        remarks.choice(f"{sample}: {listed(others)} could be the text too. Name one, or a pair, with --text.")
+
+
+def is_survey_question(column: SampledColumn) -> bool:
+    """A few questions, each put to many people. Unlike the first text of a pair, it is a category."""
+    is_named = column.named(QUESTION) and not column.named(LABEL | ID)
+    return is_named and len(column.counts) <= _MOST_QUESTIONS and column.variety <= 0.15
 
 
 def have_roles(first: SampledColumn, second: SampledColumn) -> bool:
@@ -37,7 +48,8 @@ def have_roles(first: SampledColumn, second: SampledColumn) -> bool:
 
 def _could_be_text(column: SampledColumn) -> bool:
     is_id = bool(column.words) and column.words[-1] in ID
-    return column.length >= 0.8 and not (is_id or column.structured or column.stamps)
+    is_other = is_id or column.structured or column.stamps or is_survey_question(column)
+    return column.length >= 0.8 and not is_other
 
 
 def _is_prose(column: SampledColumn) -> bool:
@@ -59,7 +71,12 @@ def _is_terms(column: SampledColumn) -> bool:
 
 def _rank(column: SampledColumn) -> tuple[bool, bool, bool, float]:
     filled = len(column.filled) / len(column.cells)
-    return filled > 0.5, not column.named(METADATA), column.named(TEXT), column.length * filled
+    return (
+        filled > 0.5,
+        not column.named(METADATA) and not column.is_nested,
+        column.named(TEXT),
+        column.length * filled,
+    )
 
 
 def _pair(found: list[SampledColumn]) -> tuple[list[SampledColumn], str] | None:

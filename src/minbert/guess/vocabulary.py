@@ -30,7 +30,7 @@ NAME_LISTS = word_set("labels label classes class names categories intents emoti
 
 TEXT = word_set(
     "text sentence sent question query review comment message tweet title body content description "
-    "feedback premise hypothesis utterance document passage abstract post headline prompt answer "
+    "feedback premise hypothesis utterance verbatim document passage abstract post headline prompt answer "
     "satz texte texto frase phrase kommentar nachricht commentaire comentario"
 )
 # Two texts with different roles, in the order that a model should read them.
@@ -44,7 +44,9 @@ ROLES = [
 SIDES = [("1", "2"), ("0", "1"), ("a", "b"), ("left", "right"), ("first", "second")]
 
 GENERIC_LABEL = word_set("label target class y gold")
-CLASS = word_set("class category categories intent topic tag emotion code section klasse kategorie categoria")
+CLASS = word_set(
+    "class category categories intent topic tag emotion code theme section klasse kategorie categoria"
+)
 QUANTITY = word_set("score rating star grade similarity relatedness price amount bewertung sterne note")
 SYMMETRIC = word_set("duplicate dup similarity similar relatedness paraphrase equivalent")
 ENTAILMENT = word_set("entailment entail entailed contradiction nli")
@@ -62,5 +64,26 @@ METADATA = word_set(
     "meta amount price cost total quantity"
 )
 
-YES = word_set("1 yes y true x ✓ ✔")
-NO = word_set("0 no n false")
+# Where or from whom a text came, and what a program answered. Such a column is an input at most.
+CONTEXT = word_set(
+    "trust hospital ward clinic practice faculty school campus college course module site store branch depot "
+    "office organisation organization company provider document doc transcript interview participant "
+    "respondent speaker coder sex gender age wave cohort sprint status question prompt response reply "
+    "replies prediction predicted pred suggestion suggested probability"
+)
+CODER = word_set("coder annotator rater labeller labeler judge assessor reviewer worker")
+GROUP = word_set(
+    "respondent response customer client user author participant patient student member person account "
+    "thread conversation dialogue dialog chat session case ticket interview document doc"
+)
+DATE = word_set("date datum fecha created submitted received opened sent timestamp time")
+QUESTION = word_set("question prompt frage pregunta")
+SCALE = word_set(
+    "score rating star grade sentiment polarity priority urgency severity satisfaction level nps bewertung "
+    "sterne"
+)
+TALLIES = word_set("count votes likes retweets replies shares views n num number")
+NOTES = word_set("note comment remark memo coder initials date id unnamed column")
+ORDINALS = word_set(
+    "first second third fourth fifth st nd rd th primary secondary tertiary main other additional further"
+)

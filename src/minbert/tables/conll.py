@@ -11,6 +11,7 @@ from minbert.tables.table import Row, Table
 from minbert.tables.text import TextFile
 
 _TAG = re.compile(r"O|([BIESLU])-(\S+)")
+_INDEX = re.compile(r"\d+([-.]\d+)?")
 _SAMPLE_LINES = 2000
 
 
@@ -22,13 +23,24 @@ def read_conll(file: TextFile) -> Table | None:
     if not are_words or not any(tag and tag[1] for tag in tags) or tags.count(None) > len(tags) // 10:
         return None
 
+    place = _place_of_the_word(sample)
+
     def read(table: Table) -> Iterator[Row]:
-        for line, sentence in _sentences(file):
+        for line, sentence in _sentences(file, place):
             cells = [" ".join(word for word, _ in sentence), spans_of_tags(sentence)]
             limits.check_cells(cells, table.name, table.unit, line)
             yield Row(line, cells)
 
     return Table(file.name, ["text", "spans"], read, unit="line")
+
+
+def _place_of_the_word(sample: list[str]) -> int:
+    """Past any columns that number the sentences or the words."""
+    rows = [_fields(line) for line in sample]
+    for place in range(min(map(len, rows)) - 2):
+        if sum(_INDEX.fullmatch(fields[place]) is not None for fields in rows) < 0.9 * len(rows):
+            return place
+    return max(0, min(map(len, rows)) - 2)
 
 
 def _fields(line: str) -> list[str]:
@@ -39,12 +51,12 @@ def _is_remark(line: str) -> bool:
     return line.startswith("-DOCSTART-") or (line.startswith("#") and not _TAG.fullmatch(line.split()[-1]))
 
 
-def _sentences(file: TextFile) -> Iterator[tuple[int, list[tuple[str, str]]]]:
+def _sentences(file: TextFile, place: int) -> Iterator[tuple[int, list[tuple[str, str]]]]:
     """Each with its first line."""
     first, sentence = 0, list[tuple[str, str]]()
     for number, line in enumerate(file.lines(), 1):
         if line.strip() and not _is_remark(line):
-            word, *rest = _fields(line)
+            word, *rest = _fields(line)[place:] or [""]
             if not rest or not _TAG.fullmatch(rest[-1]):
                 raise MinbertError(
                     f"{file.name}, line {number}: expected a word and a tag such as O or B-person, but found "

@@ -14,7 +14,8 @@ from minbert.tables.table import Row, name_key
 SAMPLE_ROWS = 200
 _TITLE_ROWS = 30
 _USUAL_NAME = re.compile(
-    r"(\w+[ _])?(id|idx|index|text|sentence|question|query|review|comment|message|tweet|title|body|content|"
+    r"(\w+[ _])?(id|(response|respondent|case|comment|user)id|verbatim|answer|response|code|theme|"
+    r"idx|index|text|sentence|question|query|review|comment|message|tweet|title|body|content|"
     r"description|feedback|premise|hypothesis|label|class|category|intent|topic|tag|sentiment|score|rating|"
     r"star|target|similarity)s?([ _]?\d|[ _][ab])?"
 )
@@ -60,6 +61,8 @@ def find_start(head: Sequence[Row], wanted: Wanted) -> tuple[int, bool]:
         return next((i for i in named if _filled(head[i]) > 1), named[0]), True
     if wanted.has_header is not False and _has_further_headers(head, start):
         return 0, True
+    if wanted.has_header is not False and (below := _header_under_a_legend(head, start)):
+        return below, True
     if wanted.has_header is not False and _groups_columns(head[start:]):
         return start + 1, True
     if wanted.has_header or (wanted.has_header is None and looks_like_header(head[start:])):
@@ -78,13 +81,49 @@ def is_usual_name(cell: Cell) -> bool:
 
 
 def looks_like_header(head: Sequence[Row]) -> bool:
+    return sum(_votes(head)) >= 1
+
+
+def _votes(head: Sequence[Row]) -> list[float]:
     """Each column votes on whether its first cell is unlike those under it."""
-    votes = 0.0
-    for i, cell in enumerate(head[0].cells):
-        under = [row.cells[i] for row in head[1:] if i < len(row.cells) and not is_blank(row.cells[i])]
-        if not is_blank(cell):
-            votes += _vote(cell, under)
-    return votes >= 1
+    columns = [
+        (cell, [row.cells[i] for row in head[1:] if i < len(row.cells) and not is_blank(row.cells[i])])
+        for i, cell in enumerate(head[0].cells)
+        if not is_blank(cell)
+    ]
+    # Codes may be numbers. Above ticks they all differ, as a row's ticks could not.
+    codes = [i for i, (cell, under) in enumerate(columns) if _is_number_above_ticks(cell, under)]
+    numbers = {parse_number(columns[i][0]) for i in codes}
+    are_codes = len(numbers) == len(codes) > 1 and not numbers <= {0, 1}
+    return [0.5 if are_codes and i in codes else _vote(*column) for i, column in enumerate(columns)]
+
+
+def _is_number_above_ticks(cell: Cell, under: Sequence[Cell]) -> bool:
+    if parse_number(cell) is None:
+        return False
+    numbers = {parse_number(value) for value in under}
+    return numbers <= {0, 1} or (numbers == {None} and len(set(map(name_key, under))) <= 2)
+
+
+def _header_under_a_legend(head: Sequence[Row], start: int) -> int | None:
+    """A key to the codes may be as wide as the table. The header is then a later row of nothing but names."""
+    usual = statistics.median_high(map(_filled, head))
+    for i in range(start + 1, min(_TITLE_ROWS, len(head) - 2)):
+        names = [cell for cell in head[i].cells if not is_blank(cell)]
+        after_a_gap = head[i].line > head[i - 1].line + 1 and not any(
+            "\n" in str(c) for c in head[i - 1].cells
+        )
+        signs = sum(map(is_usual_name, names)) + after_a_gap
+        is_full = len(set(map(name_key, names))) == len(names) >= max(2, usual)
+        if not (signs and is_full) or head[i].cells == head[start].cells:
+            continue
+        votes = _votes(head[i:])
+        # Whatever stands above a header is unlike the rows under it, in its width or by a gap.
+        is_apart = any(_filled(row) < _filled(head[i]) - 1 for row in head[start:i]) or signs > 1
+        is_likely = is_apart and min(votes) >= 0 and sum(votes) >= 2 and sum(vote > 0 for vote in votes) > 1
+        if is_likely and (after_a_gap or sum(votes) > sum(_votes([head[start], *head[i + 1 :]]))):
+            return i
+    return None
 
 
 def _has_further_headers(head: Sequence[Row], start: int) -> bool:
@@ -114,7 +153,7 @@ def _vote(cell: Cell, under: Sequence[Cell]) -> float:
         return 0
     if sum(parse_number(value) is not None for value in under) >= 0.9 * len(under):
         return 2
-    if name.endswith("?") and not any(value.endswith("?") for value in values):
+    if name.endswith("?") and sum(value.endswith("?") for value in values) <= 0.2 * len(values):
         return 0  # a survey's question, or just a text
     if words > 5 or name[-1] in ".!":
         return -1

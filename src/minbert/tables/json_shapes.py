@@ -30,8 +30,8 @@ def document_table(name: str, document: Any, wanted: Wanted) -> Table:
     if len(values) > 1 and _is_list_of(values, dict) and all(map(_has_a_text, values)):
         return _records(name, [{"key": key} | record for key, record in document.items()])
     lists = dict(_row_lists(document))
-    own_names = _named(document, wanted)
-    if lists and (not own_names or any(_named(rows[0], wanted) > own_names for rows in lists.values())):
+    outer_names = _named(document, wanted)
+    if lists and (not outer_names or any(_named(rows[0], wanted) > outer_names for rows in lists.values())):
         key = _choose(name, lists, wanted)
         table = _list_table(name, lists[key], wanted)
         table.sheet = key
@@ -61,7 +61,8 @@ def _is_list_of(value: Any, kind: type) -> bool:
 
 def _named(record: Any, wanted: Wanted) -> int:
     """How many of the wanted columns a record has."""
-    return wanted.names_in(Row(0, list(record)))
+    outermost = Wanted([str(name).split(".")[0] for name in wanted.names])
+    return max(wanted.names_in(Row(0, list(record))), outermost.names_in(Row(0, list(record))))
 
 
 def _row_lists(document: dict[str, Any], path: str = "") -> Iterator[tuple[str, list[Any]]]:

@@ -1,13 +1,17 @@
 """What an .ods file expands to. It may ask for a row a million times, and calamine obeys on opening it."""
 
 import zipfile
+from collections.abc import Iterator
 from xml.etree import ElementTree
 
 from minbert.tables import limits
 
+Merge = tuple[tuple[int, int], tuple[int, int]]  # the row and column of its first and its last cell, from 0
 
-def check_ods(archive: zipfile.ZipFile, name: str) -> None:
-    title = ""
+
+def survey_ods(archive: zipfile.ZipFile, name: str) -> dict[str, list[Merge]]:
+    """Refuse a file that is past a limit. Gives each sheet's merged cells, which calamine does not."""
+    title, merges = "", dict[str, list[Merge]]()
     rows = height = width = filled = text_size = 0
     with archive.open("content.xml") as stream:
         for event, element in ElementTree.iterparse(stream, ("start", "end")):
@@ -17,6 +21,7 @@ def check_ods(archive: zipfile.ZipFile, name: str) -> None:
             elif event == "end" and element.tag.endswith("}table-row"):
                 copies = int(_attribute(element, "number-rows-repeated") or 1)
                 last, cells, size = _measure(element)
+                merges.setdefault(title, []).extend(_merges(element, rows))
                 element.clear()
                 rows += copies
                 if cells:
@@ -26,6 +31,16 @@ def check_ods(archive: zipfile.ZipFile, name: str) -> None:
             elif event == "end" and element.tag.endswith("}table"):
                 limits.check_sheet(name, title, height, width, filled)
                 limits.check_workbook_text(name, text_size)
+    return merges
+
+
+def _merges(row: ElementTree.Element, top: int) -> Iterator[Merge]:
+    left = 0
+    for cell in row:
+        height, width = (int(_attribute(cell, f"number-{way}-spanned") or 1) for way in ("rows", "columns"))
+        if height > 1:
+            yield (top, left), (top + height - 1, left + width - 1)
+        left += int(_attribute(cell, "number-columns-repeated") or 1)
 
 
 def _measure(row: ElementTree.Element) -> tuple[int, int, int]:

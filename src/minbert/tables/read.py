@@ -15,6 +15,8 @@ from minbert.tables.delimited import read_delimited
 from minbert.tables.fasttext import read_fasttext
 from minbert.tables.header import Wanted
 from minbert.tables.jsonl import read_json
+from minbert.tables.nested import with_nested
+from minbert.tables.rasa import read_rasa
 from minbert.tables.records import read_object
 from minbert.tables.table import Table
 from minbert.tables.text import TextFile
@@ -39,9 +41,12 @@ def open_table(
     `columns` help to find the table: names locate the header, and positions alone mean that there is none,
     unless `header` says otherwise. With neither, the header is guessed. A column that is missing is
     reported by `Table.column`, so a caller may list some that it can do without. `encoding` overrules
-    the guess at a text file's.
+    the guess at a text file's. A name such as `fields.text` reaches into a column of objects.
     """
-    wanted = Wanted(columns, header, sheet, encoding)
+    return with_nested(_open(source, Wanted(columns, header, sheet, encoding)), columns)
+
+
+def _open(source: object, wanted: Wanted) -> Table:
     if not isinstance(source, str | os.PathLike):
         if hasattr(type(source), "read"):  # of the type, since a frame may have a column of that name
             return _read_stream(source, "the input", wanted)
@@ -101,6 +106,7 @@ def _read_file(path: Path, name: str, wanted: Wanted) -> Table:
         file = TextFile(path, name, wanted.encoding)
         table = (
             read_json(file, wanted)
+            or read_rasa(file)
             or read_fasttext(file, wanted)
             or read_conll(file)
             or read_delimited(file, wanted)

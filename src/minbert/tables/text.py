@@ -4,14 +4,14 @@ import codecs
 import io
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
+from itertools import chain, filterfalse, islice
 from pathlib import Path
 
 from minbert.errors import MinbertError
 from minbert.tables import limits
 
-_BLOCK_BYTES = 1 << 18  # more than chardet looks at, so it knows that the last character may be cut
-_CONTEXT_BYTES = 100
-_ASCII = bytes(range(128))
+_SAMPLE_BYTES = 1 << 18  # more than chardet looks at, so it knows that the last character may be cut
 # What spreadsheets and editors save. With rarer ones in the running, curly quotes pass for Czech on a Mac.
 _CANDIDATES = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-32"),
@@ -26,14 +26,11 @@ class TextFile:
         self.path = path
         self.name = name
         self.notes: list[str] = []
-        telling = _telling_block(path)
-        found = _guess(telling)
-        self._is_binary = found is None and b"\0" in telling
-        guessed = found or "utf-8"
-        self.encoding = guessed if encoding is None else _known(encoding)
-        if encoding is None and not guessed.startswith("utf-8"):
+        guessed = _guess(path) if encoding is None else None
+        self.encoding = (guessed or "utf-8") if encoding is None else _known(encoding)
+        if guessed and not guessed.startswith("utf-8"):
             self.notes.append(f"{name}: not UTF-8, so read as {guessed}. If its texts look garbled, {_FIX}.")
-        elif telling and guessed.startswith("utf-8") and not self.encoding.startswith("utf"):
+        elif encoding and not self.encoding.startswith("utf") and _guess(path) in ("utf-8", "utf-8-sig"):
             self.notes.append(f"{name}: read as {encoding}, as asked, but it looks like UTF-8.")
 
     def lines(self) -> Iterator[str]:
@@ -72,8 +69,6 @@ class TextFile:
         )
 
     def _undecodable(self) -> MinbertError:
-        if self._is_binary:
-            return self.not_text()
         number = 1
         # UTF-16 with no byte-order mark fails whatever `errors` says.
         with suppress(UnicodeError), self.path.open(encoding=self.encoding, errors="replace") as stream:
@@ -96,17 +91,15 @@ def _known(encoding: str) -> str:
         ) from None
 
 
-def _guess(telling: bytes) -> str | None:
+def _guess(path: Path) -> str | None:
+    """None for plain ASCII, and for what is not text."""
     import chardet
 
-    return chardet.detect(telling, include_encodings=_CANDIDATES, compat_names=False)["encoding"]
-
-
-def _telling_block(path: Path) -> bytes:
-    """The stretch where the file stops being plain ASCII, which says nothing about an encoding."""
     with path.open("rb") as stream:
-        while block := stream.read(_BLOCK_BYTES):
-            if not block.isascii():
-                plain = len(block) - len(block.lstrip(_ASCII))
-                return block[max(0, plain - _CONTEXT_BYTES) :] + stream.read(_BLOCK_BYTES)
-    return b""
+        # ASCII lines say nothing of an encoding, and enough of them drown out the others.
+        lines = filterfalse(bytes.isascii, iter(partial(stream.readline, _SAMPLE_BYTES), b""))
+        sample = bytes(islice(chain.from_iterable(lines), _SAMPLE_BYTES))
+    found = chardet.detect(
+        sample, include_encodings=_CANDIDATES, compat_names=False, empty_input_encoding=None
+    )
+    return found["encoding"]

@@ -13,7 +13,7 @@ from minbert.tables import limits
 from minbert.tables.cells import Cell
 from minbert.tables.grid import grid_table, head_of
 from minbert.tables.header import Wanted
-from minbert.tables.ods_survey import check_ods
+from minbert.tables.ods_survey import Merge, survey_ods
 from minbert.tables.table import LineNote, Row, Table, name_key
 from minbert.tables.xlsx_survey import XlsxSurvey
 
@@ -45,11 +45,12 @@ def read_workbook(path: Path, name: str, wanted: Wanted) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook, PasswordError
 
     try:
-        _check_unpacked_size(path, name)
+        merges = _survey(path, name)
         # From a stream, calamine goes by the content and not the extension.
         with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
             survey = XlsxSurvey(path, name)
-            sheets = [_load(book, survey, title) for title in _candidates(book, name, wanted.sheet)]
+            titles = _candidates(book, name, wanted.sheet)
+            sheets = [_load(book, survey, title, merges.get(title, [])) for title in titles]
             several = len(book.sheet_names) > 1
     except PasswordError as error:
         raise MinbertError(f"{name} is protected by a password. Save a copy without one.") from error
@@ -74,7 +75,7 @@ def visible_sheets(path: Path) -> list[str]:
         with path.open("rb") as stream:
             if stream.read(4) not in WORKBOOK_STARTS:
                 return []
-            _check_unpacked_size(path, path.name)
+            _survey(path, path.name)
             stream.seek(0)
             with CalamineWorkbook.from_filelike(stream) as book:
                 return _candidates(book, path.name, None)
@@ -82,16 +83,16 @@ def visible_sheets(path: Path) -> list[str]:
         return []
 
 
-def _check_unpacked_size(path: Path, name: str) -> None:
+def _survey(path: Path, name: str) -> dict[str, list[Merge]]:
+    """Check its size once unpacked. Gives the merged cells of an .ods file."""
     what, fix = "a workbook once unpacked", "Save the sheet as CSV."
     if not zipfile.is_zipfile(path):
         limits.check_size(name, path.stat().st_size, limits.WORKBOOK_BYTES, what, fix)
-        return
+        return {}
     with zipfile.ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
         limits.check_size(name, size, limits.WORKBOOK_BYTES, what, fix)
-        if "content.xml" in archive.namelist():
-            check_ods(archive, name)
+        return survey_ods(archive, name) if "content.xml" in archive.namelist() else {}
 
 
 def _candidates(book: Any, name: str, sheet: str | None) -> list[str]:
@@ -109,7 +110,7 @@ def _candidates(book: Any, name: str, sheet: str | None) -> list[str]:
     return found
 
 
-def _load(book: Any, survey: XlsxSurvey, title: str) -> _Sheet:
+def _load(book: Any, survey: XlsxSurvey, title: str, merges: list[Merge]) -> _Sheet:
     found = survey.sheet(title)
     if found.has_strays:
         with survey.without_strays(found) as copy, book.from_filelike(copy) as tidy:
@@ -125,7 +126,7 @@ def _load(book: Any, survey: XlsxSurvey, title: str) -> _Sheet:
     # A label merged down several rows is stored in the first alone, but is meant for them all.
     merged = [
         (top, min(bottom + 1, len(grid)), left)
-        for (top, left), (bottom, right) in sheet.merged_cell_ranges or ()
+        for (top, left), (bottom, right) in sheet.merged_cell_ranges or merges
         if left == right and top < min(bottom, len(grid)) and left < len(grid[top])
     ]
     for top, end, column in merged:
