@@ -5,13 +5,13 @@ import io
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import chain, filterfalse, islice
+from itertools import dropwhile, islice
 from pathlib import Path
 
 from minbert.errors import MinbertError
 from minbert.tables import limits
 
-_SAMPLE_BYTES = 1 << 18  # more than chardet looks at, so it knows that the last character may be cut
+_BLOCK_BYTES, _BLOCKS = 256, 1024  # more than chardet looks at, so it knows that the end may be cut
 # What spreadsheets and editors save. With rarer ones in the running, curly quotes pass for Czech on a Mac.
 _CANDIDATES = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-32"),
@@ -96,9 +96,9 @@ def _guess(path: Path) -> str | None:
     import chardet
 
     with path.open("rb") as stream:
-        # ASCII lines say nothing of an encoding, and enough of them drown out the others.
-        lines = filterfalse(bytes.isascii, iter(partial(stream.readline, _SAMPLE_BYTES), b""))
-        sample = bytes(islice(chain.from_iterable(lines), _SAMPLE_BYTES))
+        # An ASCII start says nothing of an encoding, and a long one would drown out the rest.
+        blocks = dropwhile(bytes.isascii, iter(partial(stream.read, _BLOCK_BYTES), b""))
+        sample = b"".join(islice(blocks, _BLOCKS))
     found = chardet.detect(
         sample, include_encodings=_CANDIDATES, compat_names=False, empty_input_encoding=None
     )
