@@ -92,7 +92,9 @@ def cheap(tmp_path_factory):
         patch.setattr("minbert.workflows.configs.cache_folder", lambda: folder / "files/DATA")
         patch.setattr("minbert.data.fetch.fetch", lambda name, **options: folder / "files/DATA" / name)
         patch.setattr("minbert.fit.estimate.SECONDS_OF_STEPS", 0)
-        patch.setattr("minbert.export.checked.MOST_LOSS", 2)  # a random encoder's answers are all near ties
+        patch.setattr(
+            "minbert.export.int8_check.MOST_LOSS", 2
+        )  # a random encoder's answers are all near ties
         patch.setattr(serve, "_listening", lambda host, port: listening("127.0.0.1", 0))
         patch.setattr(uvicorn.Server, "run", lambda *arguments: None)
         write_files(folder / "files")

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from toy import summary, toy_rows, write_csv
+from toy import read_rows, summary, toy_rows, write_csv
 
 import minbert
 from minbert import MinbertError
@@ -91,12 +91,36 @@ def test_a_model_of_release_1_warns_of_what_can_be_detected(tmp_path, capsys):
     )
     text = (stored / "model/config.toml").read_text()
     (stored / "model/config.toml").write_text(text.replace('"../data/mood-dev.csv",', ""))
-    capsys.readouterr()
-    minbert.load(stored / "model").evaluate(task="mood")
-    assert "If its file has changed since, these dev rows include training rows" in capsys.readouterr().err
+    with pytest.raises(MinbertError, match="do not give the score that training recorded"):
+        minbert.load(stored / "model").evaluate(task="mood")
     shutil.rmtree(stored / "data")
     minbert.load(stored / "model").evaluate(ROWS, "mood")
     assert "may have trained on some of these" in capsys.readouterr().err
+
+
+PRIVATE_FILES = {
+    "other rows": lambda dev: [row | {"text": f"secret {row['text'][::-1]}", "mood": "calm"} for row in dev],
+    "other columns": lambda dev: [{"secret": "secret", "more secret": "secret"}] * len(dev),
+    "other labels": lambda dev: [row | {"mood": "secret"} for row in dev],
+}
+
+
+@pytest.mark.parametrize("private", PRIVATE_FILES)
+@pytest.mark.parametrize("release", ["1.0", "1.1"])
+def test_a_strangers_config_cannot_make_a_command_quote_another_file(tmp_path, cli, release, private):
+    stored = shutil.copytree(RELEASE_1.with_name(release), tmp_path / "stored")
+    write_csv(dev := stored / "data/mood-dev.csv", PRIVATE_FILES[private](read_rows(dev)))
+    for command in (["evaluate"], ["report"], ["export", "--out", tmp_path / "export"]):
+        ran = cli(command[0], stored / "model", *command[1:], code=2)
+        assert "secret" not in ran.out + ran.err
+
+
+def test_rows_that_were_added_to_a_dev_file_are_left_out_and_counted(tmp_path, capsys):
+    stored = shutil.copytree(RELEASE_1.with_name("1.1"), tmp_path / "stored")
+    rows = read_rows(dev := stored / "data/mood-dev.csv")
+    write_csv(dev, [*rows, rows[0] | {"text": "secret"}])
+    assert minbert.load(stored / "model").evaluate(task="mood")["tasks"]["mood"]["n"] == len(rows)
+    assert "left out 1 row" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("fill", [b"\x00", b"\xff"])
@@ -111,8 +135,8 @@ def test_weights_that_were_overwritten_are_refused(trained, tmp_path, fill, rele
 
 
 @pytest.mark.parametrize("name", ["model.onnx", "rows.safetensors"])
-def test_one_changed_byte_of_an_export_is_refused(exported, tmp_path, name):
-    folder = shutil.copytree(exported, tmp_path / "export")
+def test_one_changed_byte_of_an_export_is_refused(tmp_path, name):
+    folder = shutil.copytree(RELEASE_1.with_name("1.1") / "export", tmp_path / "export")
     data = bytearray((folder / name).read_bytes())
     data[len(data) // 2] ^= 1
     (folder / name).write_bytes(data)

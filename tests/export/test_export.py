@@ -14,7 +14,7 @@ from toy import HEADS, TASKS, toy_rows
 
 import minbert
 from minbert.export import checked as export
-from minbert.export import single_task
+from minbert.export import int8_check, single_task
 from minbert.export.graph import Padded, write_graphs
 from minbert.model.folder import load_network
 from minbert.predict.loading import open_predictor
@@ -44,6 +44,10 @@ def test_an_export_scores_and_labels_as_its_model(trained, exported):
     assert_same_outputs(trained, exported)
     ours, theirs = minbert.load(trained), minbert.load(exported)
     assert theirs.evaluate()["overall"] == pytest.approx(ours.evaluate()["overall"], abs=1e-5)
+    dev = trained.parent / "data/price-dev.csv"
+    assert theirs.evaluate(dev, "price")["overall"] == pytest.approx(ours.evaluate(dev, "price")["overall"])
+    with pytest.raises(minbert.MinbertError, match=r"holds no rows.*--dev"):
+        theirs.report()
     for task in ("mood", "pets"):
         a, b = (model.predict(["good dog"], task, probabilities=True)[0] for model in (ours, theirs))
         assert a["prediction"] == b["prediction"] and list(a["probabilities"]) == list(b["probabilities"])
@@ -107,12 +111,22 @@ def test_int8_keeps_the_scores_and_cannot_overflow_without_vnni(trained, traced_
     assert "int8" in cli("export", trained, "--out", tmp_path / "int8", "--int8").out
     before, after = (minbert.load(folder).evaluate()["tasks"] for folder in (trained, tmp_path / "int8"))
     assert all(after[name]["score"] >= before[name]["score"] - 0.01 for name in before)
-    arrays = map(onnx.numpy_helper.to_array, onnx.load(tmp_path / "int8/model.onnx").graph.initializer)
-    largest = [
-        int(abs(array.astype(int)).max()) for array in arrays if array.dtype == np.int8 and array.ndim == 2
-    ]
+    stored = onnx.load(tmp_path / "int8/model.onnx").graph.initializer
+    arrays = [onnx.numpy_helper.to_array(tensor) for tensor in stored if ".layers." in tensor.name]
+    largest = [int(abs(array.astype(int)).max()) for array in arrays if array.dtype == np.int8]
     assert len(largest) >= 4 and 2 * 255 * max(largest) < 2**15
     assert sorted(path.name for path in tmp_path.iterdir()) == ["int8"]
+
+
+def test_an_int8_answer_is_the_same_alone_and_in_any_batch(trained, traced_once, tmp_path):
+    export.export_onnx(trained, tmp_path / "int8", {}, quantized=True, unchecked=True)
+    model, texts = minbert.load(tmp_path / "int8"), [*TEXTS[1:], *(row["text"] for row in toy_rows(60, 3))]
+    alone = np.concatenate([model.embed([text]) for text in texts])
+    assert (
+        abs(alone - model.embed(texts)).max() < 1e-6 < abs(alone - minbert.load(trained).embed(texts)).max()
+    )
+    with pytest.raises(minbert.MinbertError, match="no recorded score"):
+        model.evaluate()
 
 
 @pytest.mark.parametrize(("scores", "kept"), [([0.9, 0.8, 0.86, 0.895], 2), ([0.9] + [0.8] * 9, None)])
@@ -120,7 +134,7 @@ def test_int8_keeps_weights_in_float_until_it_passes_or_refuses(
     trained, traced_once, cli, tmp_path, monkeypatch, scores, kept
 ):
     coming = iter(np.repeat(scores, 3))  # once for each task
-    monkeypatch.setattr(export, "resampled", lambda scorer, rows: np.full(5, next(coming)))
+    monkeypatch.setattr(int8_check, "resampled", lambda scorer, rows: np.full(5, next(coming)))
     said = cli("export", trained, "--out", tmp_path / "int8", "--int8", code=0 if kept else 2).err
     if kept:
         floats = read_spec(tmp_path / "int8").export.kept_in_float
@@ -136,7 +150,7 @@ def test_int8_keeps_weights_in_float_until_it_passes_or_refuses(
 def test_the_int8_gate_asks_for_evidence_that_suits_the_rows(rows, flipped, refused):
     before, after = np.ones(rows), np.arange(rows) >= flipped
     scores = (resampled(lambda picked, own=own: own[picked].mean(), rows) for own in (before, after))
-    assert export.loses_too_much(Gain.between(*scores), rows) == refused
+    assert int8_check.loses_too_much(Gain.between(*scores), rows) == refused
 
 
 def test_the_int8_export_of_a_cross_validated_model_is_not_scored_on_training_rows(toy, tmp_path):

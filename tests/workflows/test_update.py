@@ -241,7 +241,7 @@ def test_a_fine_tuned_model_is_trained_again_for_as_many_passes(toy, tmp_path):
     assert minbert.update(old, NEW).summary["steps"] == 6
 
 
-def test_an_export_holds_no_texts_and_still_finds_its_rows(old, tmp_path):
+def test_an_export_holds_no_texts_and_still_tells_its_score(old, tmp_path):
     minbert.update(old, NEW, tmp_path / "new").export(out := tmp_path / "export")
     assert not any(NEW[0]["text"].encode() in own for own in contents(out).values())
     assert minbert.load(out).evaluate()["tasks"]["mood"]["n"] == 130

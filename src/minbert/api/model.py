@@ -212,6 +212,8 @@ class Model(Shown):
             raise MinbertError(
                 "Columns, a sheet and an encoding can be named only together with a file to score."
             )
+        elif self._rows.is_without_rows and not details:
+            return Scores(self._rows.recorded_scores(None if task is None else self._task(task)))
         else:
             fix = "To score another file, run: minbert evaluate MODEL FILE --task NAME"
             rows = self._rows.dev_or_given({}, fix, [] if task is None else [self._task(task)])

@@ -20,14 +20,18 @@ OPSET = 23  # the first with Attention
 
 
 class Product(nn.Module):
-    """A `Linear` as MatMul and Add, the form that ONNX Runtime quantizes and fuses."""
+    """A `Linear` as MatMul and Add on a row for each token, the form that `int8.py` quantizes."""
 
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
-        self.weight, self.bias = nn.Parameter(linear.weight.T.contiguous()), linear.bias
+        self.weight = nn.Parameter(linear.weight.T.contiguous())
+        # With one axis, ONNX Runtime would fuse it and a Gelu into an operator that is slower than the two.
+        self.bias = None if linear.bias is None else nn.Parameter(linear.bias[None])
 
     def forward(self, x: Tensor) -> Tensor:
-        return x @ self.weight if self.bias is None else x @ self.weight + self.bias
+        y = x.flatten(0, -2) @ self.weight
+        y = y if self.bias is None else y + self.bias
+        return y if x.ndim == 2 else y.reshape(*x.shape[:-1], y.shape[1])
 
 
 class _Lstm(nn.Module):

@@ -111,7 +111,7 @@ def _session(graph: Path) -> Any:
 
 
 def padded(tokens: Packed, sequences: Indices) -> dict[str, Indices]:
-    """The graph's inputs. Padding repeats the last token, which keeps int8's ranges as they are."""
+    """The graph's inputs. Padding repeats the last token, which keeps the ranges of older int8 exports."""
     lengths, starts = tokens.lengths[sequences, None], (np.cumsum(tokens.lengths) - tokens.lengths)[sequences]
     places = np.arange(lengths.max())
     at = starts[:, None] + np.minimum(places, lengths - 1)

@@ -126,7 +126,7 @@ def _described(task: TaskSpec) -> dict[str, Any]:
     if isinstance(task.labels, Spans):
         labels = {"labels": list(task.labels.types)}
     ordered = {"ordered": True} if getattr(task.labels, "ordered", False) else {}
-    extras = [own.model_dump(include={"column", "type", "categories"}) for own in task.extras.columns]
+    extras = [extra.model_dump(include={"column", "type"}) for extra in task.extras.columns]
     columns = {"text_columns": task.text, "extra_columns": extras} if extras else {}
     return {"kind": task.labels.kind, "texts": len(task.text), **labels, **ordered, **target, **columns}
 

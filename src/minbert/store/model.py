@@ -25,7 +25,7 @@ from minbert.tasks.extras import NO_EXTRAS, Extras
 from minbert.text import windows
 
 FORMAT_VERSION = 3  # of the folder, grown or not. docs/limits.md says what each version added.
-EXPORT_VERSION = 2  # of the graph's inputs and outputs; 2 added the embedding
+EXPORT_VERSION = 3  # of the graph's inputs and outputs; 2 added the embedding, and 3 the final answers
 EMBEDDING = "<embedding>"  # asked for like a task, it gives unit vectors. No task can have this name.
 
 
@@ -64,6 +64,7 @@ class Export(Settings):
     precision: Literal["fp32", "int8"]
     kept_in_float: tuple[str, ...] = ()  # weights that int8 would have cost too much
     checked_on_dev: bool = False
+    source: str = ""  # the checksum of the weights that were exported
     scores: dict[str, tuple[float, float]] = Field(default_factory=dict)  # a task's before and after
 
 

@@ -7,10 +7,12 @@ exact where words would not be. docs/rows.md has the evidence.
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
-from typing import Literal, Self
+from hashlib import blake2b
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import model_validator
 
 from minbert.config.schema import Column, ExtraType, Settings, TaskConfig
 from minbert.data.examples import Examples
@@ -20,6 +22,7 @@ from minbert.tables import parse_number
 from minbert.tables.cells import excerpt
 from minbert.tables.numbers import NotANumber, parse_numbers, proven_decimal_mark
 from minbert.tasks.classes import label_key
+from minbert.tasks.round_numbers import round_knots
 
 Features = NDArray[np.float32]
 Place = Callable[[int], str]  # a row's file and line
@@ -34,25 +37,36 @@ _NO_NUMBER = {"", "-", "?", "n/a", "#n/a", "na", "nan", "none", "null"}
 class ExtraColumn(Settings):
     column: Column
     type: ExtraType
-    categories: tuple[str, ...] = ()  # as keys. Any other, like a blank, sets none of them.
+    categories: tuple[str, ...] = ()  # hashes, since cells may be private. Any other sets none of them.
+    salt: str = ""  # so that two models' hashes do not show which values they share
     knots: tuple[float, ...] = ()  # the ends of a number's stretches
     decimal_mark: Literal[".", ","] | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_hashes(cls, fields: Any) -> Any:
+        """Without a salt the categories are still keys, as formats 1 and 2 stored them."""
+        if not isinstance(fields, dict) or fields.get("salt") or not fields.get("categories"):
+            return fields
+        salt = _hashed("\0".join(fields["categories"]), "")
+        return fields | {"categories": [_hashed(key, salt) for key in fields["categories"]], "salt": salt}
+
     @classmethod
     def learn(cls, column: Column, given: ExtraType | None, cells: Sequence[str], place: Place) -> Self:
-        own = cls(column=column, type=given or _type_of(cells))
-        if own.type == "category":
+        kind = given or _type_of(cells)
+        if kind == "category":
             counts = Counter(label_key(cell) for cell in cells if cell)
             ranked = sorted(counts, key=lambda key: (-counts[key], key))[:MOST_CATEGORIES]
-            return own.model_copy(update={"categories": tuple(k for k in ranked if counts[k] >= FEWEST_ROWS)})
-        if own.type == "number":
-            own = own.model_copy(update={"decimal_mark": proven_decimal_mark(cells)})
-            numbers = own.numbers(cells, place)
-            known = numbers[~np.isnan(numbers)]
-            if len(known):
-                ends = np.quantile(known, np.linspace(0, 1, STRETCHES + 1), method="nearest")
-                return own.model_copy(update={"knots": tuple(np.unique(ends).tolist())})
-        return own
+            return cls(
+                column=column, type=kind, categories=tuple(k for k in ranked if counts[k] >= FEWEST_ROWS)
+            )
+        if kind == "text":
+            return cls(column=column, type=kind)
+        learned = cls(column=column, type=kind, decimal_mark=proven_decimal_mark(cells))
+        numbers = learned.numbers(cells, place)
+        known = numbers[~np.isnan(numbers)]
+        ends = np.quantile(known, np.linspace(0, 1, STRETCHES + 1), method="nearest") if len(known) else []
+        return learned.model_copy(update={"knots": round_knots(np.unique(ends).tolist())})
 
     @property
     def width(self) -> int:
@@ -80,7 +94,8 @@ class ExtraColumn(Settings):
     def features(self, cells: Sequence[str]) -> Features:
         """[rows, width]. A number fills its stretches from the left (Gorishniy et al. 2022)."""
         if self.type == "category":
-            places = np.array([self._places.get(label_key(cell), -1) for cell in cells], np.int64)
+            found = {cell: self._places.get(_hashed(label_key(cell), self.salt), -1) for cell in set(cells)}
+            places = np.array([found[cell] for cell in cells], np.int64)
             return (places[:, None] == np.arange(self.width)).astype(np.float32)
         numbers, knots = self.numbers(cells, lambda row: "An input")[:, None], np.array(self.knots)
         filled = ((numbers - knots[:-1]) / np.diff(knots)).clip(0, 1)
@@ -107,50 +122,58 @@ class Extras(Settings):
 
     @property
     def names(self) -> list[Column]:
-        return [own.column for own in self.columns]
+        return [extra.column for extra in self.columns]
 
     @property
     def types(self) -> dict[str, ExtraType]:
-        return {str(own.column): own.type for own in self.columns}
+        return {str(extra.column): extra.type for extra in self.columns}
 
     @property
     def factors(self) -> int:
-        return min(sum(len(own.knots) > 1 for own in self.columns), MOST_FACTORS)
+        return min(sum(len(extra.knots) > 1 for extra in self.columns), MOST_FACTORS)
 
     @property
     def width(self) -> int:
-        return self.factors + sum(own.width for own in self.columns)
+        return self.factors + sum(extra.width for extra in self.columns)
 
     def require_numbers(self, rows: Sequence[Texts], place: Place) -> None:
-        for own, cells in self.by_column(rows):
-            if own.type == "number":
-                own.numbers(cells, place)
+        for extra, cells in self.by_column(rows):
+            if extra.type == "number":
+                extra.numbers(cells, place)
 
     def written(self, rows: Sequence[Texts]) -> Sequence[Texts]:
         """What the encoder reads. The further texts come first, since it is a text's end that is cut."""
         if not self.columns:
             return rows
         starts = [""] * len(rows)
-        for own, cells in self.by_column(rows):
-            if own.type == "text":
-                title = "" if str(own.column).isdigit() else f"{own.column}: "
+        for extra, cells in self.by_column(rows):
+            if extra.type == "text":
+                title = "" if str(extra.column).isdigit() else f"{extra.column}: "
                 starts = [f"{s}{title}{cell}. " if cell else s for s, cell in zip(starts, cells, strict=True)]
         return [(start + first, *rest) for start, (first, *rest) in zip(starts, rows, strict=True)]
 
     def features(self, rows: Sequence[Texts]) -> Features:
         """[rows, width]. The factors come first: each is a number's rank, from -1 to 1."""
-        parts = [(own, own.features(cells)) for own, cells in self.by_column(rows) if own.width]
-        stretches = [found[:, :-1] for own, found in parts if len(own.knots) > 1][:MOST_FACTORS]
-        ranks = [own.sum(1, keepdims=True) / np.sqrt(own.shape[1]) for own in stretches]
-        return np.hstack([np.empty((len(rows), 0)), *ranks, *(own for _, own in parts)]).astype(np.float32)
+        parts = [(extra, extra.features(cells)) for extra, cells in self.by_column(rows) if extra.width]
+        stretches = [found[:, :-1] for extra, found in parts if len(extra.knots) > 1][:MOST_FACTORS]
+        ranks = [found.sum(1, keepdims=True) / np.sqrt(found.shape[1]) for found in stretches]
+        return np.hstack([np.empty((len(rows), 0)), *ranks, *(found for _, found in parts)]).astype(
+            np.float32
+        )
 
     def by_column(self, rows: Sequence[Texts]) -> list[tuple[ExtraColumn, list[str]]]:
         """A row without extras, such as a class's name, counts as blank in all."""
         blank = ("",) * len(self.columns)
-        return [(own, [(extras_of(row) or blank)[i] for row in rows]) for i, own in enumerate(self.columns)]
+        return [
+            (extra, [(extras_of(row) or blank)[i] for row in rows]) for i, extra in enumerate(self.columns)
+        ]
 
 
 NO_EXTRAS = Extras()
+
+
+def _hashed(key: str, salt: str) -> str:
+    return blake2b((salt + key).encode(errors="replace"), digest_size=8).hexdigest()
 
 
 def _type_of(cells: Sequence[str]) -> ExtraType:

@@ -14,6 +14,7 @@ from minbert.tables.cells import excerpt, is_blank
 from minbert.tasks.calibration import fit_margin
 from minbert.tasks.detail import PLAIN, Answer, Detail
 from minbert.tasks.kind import Kind, Outputs, Scorer
+from minbert.tasks.round_numbers import round_range
 
 LARGEST_LABEL = 1e100  # sums of squares must stay finite
 
@@ -61,6 +62,7 @@ class Regression(Kind):
                 f"{quoted(task.label)}, which leaves nothing to learn. Add others, or name another column."
             )
         spread = float(values.std())
+        low, high = round_range(low, high)
         if not task.standardize:
             return cls(spread=spread)
         if task.head.output_range:

@@ -34,7 +34,7 @@ _OR_OVERWRITE = "Choose another folder, or pass overwrite=True."
 
 def write_model(trained: "Trained", folder: Path, *, with_report: bool) -> None:
     from minbert.model.folder import save_weights  # copying a folder needs no torch
-    from minbert.report.card import write_card
+    from minbert.store.card import write_card
 
     *earlier, config = trained.configs
     texts = {EARLIER_CONFIG.format(number): text for number, text in enumerate(earlier, 1)} | {
@@ -45,7 +45,7 @@ def write_model(trained: "Trained", folder: Path, *, with_report: bool) -> None:
     trained.rows.write(folder)
     for name, text in (texts | dict(trained.tables)).items():
         atomic.write_text(folder / name, text)
-    write_card(folder, trained.spec, trained.summary)
+    write_card(folder, trained.spec, trained.summary, [*[REPORT_FILE] * with_report, *trained.tables])
     save_weights(folder, trained.tokenizer, trained.weights)
     write_spec(folder, trained.spec)
     if with_report:
@@ -92,12 +92,19 @@ def _harmless(files: list[Path], out: Path) -> list[Path]:
 
 def require_room_for_export(out: Path, spec: ModelSpec, precision: str | None, *, overwrite: bool) -> None:
     """What `copy_files` would refuse, as far as it shows before the work. `precision` is that of ONNX."""
+    from minbert.export.contents import shareable
+
     _require_folder(out)
     if overwrite:
         return
     if (out / SPEC_FILE).is_file():
         old = stored_spec(out)
-        if not (old and old.export and old.export.precision == precision and _described_alike(old, spec)):
+        if not (
+            old
+            and old.export
+            and old.export.precision == precision
+            and _described_alike(old, shareable(spec))
+        ):
             raise _holds_another(out)
     elif precision:
         unwritten = (REPORT_FILE, WEIGHTS_FILE)

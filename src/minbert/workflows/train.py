@@ -22,6 +22,7 @@ from minbert.runtime.hardware import choose_hardware
 from minbert.runtime.process import tune_process
 from minbert.runtime.processes import Processes
 from minbert.store.rows import RowRecord
+from minbert.store.summary import without_quotes
 from minbert.store.stored import CONFIG_FILE, SPEC_FILE, read_spec
 from minbert.workflows.saving import staged, write_model
 
@@ -107,4 +108,4 @@ def _fitted(run: Run, plan: Plan, attachments: Attachments, digests: dict[str, s
     say_remarks(summary["dev"]["tasks"])
     say_reviews(trained.spec.reviews)
     rows = replace(trained.rows, digests=digests | _test_digest(plan))
-    return run.completed(replace(trained, summary=summary, rows=rows))
+    return run.completed(replace(trained, summary=without_quotes(summary), rows=rows))

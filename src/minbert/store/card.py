@@ -1,6 +1,7 @@
-"""A model card in the Hub's format. It quotes no text or label, so it can be shared where the data cannot."""
+"""A model card in the Hub's format. It quotes no text, label or path, and says which files do."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +9,16 @@ from huggingface_hub import EvalResult, ModelCardData
 
 from minbert.runtime import atomic
 from minbert.store.model import ModelSpec
-from minbert.store.stored import CARD_FILE
+from minbert.store.stored import CARD_FILE, CONFIG_FILE, ROWS_FILE
+
+_IN_AN_EXPORT = (
+    "No file here holds a row's text, a hash of a row or a path. The names of tasks, columns and classes are "
+    "here, and the categories of extra columns are here as hashes.\n"
+)
 
 
-def write_card(folder: Path, spec: ModelSpec, summary: dict[str, Any]) -> None:
+def write_card(folder: Path, spec: ModelSpec, summary: dict[str, Any], quoting: Sequence[str] = ()) -> None:
+    """`quoting` names the files of the folder that quote rows."""
     results, rows = [], []
     for name, task in spec.tasks.items():
         audited = summary["audit"]["tasks"].get(name)
@@ -19,20 +26,20 @@ def write_card(folder: Path, spec: ModelSpec, summary: dict[str, Any]) -> None:
         cells = [f"`{name}`", task.labels.kind + " of pairs" * (len(task.text) == 2), size]
         cells.append(task.labels.metric)
         for split in ("dev", "test"):
-            own = summary.get(split, {}).get("tasks", {}).get(name)
-            cells.append(_score_in_words(own) if own else "")
-            if own:
-                figure = own["metric"], round(own["score"], 4)
+            scores = summary.get(split, {}).get("tasks", {}).get(name)
+            cells.append(_score_in_words(scores) if scores else "")
+            if scores:
+                figure = scores["metric"], round(scores["score"], 4)
                 job = "token-classification" if task.labels.tags_tokens else "text-classification"
                 results.append(EvalResult(job, name, name, *figure, dataset_split=split))
         rows.append(f"| {' | '.join(cells)} |")
-    on_hub = not Path(spec.encoder).exists()
+    on_hub = bool(spec.encoder_revision)
     base = f"`{spec.encoder}` at revision `{spec.encoder_revision}`" if on_hub else "an encoder from a folder"
     header = ModelCardData(
         library_name="minbert",
         base_model=spec.encoder if on_hub else None,
         tags=["minbert", "multi-task"],
-        model_name=folder.resolve().name,
+        model_name="export" if spec.export else folder.resolve().name,
         eval_results=results,
     )
     first, pair = next((name, len(task.text) == 2) for name, task in spec.tasks.items())
@@ -62,8 +69,22 @@ def write_card(folder: Path, spec: ModelSpec, summary: dict[str, Any]) -> None:
         "\nThe scored rows calibrated the confidences, and chose among any saved models. The "
         "scores hold for texts like those, and the terms of the encoder and of the data apply.\n",
         f'```python\nimport minbert\n\nminbert.load("FOLDER").predict([{example}], task="{first}")\n```\n',
+        "## What it holds of the data\n",
+        _IN_AN_EXPORT if spec.export else _in_a_model(quoting),
     ]
     atomic.write_text(folder / CARD_FILE, "\n".join(lines))
+
+
+def _in_a_model(quoting: Sequence[str]) -> str:
+    listed = "".join(f"- `{name}`\n" for name in quoting)
+    start = (
+        f"These files quote rows, and no other does:\n\n{listed}\n" if quoting else "No file quotes a row. "
+    )
+    return (
+        f"{start}A page that `minbert report` writes quotes rows too. `{CONFIG_FILE}` has the paths of the "
+        f"data and any descriptions of classes, and `{ROWS_FILE}` has a hash of each row. To hand the model "
+        "to others, use `minbert export`, which leaves all of these out.\n"
+    )
 
 
 def _score_in_words(task: dict[str, Any]) -> str:
