@@ -15,6 +15,7 @@ from tiny import write_encoder
 from torch.testing import assert_close
 
 from minbert.encoders.bert import Bert
+from minbert.encoders.pooling import read_pipeline
 from minbert.encoders.published import Published
 from minbert.errors import MinbertError
 from minbert.store.encoder import Vectors
@@ -358,6 +359,7 @@ def test_a_tokenizer_cached_without_its_options_keeps_its_case_offline(hub, fold
     path = folder / "tokenizer.json"
     path.write_text(path.read_text().replace('"lowercase": true', '"lowercase": false'))
     (folder / "tokenizer_config.json").write_text('{"do_lower_case": false}')
+    assert Published.find(NAME).vectors == Vectors()
     cached = Published.find(NAME).folder / "tokenizer_config.json"
     cached.unlink()  # as release 1.0.0 left the cache
     hub.dropped = {"tokenizer_config.json"}
@@ -393,15 +395,9 @@ def test_the_published_pooling_and_prefix_are_read(hub, folder, pooling, setting
     assert Published.find(str(folder)).vectors == Published.find(NAME).vectors == expected
 
 
-def test_e5_gets_the_prefix_that_only_its_card_names(folder):
-    assert Published.find(str(folder)).vectors == Vectors()
-    assert Published.find(str(folder.rename(folder.with_name("e5-small-v2")))).vectors.prefix == "query: "
-
-
-def test_a_pooling_that_is_not_built_here_is_mentioned(folder, capsys):
-    publish_pooling(folder, {"pooling_mode_max_tokens": True})
-    assert Published.find(str(folder)).vectors == Vectors()
-    assert "vectors here will differ" in capsys.readouterr().err
+def test_a_folders_name_gives_it_no_prefix(folder):
+    assert Published.find(str(folder.rename(folder.with_name("e5-small-v2")))).vectors == Vectors()
+    assert read_pipeline("intfloat/e5-small-v2", lambda file: None).vectors.prefix == "query: "
 
 
 def test_a_module_may_not_lie_outside_the_encoder(folder):
@@ -422,11 +418,17 @@ def test_the_hub_is_asked_about_pooling_once(hub, folder, mirror, published):
     assert hub.asked == []
 
 
-def test_an_encoder_cached_without_its_pooling_works_offline(hub, folder, monkeypatch, capsys):
+def test_offline_an_unknown_pooling_is_assumed_only_where_there_can_be_none(hub, folder):
     publish_pooling(folder, {"pooling_mode": "cls"})
-    Published.find(NAME)
-    hub.dropped = {"modules.json"}
-    assert Published.find(NAME).vectors == Vectors()
-    assert "Could not ask the Hub" in capsys.readouterr().err
+    cached = Published.find(NAME).folder
+    hub.dropped, config = {"modules.json"}, json.loads((cached / "config.json").read_text())
+
+    def vectors_of(architecture):
+        (cached / "config.json").write_text(json.dumps(config | {"architectures": [architecture]}))
+        return Published.find(NAME).vectors
+
+    assert vectors_of("BertForMaskedLM") == Vectors()
+    with pytest.raises(MinbertError, match=r"modules\.json.*once with the network"):
+        vectors_of("BertModel")
     hub.dropped = set()
-    assert Published.find(NAME).vectors == Vectors(pooling="cls")
+    assert vectors_of("BertModel") == Vectors(pooling="cls")

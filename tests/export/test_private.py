@@ -129,7 +129,11 @@ def test_round_numbers_stay_and_others_move_a_little():
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
-@given(st.lists(st.floats(-1e100, 1e100, allow_subnormal=False), min_size=2, max_size=17, unique=True).map(sorted))
+@given(
+    st.lists(st.floats(-1e100, 1e100, allow_subnormal=False), min_size=2, max_size=17, unique=True).map(
+        sorted
+    )
+)
 def test_rounding_keeps_the_order_and_the_range_and_is_done_once(values):
     knots, (low, high) = round_knots(values), round_range(values[0], values[-1])
     assert list(knots) == sorted(set(knots)) and round_knots(knots) == knots

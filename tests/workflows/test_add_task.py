@@ -102,7 +102,7 @@ def test_a_grown_model_evaluates_and_reports_every_task(trained, grown_again, cl
 def test_a_grown_model_exports(grown_again, tmp_path):
     difference, details = export_onnx(grown_again, tmp_path / "onnx", {}, quantized=True, unchecked=True)
     assert difference < 1e-4 and details.precision == "int8"
-    assert minbert.load(tmp_path / "onnx").evaluate()["tasks"]["dear"]["score"] > 0.85
+    assert minbert.load(tmp_path / "onnx").evaluate(toy_rows(41, 100), "dear")["overall"] > 0.85
     assert export_task(grown_again, tmp_path / "single", {}, "dear").difference < 1e-4
 
 

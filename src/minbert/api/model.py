@@ -182,6 +182,7 @@ class Model(Shown):
         """One unit vector a text."""
         from minbert.embed.vectors import embed
 
+        self._predictor.spec.vectors.require_as_published()
         return embed(self._predictor, [text for (text,) in as_rows(texts, [1], "embed")])
 
     @checks_arguments

@@ -39,17 +39,20 @@ def embed(
     """
     from minbert.embed.embedder import open_embedder
     from minbert.embed.vectors import embedding_columns, open_texts, write_embeddings
+    from minbert.store.model import EMBEDDING
     from minbert.tables.write import check_target
 
     check_target(out)
     predictor = open_embedder(model, device, cast(Any, precision))
+    predictor.spec.vectors.require_as_published()
+    width = predictor.spec.width(EMBEDDING)
     source = sys.stdin.buffer if file == "-" else Path(file)
     named = options.columns([column])[0] if column else None
     texts = open_texts(predictor.spec, source, named, sheet=sheet, encoding=encoding)
     added = embedding_columns(predictor.spec, out)
     texts.require_free(added)
     rows, out = write_embeddings(predictor, texts, out)
-    say(f"Wrote {counted(rows, 'row')} with vectors of {predictor.spec.shape.hidden} numbers to {out}.")
+    say(f"Wrote {counted(rows, 'row')} with vectors of {width} numbers to {out}.")
     say_next("similar", model, file, *flags(column=column, sheet=sheet, encoding=encoding))
 
 

@@ -68,7 +68,7 @@ def open_texts(
 def embedding_columns(spec: ModelSpec, out: Path) -> list[str]:
     """One column of lists, or a column a dimension in a format whose cells hold no lists."""
     if out.suffix.lower() in (".csv", ".tsv", ".xlsx"):
-        return [f"embedding_{i + 1}" for i in range(spec.shape.hidden)]
+        return [f"embedding_{i + 1}" for i in range(spec.width(EMBEDDING))]
     return ["embedding"]
 
 

@@ -9,11 +9,12 @@ from pathlib import Path
 
 import torch
 from pydantic import ValidationError
+from tokenizers import normalizers
 from torch import Tensor
 
 from minbert.encoders.families import shape_of
 from minbert.encoders.hub import fetch_description, fetch_optional, fetch_options
-from minbert.encoders.pooling import published_length, published_vectors
+from minbert.encoders.pooling import MODULES_FILE, Pipeline, read_pipeline, tokenizer_length
 from minbert.encoders.transformers_model import renamed_weights
 from minbert.encoders.weight_files import FORMS, read_tensors, weight_files
 from minbert.errors import MinbertError, quoted
@@ -73,20 +74,32 @@ class Published:
         return cls(name, folder.name, folder, _read_shape(folder, name), name)
 
     @cached_property
+    def pipeline(self) -> Pipeline:
+        return read_pipeline(self.name, self._optional_file)
+
+    @cached_property
     def vectors(self) -> Vectors:
-        """The pooling and the prefix that it was published with."""
-        if (self.folder / SPEC_FILE).is_file():
-            return read_spec(self.folder).vectors
-        return published_vectors(self.name, self._optional_file)
+        """The pooling and the prefix of a model that is trained on it."""
+        return (
+            read_spec(self.folder).vectors if (self.folder / SPEC_FILE).is_file() else self.pipeline.vectors
+        )
 
     @property
     def max_length(self) -> int:
         """The tokens that it was published to read, which may be fewer than it can."""
-        return published_length(self.name, self._optional_file, self.shape.max_length)
+        published = self.pipeline.max_length or tokenizer_length(self.name, self._optional_file)
+        return min(published or self.shape.max_length, self.shape.max_length)
 
     def tokenizer(self, max_length: int, prefix: str = "") -> Tokenizer:
         if (self.folder / SPEC_FILE).is_file():
             return Tokenizer.from_file(self.folder / TOKENIZER_FILE, max_length, prefix)
+        tokenizer = self._tokenizer(max_length, prefix)
+        if self.pipeline.lower_case:
+            steps = filter(None, [normalizers.Lowercase(), tokenizer.inner.normalizer])
+            tokenizer.inner.normalizer = normalizers.Sequence(list(steps))
+        return tokenizer
+
+    def _tokenizer(self, max_length: int, prefix: str) -> Tokenizer:
         if not Path(self.name).is_dir():
             try:
                 fetch_options(self.name, self.folder)
@@ -104,9 +117,30 @@ class Published:
     def _optional_file(self, file: str) -> Path | None:
         try:
             return self._file(file)
-        except MinbertError:  # an encoder that is already downloaded must stay usable offline
-            warn(f"Could not ask the Hub for {file} of {self.name}, so the usual values are assumed.")
-            return None
+        except MinbertError as error:
+            is_whole = (self.folder / ".gitattributes").exists()  # only a download of every file brings it
+            if is_whole or (file == MODULES_FILE and self._is_only_pretrained):
+                return None
+            raise MinbertError(
+                f"The Hub cannot be asked for {file} of {self.name}, which says how it reads a text. Run this "
+                f"once with the network. If {self.folder} has all of its files, name that folder as the encoder."
+            ) from error
+
+    @property
+    def _is_only_pretrained(self) -> bool:
+        """sentence-transformers saves a bare model, such as BertModel. Its own oldest ones are not bare."""
+        saved_as = json.loads((self.folder / "config.json").read_bytes()).get("architectures") or []
+        return not self.name.startswith("sentence-transformers/") and not any(
+            x.endswith("Model") for x in saved_as
+        )
+
+    def module_weights(self, path: str) -> dict[str, Tensor]:
+        """Of a sentence-transformers module, in its own folder."""
+        name = f"{self.name}/{path}"
+        here = next((form for form in FORMS if (self.folder / path / form).is_file()), FORMS[0])
+        return read_tensors(
+            name, weight_files(name, lambda x: self._file(f"{path}/{x}"), FORMS[FORMS.index(here) :])
+        )
 
     def _weight_files(self) -> list[Path]:
         """A form that is here already is taken without asking the Hub for a better one."""

@@ -23,7 +23,7 @@ Part = TypeVar("Part", bound=BaseModel)
 
 # The fields of minbert.json that may hold words. Any other that can is set back to its default.
 _WORDS = {
-    *("encoder", "encoder_revision", "prefix", "tasks"),
+    *("encoder", "encoder_revision", "prefix", "left_out", "tasks"),
     *("kept_in_float", "scores", "source"),  # of the export
     *("text", "label", "label_separator", "column"),  # the names of columns
     *("classes", "types", "parents"),

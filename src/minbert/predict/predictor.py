@@ -83,7 +83,7 @@ class Predictor:
 
     def _no_outputs(self, task: str, rows: int) -> Outputs:
         if task == EMBEDDING:
-            return np.zeros((rows, self.spec.shape.hidden), np.float32)
+            return np.zeros((rows, self.spec.width(task)), np.float32)
         return self.spec.task(task).labels.no_outputs(rows)
 
     def _pass(self, batch: Batch, embedded: Collection[str]) -> tuple[dict[str, Outputs], dict[str, Outputs]]:

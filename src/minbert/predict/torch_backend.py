@@ -8,9 +8,11 @@ from minbert.config.schema import Precision
 from minbert.encoders.published import Published
 from minbert.model.folder import load_network
 from minbert.model.network import Network
+from minbert.model.published_vector import PublishedVector
 from minbert.predict.predictor import Predictor
 from minbert.runtime.hardware import Hardware, choose_hardware, memory_explained
 from minbert.runtime.process import tune_process
+from minbert.store.encoder import Vectors
 from minbert.store.model import ModelSpec
 from minbert.store.stored import read_spec, read_tokenizer
 from minbert.tasks.kind import Outputs
@@ -52,16 +54,18 @@ def load_encoder(name: str, device: str = "auto", precision: Precision = "fp32")
     """A published encoder as a model with no tasks, which can only embed."""
     tune_process()
     hardware, published = choose_hardware(device, precision), Published.find(name)
+    tokenizer = published.tokenizer(published.max_length, published.pipeline.prompt)
+    vector = PublishedVector(published, tokenizer)
     spec = ModelSpec.model_construct(  # unchecked, since a stored model must have a task
         encoder=name,
         encoder_revision=published.revision,
         shape=published.shape.model_copy(update={"pooler": False}),
         max_length=published.max_length,
         precision=precision,
-        vectors=published.vectors,
+        vectors=Vectors(prefix=tokenizer.prefix, width=vector.width),
         tasks={},
     )
-    tokenizer = published.tokenizer(spec.max_length, spec.vectors.prefix)
     network = Network(spec, hardware.dtype)
+    network.embedding = vector
     network.encoder.load_state_dict(published.weights(network.encoder.state_dict()), assign=True)
     return predictor_of(spec, tokenizer, network, hardware)

@@ -70,6 +70,7 @@ async def read_embedding_request(request: Request, spec: ModelSpec) -> Embedding
         )
     try:
         spec.require_embedding()
+        spec.vectors.require_as_published()
     except MinbertError as error:
         raise HTTPException(422, str(error)) from None
     return asked

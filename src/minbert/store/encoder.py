@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from minbert.config.settings import Settings
+from minbert.errors import MinbertError
 
 MOST_LAYERS = 256
 Width = Annotated[int, Field(ge=1, le=2**16)]
@@ -22,6 +23,15 @@ class Vectors(Settings):
 
     pooling: Literal["mean", "cls"] = "mean"
     prefix: str = ""  # put before the first text of every sequence, for every task
+    left_out: str = ""  # what sentence-transformers also applies to this encoder, in words
+    width: Width | None = None  # of a published encoder that only embeds, where it is not the hidden size
+
+    def require_as_published(self) -> None:
+        if self.left_out:
+            raise MinbertError(
+                f"This model does not hold the {self.left_out} that its encoder was published with, so its "
+                "vectors would not be that encoder's. Give minbert embed the encoder in place of the model."
+            )
 
 
 class EncoderShape(Settings):

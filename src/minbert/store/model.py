@@ -173,7 +173,9 @@ class ModelSpec(Settings):
 
     def width(self, name: str) -> int:
         """How many outputs a row has, for a task or for `EMBEDDING`."""
-        return self.shape.hidden if name == EMBEDDING else self.task(name).labels.width
+        return (
+            (self.vectors.width or self.shape.hidden) if name == EMBEDDING else self.task(name).labels.width
+        )
 
     def task(self, name: str) -> TaskSpec:
         if name not in self.tasks:

@@ -22,8 +22,8 @@ from minbert.runtime.hardware import choose_hardware
 from minbert.runtime.process import tune_process
 from minbert.runtime.processes import Processes
 from minbert.store.rows import RowRecord
-from minbert.store.summary import without_quotes
 from minbert.store.stored import CONFIG_FILE, SPEC_FILE, read_spec
+from minbert.store.summary import without_quotes
 from minbert.workflows.saving import staged, write_model
 
 
