@@ -1,4 +1,4 @@
-"""Folders as sentence-transformers saves them. `benchmarks.vectors agree` checks against the library itself."""
+"""Folders as sentence-transformers saves them. `benchmarks.vectors agree` checks against the library."""
 
 import json
 import shutil

@@ -122,8 +122,9 @@ class Published:
             if is_whole or (file == MODULES_FILE and self._is_only_pretrained):
                 return None
             raise MinbertError(
-                f"The Hub cannot be asked for {file} of {self.name}, which says how it reads a text. Run this "
-                f"once with the network. If {self.folder} has all of its files, name that folder as the encoder."
+                f"The Hub cannot be asked for {file} of {self.name}, which says how it reads a text. Run "
+                f"this once with the network. If {self.folder} has all of its files, name that folder as "
+                "the encoder."
             ) from error
 
     @property

@@ -183,8 +183,8 @@ class ModelRows:
             say("An export holds no rows, so it cannot tell whether it trained on some of these.")
         elif not self.record.tasks:
             warn(
-                f"This model {NO_RECORD} Its training files cannot be read, so it may have trained on some of "
-                "these."
+                f"This model {NO_RECORD} Its training files cannot be read, so it may have trained on some "
+                "of these."
             )
         for name in on_dev:
             found, recorded = scored.scores["tasks"][name], self._recorded("dev", name)

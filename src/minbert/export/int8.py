@@ -69,7 +69,7 @@ class _Rewriter:
             getattr(self.graph, field).extend(kept)
 
     def _chain_before(self, split: NodeProto) -> list[NodeProto]:
-        """The product, the sum and the reshapes that make queries, keys and values for nothing but `split`."""
+        """The product, sum and reshapes that make queries, keys and values for nothing but `split`."""
         chain, node = [], split
         while node.input and self.readers[node.input[0]] == 1 and node.input[0] in self.makers:
             node = self.makers[node.input[0]]
