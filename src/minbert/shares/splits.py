@@ -1,0 +1,88 @@
+"""Where a series of groups or periods differs in each quantity, by binary segmentation.
+
+The clearest split of the series is taken: one member against the rest or, among periods, all from one on
+against those before. Each side is then searched again. Figures and findings both rest on these splits, so
+they agree.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from minbert.shares.contrast import Contrast, Lens, Stretch
+from minbert.shares.sums import Indices, Sums
+from minbert.tasks.quantities import Values
+
+FEWEST_ROWS = 10  # a group with fewer is too small for a figure
+SEARCHED_AGAIN = 3.0  # the z from which a split's sides are searched
+
+
+@dataclass(frozen=True)
+class Split:
+    quantity: int
+    side: Indices  # of the series' members: the one, or the later ones
+    rest: Indices
+    z: float
+    standard_error: float  # of the true difference
+    stretch: tuple[float, float]  # its size and variance
+
+
+class Candidates(NamedTuple):
+    """The splits of some members. Each has the members from `starts` up to `ends` on one side."""
+
+    starts: Indices
+    ends: Indices
+
+
+def candidates(sums: Sums, *, in_order: bool) -> Candidates:
+    count = len(sums)
+    alone = np.arange(count) if count > 2 else np.arange(1, count)
+    steps = np.arange(2, count - 1) if in_order else alone[:0]
+    starts, ends = np.concatenate([alone, steps]), np.concatenate([alone + 1, np.full_like(steps, count)])
+    running = np.concatenate([[0], sums.rows[:, 0].cumsum()])
+    rows = running[ends] - running[starts]
+    is_large = np.minimum(rows, running[-1] - rows) >= FEWEST_ROWS
+    return Candidates(starts[is_large], ends[is_large])
+
+
+def find_splits(sums: Sums, lens: Lens, *, in_order: bool) -> Iterator[Split]:
+    searches = [(np.arange(len(sums)), np.arange(sums.value.shape[1]))]
+    while searches:
+        members, quantities = searches.pop()
+        part = sums[members].only(quantities)
+        starts, ends = candidates(part, in_order=in_order)
+        if not len(starts):
+            continue
+        running = part.running()
+        sides = running[ends - 1] - running[starts] + part[starts]
+        contrast = Contrast.between(sides, part.total() - sides, lens.only(quantities))
+        z, errors, stretch = contrast.z, contrast.standard_error, contrast.stretch()
+        for column, best in enumerate(z.argmax(0).tolist()):
+            at, chosen = (best, column), np.arange(starts[best], ends[best])
+            side, rest = members[chosen], np.delete(members, chosen)
+            stretched = float(stretch.size[at]), float(stretch.variance[at])
+            yield Split(int(quantities[column]), side, rest, float(z[at]), float(errors[at]), stretched)
+            if z[at] >= SEARCHED_AGAIN:
+                searches += [(half, quantities[column, None]) for half in (side, rest) if len(half) > 1]
+
+
+def stretches(sums: Sums, splits: list[Split]) -> Stretch:
+    """What the splits add to each member's share. What one side gains, the other loses."""
+    size, variance = np.zeros_like(sums.value), np.zeros_like(sums.value)
+    for split in splits:
+        quantity, (amount, uncertainty) = split.quantity, split.stretch
+        weight = sums.weight[split.side].sum() + sums.weight[split.rest].sum()
+        for members, sign in ((split.side, 1), (split.rest, -1)):
+            other_part = 1 - sums.weight[members].sum() / weight
+            guessed = sums.guessed_weight[members, quantity].sum() / sums.weight[members].sum()
+            parts = other_part * guessed * by_doubt(sums.doubt[members, quantity], sums.weight[members, 0])
+            size[members, quantity] += sign * amount * parts
+            variance[members, quantity] += uncertainty * parts**2
+    return Stretch(size, variance)
+
+
+def by_doubt(doubt: Values, weight: Values) -> Values:
+    """Factors with a weighted mean of 1, since the rows that the model missed lie where it is in doubt."""
+    return doubt / weight * weight.sum(0) / doubt.sum(0).clip(min=1e-12)

@@ -1,0 +1,71 @@
+"""One task's figures and changes."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from minbert.shares.breakdowns import Breakdown
+from minbert.shares.cells import Dimension
+from minbert.shares.changes import Change
+from minbert.tasks.quantities import Quantities
+
+TOO_SMALL, UNCORRECTED = "too small", "uncorrected"
+
+
+class Figure(NamedTuple):
+    rows: int
+    share: float | None
+    low: float | None
+    high: float | None
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class TaskShares:
+    name: str
+    quantities: Quantities
+    breakdowns: list[Breakdown]  # the first is of the whole table
+    changes: list[Change]
+    comparisons: int
+    rows_to_halve_the_margin: int | None
+    notes: list[str]
+    warnings: list[str]
+
+    @property
+    def rows(self) -> int:
+        return int(self.breakdowns[0].rows[0])
+
+    @cached_property
+    def order(self) -> list[int]:
+        """The quantities from the commonest down, with each parent before its classes."""
+        shares, parents = self.breakdowns[0].estimates.share[0], self.quantities.parents
+
+        def commonest(places: Sequence[int]) -> Iterator[int]:
+            for place in sorted(places, key=lambda place: -shares[place]):
+                yield place
+                yield from commonest(parents.get(place, ()))
+
+        return list(dict.fromkeys(commonest([q for q in range(len(shares)) if q not in self.children])))
+
+    @cached_property
+    def children(self) -> set[int]:
+        return {child for children in self.quantities.parents.values() for child in children}
+
+    def breakdown(self, *dimensions: int) -> Breakdown:
+        return next(breakdown for breakdown in self.breakdowns if breakdown.dimensions == dimensions)
+
+
+def figure_of(breakdown: Breakdown, member: int, quantity: int) -> Figure:
+    rows = int(breakdown.rows[member])
+    if breakdown.is_too_small[member]:
+        return Figure(rows, None, None, None, TOO_SMALL)
+    share, low, high = (float(f"{values[member, quantity]:.6g}") for values in breakdown.estimates)
+    return Figure(rows, share, None, None, UNCORRECTED) if math.isnan(low) else Figure(rows, share, low, high)
+
+
+def levels_of(breakdown: Breakdown, member: int, dimensions: Sequence[Dimension]) -> dict[str, str]:
+    """A member's group and period, by the names of their columns."""
+    pairs = zip(breakdown.dimensions, breakdown.keys[member].tolist(), strict=True)
+    return {dimensions[place].name: dimensions[place].levels[level] for place, level in pairs}
