@@ -67,6 +67,8 @@ def write_files(folder):
     table("pairs.csv", 3, sentence1="text", sentence2="other", similarity="price")
     table("new.csv", 4, sentence="text", comment="other", sentiment="mood", old_system="mood")
     table("inbox.csv", 5, sentence="text")
+    survey = pandas.read_csv(table("survey.csv", 6, sentence="text", Region="dear"))
+    survey.assign(Date=pandas.date_range("2024-01-01", periods=60)).to_csv(folder / "survey.csv", index=False)
     for seed, name in enumerate(("train", "test"), 6):
         table(f"DATA/banking77/{name}.csv", seed, text="text", category="mood")
     for seed, name in enumerate(("train", "trial"), 8):

@@ -43,6 +43,7 @@ PrecisionName = Annotated[Literal["auto", "fp32", "bf16", "int8"] | None, '"auto
 Columns = Annotated[
     StrictStr | StrictInt | Iterable[str | int] | None, "a column's name or position, or a list of them"
 ]
+OneColumn = Annotated[StrictStr | StrictInt | None, "a column's name or position"]
 Renames = Annotated[Mapping[StrictStr | int, StrictStr | int] | None, 'a dict such as {"OLD": "NEW"}']
 Tables = Annotated[Mapping[str, Any] | None, 'a dict such as {"TASK": FILE}']
 

@@ -23,10 +23,12 @@ from minbert.api.arguments import (
     Location,
     Name,
     Names,
+    OneColumn,
     OptionalLocation,
     PrecisionName,
     Tables,
     as_columns,
+    as_names,
     as_path,
     checks_arguments,
     shown,
@@ -59,6 +61,7 @@ from minbert.workflows.saving import (
 if TYPE_CHECKING:
     from minbert.fit.fit import Trained
     from minbert.report.rescore import Report
+    from minbert.shares.result import Shares
 
 Frame = TypeVar("Frame")
 TaskName = Annotated[StrictStr | None, "one task's name (predict_table takes several)"]
@@ -176,6 +179,49 @@ class Model(Shown):
         return predict_frame(
             self._predictor, frame, tasks=() if tasks is None else tasks, columns=named, detail=detail
         )
+
+    @checks_arguments
+    def shares(
+        self,
+        frame: object,
+        task: Names = None,
+        *,
+        by: Columns = None,
+        date: OneColumn = None,
+        every: Name = None,
+        weight: OneColumn = None,
+        out: OptionalLocation = None,
+        quote: Flag = False,
+        columns: Columns = None,
+        sheet: Name = None,
+        encoding: Name = None,
+    ) -> "Shares":
+        """Each class's share of a frame, a list of dicts or a file, with a 95% interval, and what changed.
+
+        `every` is "day", "week", "month" (the default), "quarter" or "year". `out` is a page (.html), a
+        workbook (.xlsx) or a table, and `quote` adds typical texts to each change.
+        """
+        from minbert.shares.analysis import Request, find_shares
+        from minbert.shares.result import check_name
+
+        path = None if out is None else check_name(as_path(out))
+        request = Request(
+            as_names(task),
+            as_columns(by),
+            date,
+            every,
+            weight,
+            as_columns(columns),
+            bool(quote),
+            sheet,
+            encoding,
+        )
+        shares = find_shares(self._predictor, frame, request)
+        for warning in shares.warnings:
+            warn(warning)
+        if path:
+            shares.save(path)
+        return shares
 
     @checks_arguments
     def embed(self, texts: Iterable[str]) -> NDArray[np.float32]:

@@ -20,6 +20,7 @@ from minbert.finetune.monitor.journal import Record
 from minbert.finetune.slow_paths import missing_fast_path
 from minbert.fit.final_scores import final_outputs, final_scores
 from minbert.fit.reviews import with_reviews
+from minbert.fit.sample import with_samples
 from minbert.fit.trials import Choice, HeldOut, Trials
 from minbert.fit.ways import Ways
 from minbert.heads.fitter import fit_heads, put_heads
@@ -29,7 +30,7 @@ from minbert.plan.plan import Plan
 from minbert.runtime.console import counted, say
 from minbert.runtime.process import tune_process
 from minbert.runtime.seeding import borrowed_generators
-from minbert.store.model import ModelSpec
+from minbert.store.model import EMBEDDING, ModelSpec
 from minbert.store.rows import RowRecord, TaskRows
 from minbert.text.tokenizer import Tokenizer
 
@@ -68,6 +69,7 @@ def fit(plan: Plan, attachments: Attachments | None = None) -> Trained:
     spec = with_reviews(
         plan, spec, scored["dev"], answer, vectors, {n: h.distances for n, h in held_out.items()}
     )
+    spec = with_samples(spec, scored["dev"], plan.seen, partial(vectors.features, EMBEDDING))
     summary = {
         "tune": {"chosen": choice.way, "reason": choice.reason},
         "steps": loop.clock.step if loop else 0,

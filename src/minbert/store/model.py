@@ -20,6 +20,7 @@ from minbert.data.markup import stripped
 from minbert.errors import MinbertError, quoted
 from minbert.store.encoder import EncoderShape, Vectors
 from minbert.store.review import Review
+from minbert.store.sample import FairSample
 from minbert.tasks import AnyKind
 from minbert.tasks.extras import NO_EXTRAS, Extras
 from minbert.text import windows
@@ -40,6 +41,7 @@ class TaskSpec(Settings):
     head: HeadConfig
     branch: Branch | None = None
     review: Review | None = None
+    sample: FairSample | None = None
     extras: Extras = NO_EXTRAS
     learned_blanks: bool = False  # whether training had labelled rows without a text
 
