@@ -164,3 +164,20 @@ def test_init_takes_columns_of_words_for_spans(tmp_path):
 )
 def test_init_recognizes_real_files(real_data, name, kinds):
     assert [task["kind"] for task in minbert.init(real_data / name).config["tasks"].values()] == kinds
+
+
+def test_one_way_of_counting_holds_for_the_whole_file(tmp_path):
+    """In the first row both ways fit. The second can only count an emoji as two."""
+    records = [
+        {"text": "😀我住在北京很多年了", "spans": [[5, 7, "place"]]},
+        {"text": "😀我去上海", "spans": [[4, 6, "place"]]},
+    ]
+    assert covered(read(lines(tmp_path / "a.jsonl", records))) == [[("北京", "place")], [("上海", "place")]]
+
+
+@pytest.mark.parametrize("numbers", ["{i}\t", "7\t{i}\t"])
+def test_conll_may_number_its_words(tmp_path, numbers):
+    tags = ["B-person", "I-person", "O", "B-person", "O", "B-place"]
+    words = enumerate(zip(TEXT.split(), tags, strict=True), 1)
+    (tmp_path / "a.txt").write_text("".join(f"{numbers.format(i=i)}{w}\t{tag}\n" for i, (w, tag) in words))
+    assert covered(read(tmp_path / "a.txt")) == [SPANS]

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Literal
 
 from minbert.data.layouts.coded import is_name_of_a_mark
-from minbert.data.layouts.marks import NO, is_mark
+from minbert.data.layouts.marks import CROSSES, NO, is_mark
 from minbert.guess.columns import SampledColumn, count_words, spread
 from minbert.guess.kinds import Target
 from minbert.guess.vocabulary import GENERIC_LABEL, METADATA, NOTES, SCALE, TALLIES
@@ -63,7 +63,8 @@ def _form(column: SampledColumn, texts: Sequence[SampledColumn]) -> Form | None:
     if sum(count for mark, count in marks.items() if is_mark(mark)) >= 0.9 * marks.total() and _has_no_grades(
         marks
     ):
-        return "ticks" if marks.total() < len(column.cells) or not NO.isdisjoint(marks) else None
+        has_noes = not (NO | CROSSES).isdisjoint(marks) or ("x" in marks and len(marks) > 1)
+        return "ticks" if has_noes or marks.total() < len(column.cells) else None
     if all(mark.isdecimal() and len(mark) < 3 and int(mark) <= _MOST_MENTIONS for mark in marks):
         mentions = Counter({int(mark): count for mark, count in marks.items() if mark != "0"})
         is_rare = mentions.total() <= 0.75 * len(column.cells) and not column.named(SCALE | TALLIES)
@@ -124,8 +125,9 @@ def _themes(run: list[SampledColumn], forms: dict[SampledColumn, Form]) -> list[
 
 
 def _style(column: SampledColumn) -> tuple[str, bool]:
-    """Its commonest way to say yes, and whether it says no."""
-    yes = next((mark for mark, _ in column.marks.most_common() if mark not in NO), "1")
+    """Its commonest way to say yes, which is a cross only for want of another, and whether it says no."""
+    ticks = [mark for mark, _ in column.marks.most_common() if mark not in NO]
+    yes = min(ticks, key=lambda mark: mark in CROSSES or mark == "x", default="1")
     return "1" if yes.isdecimal() else yes, not NO.isdisjoint(column.marks)
 
 
