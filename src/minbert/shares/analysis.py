@@ -98,7 +98,7 @@ def _task_shares(name: str, table: Table, cells: Cells, count: Count, risk: floa
         )
     found = list(breakdowns(estimator, cells))
     changes, comparisons = find_changes(name, estimator, cells, found, risk)
-    changes.sort(key=lambda change: (not change.dimension.every, bool(change.within), -change.z))
+    changes.sort(key=lambda change: (not change.dimension.every, bool(change.mix), -change.z))
     notes, warnings = list(basis(estimator)), list(caveats(estimator))
     if count.blank_rows:
         notes.append(

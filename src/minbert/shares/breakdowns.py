@@ -70,7 +70,7 @@ def _breakdown(
         for start, end in pairwise([*np.unique(parents, return_index=True)[1], len(keys)]):
             siblings, in_order = start + np.flatnonzero(is_compared[start:end]), bool(last.every)
             splits = list(find_splits(sums[siblings], estimator.lens, in_order=in_order))
-            for total, more in zip(stretch, stretches(sums[siblings], splits), strict=True):
+            for total, more in zip(stretch, stretches(sums[siblings], splits, estimator.lens), strict=True):
                 total[siblings] += more
             series.append(Series(siblings, splits, len(candidates(sums[siblings], in_order=in_order).starts)))
     rows, estimates = sums.rows[:, 0].round().astype(np.int64), estimator.estimates(sums, stretch)

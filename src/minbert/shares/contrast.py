@@ -17,11 +17,12 @@ from minbert.tasks.quantities import Values
 
 # Where texts drift by 1 (see `Lens.drift`), the variance, in that of one row, of
 BIAS_DRIFT = 0.3  # the model's mean error,
-ANSWER_DRIFT = 0.4  # its mean answer, for reasons other than the class itself,
+ANSWER_DRIFT = 0.5  # its mean answer, for reasons other than the class itself,
 FALSE_DRIFT = 0.05  # and its mean answer where the class's true share stays as it is.
 NOISE_MARGIN = 1.3  # the drift that chance gives varies, so a little more than its mean is taken off
 PRIOR_OF_A_SHIFT = 0.1
 USUAL_SHIFT = 0.3  # in standard deviations of one row's label. From 8% to 16% is that much.
+MOST_STRETCH = 3  # answers that show less of a class mostly follow what merely goes with it
 STRETCH_ERROR = 0.3  # relative, since the response is measured on few rows
 
 
@@ -32,16 +33,22 @@ class Lens:
     response: Values  # [quantities]: see `store.sample.Errors`
     directions: Values  # [quantities, hidden]: how far the mean vector moves as a value's mean rises by 1
     spread: float  # the variance of the vectors
+    are_shares: bool
 
     @classmethod
     def of(cls, tally: Tally, response: Values) -> Self:
         whole = tally.sums.total()
         covariance = tally.products / whole.weight - whole.mean.T * whole.centre
         spread = tally.squared_length / whole.weight.item() - float(np.square(whole.centre).sum())
-        return cls(response, covariance / whole.variance.T.clip(min=1e-9), max(spread, 1e-3))
+        directions = covariance / whole.variance.T.clip(min=1e-9)
+        return cls(response, directions, max(spread, 1e-3), tally.quantities.are_shares)
 
     def only(self, quantities: Indices) -> "Lens":
-        return Lens(self.response[quantities], self.directions[quantities], self.spread)
+        return Lens(self.response[quantities], self.directions[quantities], self.spread, self.are_shares)
+
+    def most_taken(self, guessed: Values | float) -> Values:
+        """From the guessed part of a share, by a stretch. Only a good model can show that a class is gone."""
+        return np.sqrt(self.response) * guessed if self.are_shares else np.full_like(self.response, np.inf)
 
     def drift(self, moved: Values, difference: Values, noise: Values) -> Values:
         """How far texts differ in ways that the difference in each quantity does not explain.
@@ -91,7 +98,9 @@ class Contrast:
     def standard_error(self) -> Values:
         """Of the true difference between the two populations."""
         unseen = (1 - self._response) * BIAS_DRIFT * self.drift
-        return np.sqrt(self.variance / self._response * (self.noise + unseen) + self.stretch().variance)
+        hidden = STRETCH_ERROR * self._factor * self.difference
+        sampling = self.variance / self._response * (self.noise + unseen)
+        return np.sqrt(sampling + hidden**2 + self.stretch().variance)
 
     def evidence(self) -> Values:
         """The log Bayes factor for a shift in this very class."""
@@ -100,7 +109,7 @@ class Contrast:
 
     def stretch(self, prior: float = PRIOR_OF_A_SHIFT) -> Stretch:
         odds = np.exp((self.evidence() + np.log(prior / (1 - prior))).clip(-30, 30))
-        chance, factor = odds / (1 + odds), (1 - self.response) / self._response
+        chance, factor = odds / (1 + odds), self._factor
         full = factor * self._kept * self.difference
         # Squared odds come near the posterior's median, which leaves noise alone where its mean would not.
         size = full * odds**2 / (1 + odds**2)
@@ -111,6 +120,11 @@ class Contrast:
     def _response(self) -> Values:
         """People's labels show all of a change."""
         return 1 - (1 - self.response) * self.guessed
+
+    @property
+    def _factor(self) -> Values:
+        """What the guesses hide of a shift, for each unit that shows."""
+        return np.minimum((1 - self.response) / self._response, MOST_STRETCH - 1)
 
     @property
     def _kept(self) -> Values:

@@ -71,7 +71,8 @@ class Estimator:
             response=self.lens.response,
         )
         size, variance = contrast.stretch(likeliest_prior(contrast))
-        return Stretch(size * whole.guessed, variance * whole.guessed**2)
+        least = -self.lens.most_taken(whole.guessed_value / whole.weight)
+        return Stretch(np.maximum(size * whole.guessed, least), variance * whole.guessed**2)
 
     def estimates(self, sums: Sums, stretch: Stretch) -> Estimates:
         quantities, guessed = self.tally.quantities, sums.guessed
@@ -91,7 +92,7 @@ class Estimator:
         if quantities.are_shares:
             # As in Wilson's interval, a rare class would vary more if its share were higher. Even a class
             # that the model never missed in the sample may be missed in the table.
-            one_row = guessed / self._sample_rows + noise * (guessed > 0)
+            one_row = guessed / self._sample_rows + (sums.noise + BIAS_DRIFT * drift / 2) * (guessed > 0)
             lean = Z**2 / 2 * one_row * (1 - 2 * share) * (1 - self.lens.response)
             variance += (one_row / 2) ** 2
         margin = np.sqrt(Z**2 * variance + lean**2)

@@ -13,7 +13,6 @@ import numpy as np
 
 from minbert.shares.contrast import Contrast, Lens, Stretch
 from minbert.shares.sums import Indices, Sums
-from minbert.tasks.quantities import Values
 
 FEWEST_ROWS = 10  # a group with fewer is too small for a figure
 SEARCHED_AGAIN = 3.0  # the z from which a split's sides are searched
@@ -68,21 +67,20 @@ def find_splits(sums: Sums, lens: Lens, *, in_order: bool) -> Iterator[Split]:
                 searches += [(half, quantities[column, None]) for half in (side, rest) if len(half) > 1]
 
 
-def stretches(sums: Sums, splits: list[Split]) -> Stretch:
+def stretches(sums: Sums, splits: list[Split], lens: Lens) -> Stretch:
     """What the splits add to each member's share. What one side gains, the other loses."""
-    size, variance = np.zeros_like(sums.value), np.zeros_like(sums.value)
+    size, variance, weights = np.zeros_like(sums.value), np.zeros_like(sums.value), sums.weight[:, 0]
     for split in splits:
         quantity, (amount, uncertainty) = split.quantity, split.stretch
-        weight = sums.weight[split.side].sum() + sums.weight[split.rest].sum()
-        for members, sign in ((split.side, 1), (split.rest, -1)):
-            other_part = 1 - sums.weight[members].sum() / weight
-            guessed = sums.guessed_weight[members, quantity].sum() / sums.weight[members].sum()
-            parts = other_part * guessed * by_doubt(sums.doubt[members, quantity], sums.weight[members, 0])
+        higher, lower = (split.side, split.rest) if amount > 0 else (split.rest, split.side)
+        moved = 1 / (1 / weights[higher].sum() + 1 / weights[lower].sum())  # rows, for a stretch of 1
+        guessed = sums.guessed_value[lower, quantity].sum() + weights[lower] @ size[lower, quantity]
+        amount = min(abs(amount), lens.most_taken(guessed)[quantity] / moved)
+        for members, sign in ((higher, 1), (lower, -1)):
+            # The rows that the model missed lie where it is in doubt.
+            doubt = sums.doubt[members, quantity] / max(sums.doubt[members, quantity].sum(), 1e-12)
+            share_guessed = sums.guessed_weight[members, quantity].sum() / weights[members].sum()
+            parts = moved * share_guessed * doubt / weights[members]
             size[members, quantity] += sign * amount * parts
             variance[members, quantity] += uncertainty * parts**2
     return Stretch(size, variance)
-
-
-def by_doubt(doubt: Values, weight: Values) -> Values:
-    """Factors with a weighted mean of 1, since the rows that the model missed lie where it is in doubt."""
-    return doubt / weight * weight.sum(0) / doubt.sum(0).clip(min=1e-12)
