@@ -163,6 +163,8 @@ def test_the_int8_export_of_a_cross_validated_model_is_not_scored_on_training_ro
     before, after = model.export(tmp_path / "int8", int8=True).details.scores["mood"]
     assert before == model.summary["dev"]["overall"] < model.evaluate(tmp_path / "data/mood.csv")["overall"]
     assert minbert.load(tmp_path / "int8").evaluate()["overall"] == after
+    compared = minbert.compare(model, tmp_path / "int8").as_json()["models"]
+    assert [entry["overall"] for entry in compared] == pytest.approx([before, after])
 
 
 def test_a_graph_that_disagrees_is_not_written(trained, traced_once, toy, cli, tmp_path):

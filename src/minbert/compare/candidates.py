@@ -28,10 +28,12 @@ from minbert.tasks.renames import classes_in, in_own_words, renamed, with_names
 class Candidate:
     folder: Path
     later: Sequence[Update] = ()  # those that made the newest of the compared models from this one
+    source: "Candidate | None" = None  # of an export: its model, which knows the rows that both trained on
 
     @cached_property
     def known(self) -> ModelRows:
-        return ModelRows.of(self.folder)
+        known = ModelRows.of(self.folder)
+        return replace(known, stored=self.source.known.stored) if self.source else known
 
     def open(self, device: str) -> Predictor:
         return open_predictor(self.folder, "cpu" if self.known.spec.export else device)
@@ -75,6 +77,10 @@ class Candidate:
             outputs[~is_stored] = predictor.run({task: others}, advance=advance).outputs[task]
         if is_stored.any():
             outputs[is_stored] = self.known.out_of_fold({task: rows.take(is_stored)})[task]
+        if is_stored.any() and self.source:  # those are its model's, so add what exporting changed
+            texts = {task: rows.take(is_stored).texts}
+            before, after = (way.run(texts).outputs[task] for way in (self.source.open("cpu"), predictor))
+            outputs[is_stored] = kind.shifted(outputs[is_stored], before, after)
         answers = (kind.as_label(answer["prediction"]) for answer in kind.predictions(outputs))
         return [with_names(kind, label, lambda name: self._name(task, name)) for label in answers]
 

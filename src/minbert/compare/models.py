@@ -42,6 +42,10 @@ def compare_models(
         Candidate(folder, newest.since(lineage))
         for (_, folder), lineage in zip(models, lineages, strict=True)
     ]
+    candidates = [
+        replace(model, source=next((x for x in candidates if model.known.was_exported_from(x.known)), None))
+        for model in candidates
+    ]
     if ancestors := [model for model in candidates if model.later]:
         rows_of = candidates[lineages.index(newest)].known
     shared, notes = _shared_tasks([model.known.spec for model in candidates], files, len(columns))

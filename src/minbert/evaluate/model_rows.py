@@ -5,8 +5,8 @@ the model's record, so a file may since have been sorted, cut or added to. A str
 file of this machine, so nothing of a file is used or quoted unless the model recorded it.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -29,7 +29,7 @@ from minbert.store.rows import RowRecord, TaskRows
 from minbert.store.stored import CONFIG_FILE, ROWS_FILE, WEIGHTS_FILE, read_spec, read_summary, stored_configs
 from minbert.tasks.kind import Outputs
 
-NO_RECORD = f"has no record of its rows: it is from minbert 1.0.0, or was copied without {ROWS_FILE}."
+NO_RECORD = f"has no record of its rows: it is an export, is from minbert 1.0.0, or lacks {ROWS_FILE}."
 SCORE_DRIFT = 0.03  # between a recorded score and one on the same rows, by int8 or another precision
 
 
@@ -47,14 +47,8 @@ class ModelRows:
         spec = read_spec(folder)
         return cls(spec, folder, RowRecord.read(folder, spec))
 
-    def knowing(self, others: Iterable["ModelRows"]) -> "ModelRows":
-        """An export learns which rows it trained on from its model, if that is among `others`."""
-        source = self.spec.export and self.spec.export.source
-        for other in others:
-            if source and other.stored and other.spec.checksums.get(WEIGHTS_FILE) == source:
-                tasks = {n: TaskRows(task.trained, task.scored) for n, task in other.stored.tasks.items()}
-                return replace(self, stored=RowRecord(tasks, other.stored.encoder))
-        return self
+    def was_exported_from(self, model: "ModelRows") -> bool:
+        return bool(self.spec.export and self.spec.export.source == model.spec.checksums.get(WEIGHTS_FILE))
 
     @property
     def is_without_rows(self) -> bool:

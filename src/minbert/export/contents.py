@@ -49,6 +49,7 @@ _SUMMARY = _NUMBERS | {
     "dev": _SCORES,
     "test": _SCORES,
     "tfidf": _NUMBERS,
+    "tfidf_metrics": {"*": _NUMBERS},
     "review": {"*": _NUMBERS | {"threshold": _NUMBERS}},
     "audit": _NUMBERS | {"tasks": {"*": _AUDITED}},
     "added_to": str,

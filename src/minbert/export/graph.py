@@ -28,6 +28,9 @@ class Product(nn.Module):
         # With one axis, ONNX Runtime would fuse it and a Gelu into an operator that is slower than the two.
         self.bias = None if linear.bias is None else nn.Parameter(linear.bias[None])
 
+    def int8_for(self, x: Tensor) -> None:
+        """A graph is traced in floats."""
+
     def forward(self, x: Tensor) -> Tensor:
         y = x.flatten(0, -2) @ self.weight
         y = y if self.bias is None else y + self.bias

@@ -28,8 +28,7 @@ def write_card(folder: Path, spec: ModelSpec, summary: dict[str, Any], quoting: 
         for split in ("dev", "test"):
             scores = summary.get(split, {}).get("tasks", {}).get(name)
             cells.append(_score_in_words(scores) if scores else "")
-            if scores:
-                figure = scores["metric"], round(scores["score"], 4)
+            for figure in _figures(scores).items() if scores else ():
                 job = "token-classification" if task.labels.tags_tokens else "text-classification"
                 results.append(EvalResult(job, name, name, *figure, dataset_split=split))
         rows.append(f"| {' | '.join(cells)} |")
@@ -87,5 +86,14 @@ def _in_a_model(quoting: Sequence[str]) -> str:
     )
 
 
+def _figures(scores: dict[str, Any]) -> dict[str, float]:
+    """Neither F1 of several labels says enough alone."""
+    both = {key: scores[key] for key in ("micro_f1", "macro_f1")} if "micro_f1" in scores else {}
+    return {metric: round(x, 4) for metric, x in ({scores["metric"]: scores["score"]} | both).items()}
+
+
 def _score_in_words(task: dict[str, Any]) -> str:
-    return f"{task['score']:.3f} on {task['n']:,} rows" + (", out of fold" if task.get("out_of_fold") else "")
+    micro = f" (micro_f1 {task['micro_f1']:.3f})" if "micro_f1" in task.keys() - {task["metric"]} else ""
+    return f"{task['score']:.3f}{micro} on {task['n']:,} rows" + (
+        ", out of fold" if task.get("out_of_fold") else ""
+    )
