@@ -10,14 +10,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from minbert.heads.fitter import fit_heads
+from minbert.heads.vectors import KeptVectors
 
 from benchmarks.common import data_folder, print_table
 from minbert.config.files import read_draft
 from minbert.config.schema import SEED
 from minbert.corpus.corpus import FOLDS, assign_folds
 from minbert.data.repeats import NO_KEYS
-from minbert.heads.fitter import fit_heads
-from minbert.heads.vectors import KeptVectors
 from minbert.plan.plan import make_plan
 from minbert.runtime.processes import ALONE
 from minbert.worksheet.priority import MOST_CANDIDATES, doubts, labelling_order

@@ -5,7 +5,7 @@ from toy import journal, summary, toy_learner, toy_plan, weights
 
 import minbert
 from minbert.finetune import scoring
-from minbert.finetune.callbacks import Attachments
+from minbert.finetune.callbacks import Callbacks
 from minbert.finetune.loop import Loop
 from minbert.finetune.monitor.conflict import gradient_cosines
 
@@ -172,7 +172,7 @@ def test_running_out_of_memory_names_the_setting(toy, tmp_path, monkeypatch):
     network = plan.network()
     monkeypatch.setattr(network, "forward", lambda *_: torch.empty(1 << 60, dtype=torch.uint8))
     with pytest.raises(minbert.MinbertError, match=r"Out of memory\. Lower train\.pass_tokens"):
-        Loop(plan, network, Attachments()).run()
+        Loop(plan, network, Callbacks()).run()
 
 
 @pytest.mark.parametrize(

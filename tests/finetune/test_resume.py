@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from filelock import FileLock
+from minbert.fit.choice import Choice, Chooser
 from torch.testing import assert_close
 from toy import contents, journal, summary, toy_learner, toy_rows, weights, write_csv
 
@@ -16,7 +17,6 @@ from minbert import MinbertError
 from minbert.finetune.learner import Learner
 from minbert.finetune.state import tensor_file
 from minbert.finetune.state.checkpoints import Checkpoints
-from minbert.fit.trials import Trials
 
 LIKE_THE_PAPER = {
     "dropout": 0.1,
@@ -206,7 +206,7 @@ def test_a_key_that_a_checkpoint_does_not_know_had_its_default(unfinished):
 def test_a_run_that_chose_to_fine_tune_resumes_to_the_same_bits(toy, tmp_path, monkeypatch):
     config = toy(["mood"], rows=60, steps=12, tune="auto", folds=2, checkpoint_every=5)
     changes = {"tasks.mood.head": {"type": "vector", "pooling": "mean"}, "tasks.mood.dev": []}
-    monkeypatch.setattr(Trials, "_better_way", lambda *_: "encoder")
+    monkeypatch.setattr(Chooser, "choose", lambda *_: Choice("encoder", "the test says so"))
     minbert.train(config, tmp_path / "whole", set=changes)
     with monkeypatch.context() as patch, pytest.raises(Died):
         patch.setattr(

@@ -3,25 +3,27 @@
 import json
 import random
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 from torch.testing import assert_close
-from toy import MOODS, TASKS, summary, toy_plan, toy_rows, write_csv
+from toy import MOODS, TASKS, span_rows, summary, toy_plan, toy_rows, write_csv
 
 import minbert
 from minbert import MinbertError
 from minbert.finetune.scoring import run_shared
-from minbert.fit import trials
+from minbert.fit.budget import Budget
 from minbert.fit.fit import fit
-from minbert.fit.ways import Ways
-from minbert.heads import vectors
-from minbert.heads.fitter import head_outputs
+from minbert.fit.frozen_heads import FrozenHeads
+from minbert.heads import features
+from minbert.heads.fitted import put_heads
 from minbert.plan import defaults
 from minbert.predict.predictor import Predictor
 from minbert.runtime.processes import ALONE
 from minbert.tasks.resampling import Gain, resampled
+from minbert.text.ngrams import hashed
 
 ROWS, NEW = toy_rows(200), toy_rows(150, seed=7)
 
@@ -64,12 +66,38 @@ def test_heads_alone_encode_each_text_once_and_leave_the_encoder_as_it_was(confi
     assert_close({key: trained.weights[f"encoder.{key}"] for key in encoder}, encoder, atol=0, rtol=0)
 
 
-def test_the_network_answers_as_the_heads_did_on_kept_vectors(config):
-    plan = toy_plan(config("mood", "pets", "price", "dear", tune="heads"))
-    ways, rows = Ways(plan, ALONE), {name: task.train for name, task in plan.tasks.items()}
-    kept = head_outputs(ways.vectors, ways.heads(plan.tasks), rows)
-    found = run_shared(plan, ways.heads_alone(), ALONE, {name: own.texts for name, own in rows.items()})
-    assert_close(found, kept, atol=2e-3, rtol=1e-3)
+@pytest.mark.parametrize("reading", [{}, {"max_length": 8, "long_texts": "windows"}])
+def test_the_network_answers_as_the_heads_did_on_kept_features(config, reading):
+    plan = toy_plan(config("mood", "pets", "price", "dear", tune="heads", **reading))
+    fitted = FrozenHeads(plan, Budget(None, ALONE)).fit(plan.tasks)
+    rows = {name: task.train for name, task in plan.tasks.items()}
+    kept, network = fitted.outputs(rows), fitted.features.network
+    plan = replace(plan, spec=put_heads(network, plan.spec, fitted.heads))
+    assert all(task.ngrams for name, task in plan.spec.tasks.items() if name in ("mood", "pets"))
+    found = run_shared(plan, network, ALONE, {name: examples.texts for name, examples in rows.items()})
+    assert_close(found, kept, atol=3e-2, rtol=1e-2)  # pools are kept in 16 bits
+
+
+def test_a_tasks_head_follows_from_that_task_alone(config):
+    alone, beside = config(tune="heads"), config("mood", "price", tune="heads", steps=3, folds=5)
+    beside["tasks"]["things"] = {
+        "kind": "spans",
+        "text": "text",
+        "label": "things",
+        "train": span_rows(40, 0),
+    }
+    texts = [row["text"] for row in NEW]
+    first, second = (minbert.train(x).predict(texts, "mood", probabilities=True) for x in (alone, beside))
+    assert [answer["prediction"] for answer in first] == [answer["prediction"] for answer in second]
+    assert_close([x["confidence"] for x in first], [x["confidence"] for x in second], atol=1e-3, rtol=0)
+
+
+@pytest.mark.parametrize(("texts", "copies", "is_weighed"), [(2, 1, False), (1, 9, False), (6, 1, True)])
+def test_an_ngram_of_fewer_than_three_different_texts_has_no_weight(config, texts, copies, is_weighed):
+    secret = [row | {"text": f"{row['text']} cow"} for row in NEW[:texts]]
+    plan = toy_plan(config(rows=ROWS + secret * copies, tune="heads"))
+    slots = fit(plan).weights["heads.0.ngrams.slots"]
+    assert bool(slots[hashed(plan.tokenizer.inner.token_to_id("cow")) % len(slots)]) == is_weighed
 
 
 @pytest.mark.parametrize("task", ["mood", "pets", "price"])
@@ -100,7 +128,7 @@ def test_auto_fine_tunes_where_that_pays_and_says_why(config, monkeypatch, capsy
         model.summary["dev"]["overall"]
         > minbert.train(config(rows=rows, tune="heads")).summary["dev"]["overall"] + 0.1
     )
-    assert "Fine-tuning: on 400 held-out rows the heads scored" in capsys.readouterr().err
+    assert "held-out rows the heads scored" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("folds", [5, 1])
@@ -110,29 +138,6 @@ def test_auto_keeps_the_heads_where_fine_tuning_hurts(config, folds):
     )
     assert (hurt.summary["tune"]["chosen"], hurt.summary["steps"]) == ("heads", 0)
     assert hurt.predict(["good dog"]) == heads.predict(["good dog"])
-
-
-@pytest.mark.parametrize(("most_tokens", "folds"), [(10**9, 5), (1, 1)])
-def test_costly_folds_are_left_to_the_heads(config, monkeypatch, most_tokens, folds):
-    monkeypatch.setattr(trials, "MOST_TOKENS_IN_FOLDS", most_tokens)
-    found = trials.Trials(Ways(toy_plan(config(steps=5, folds=5)), ALONE))
-    found.choose()
-    assert len(found.tried["encoder"]) == folds
-
-
-def test_a_fold_is_scored_by_the_way_that_the_other_folds_chose(config):
-    found = trials.Trials(Ways(toy_plan(config()), ALONE))
-    task, folds = found.tasks["mood"], found.folds["mood"]
-    right = np.eye(3, dtype=np.float32)[task.kind.targets(task.train.labels)]
-    wrong = np.roll(right, 1, 1)
-    # The heads win fold 0 outright and lose a few rows of fold 1. That one fold decides for them.
-    found.outputs["heads"]["mood"] = np.where(
-        ((folds == 1) & (np.arange(len(folds)) % 8 == 0))[:, None], wrong, right
-    )
-    found.outputs["encoder"]["mood"] = np.where((folds == 0)[:, None], wrong, right)
-    found.tried = {way: list(range(5)) for way in found.tried}
-    is_right = found.held_out("heads")["mood"].outputs.argmax(1) == right.argmax(1)
-    assert not is_right[folds == 0].any() and is_right[folds > 1].all()
 
 
 def test_the_stored_config_of_an_automatic_run_repeats_it(config, tmp_path):
@@ -146,7 +151,7 @@ def test_the_stored_config_of_an_automatic_run_repeats_it(config, tmp_path):
 
 def test_time_is_a_ceiling(config):
     assert (
-        minbert.train(config(time="0.001s")).summary["tune"]["reason"]
+        minbert.train(config("price", time="0.001s")).summary["tune"]["reason"]
         == "no time was left to try fine-tuning"
     )
     generous, unlimited = (
@@ -155,12 +160,10 @@ def test_time_is_a_ceiling(config):
     assert (generous["steps"], generous["dev"]) == (unlimited["steps"], unlimited["dev"])
 
 
-def test_kept_vectors_stay_under_their_cap(config, monkeypatch, capsys):
-    monkeypatch.setattr(vectors, "MOST_BYTES", 50 * 4 * 32)
+def test_kept_features_stay_under_their_cap(config, monkeypatch, capsys):
+    monkeypatch.setattr(features, "MOST_VECTOR_BYTES", 50 * 4 * 32)
     plan = toy_plan(config(tune="heads", folds=1))
-    ways = Ways(plan, ALONE)
-    ways.heads_alone()
-    assert len(ways.vectors._kept) <= 50 + len(MOODS)
+    fit(plan)
     assert f"the head is fitted on 50 of {len(plan.tasks['mood'].train)} rows" in capsys.readouterr().err
 
 
@@ -210,8 +213,7 @@ def test_a_description_adds_a_class_that_no_row_has(config):
         ({"descriptions": {"one": "a text"}}, "describe at least two classes"),
         ({"descriptions": {"one": "a text", "ONE": "another"}}, "only the class"),
         ({"descriptions": {"one": "a text", "two": " "}}, r"descriptions\.two"),
-        ({"text": ["a", "b"]}, "not for pairs"),
-        ({"kind": "multilabel"}, 'needs kind = "classification"'),
+        ({"text": ["a", "b"]}, "pairs need a train file"),
     ],
 )
 def test_descriptions_that_cannot_work_are_refused(config, change, message):
@@ -222,7 +224,7 @@ def test_descriptions_that_cannot_work_are_refused(config, change, message):
 def test_tfidf_is_reported_and_named_where_it_wins(config, tmp_path, capsys):
     model = minbert.train(config("mood", "pets", "price", tune="heads", report=True), tmp_path / "model")
     assert min(model.summary["tfidf"].values()) > 0.9
-    verdict = f"mood: TF-IDF with a linear model wins, with {model.summary['tfidf']['mood']:.3f}"
+    verdict = f"price: TF-IDF with a linear model wins, with {model.summary['tfidf']['price']:.3f}"
     assert verdict in capsys.readouterr().err and verdict in (model.folder / "report.html").read_text()
 
 

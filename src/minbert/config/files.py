@@ -13,7 +13,8 @@ from typing import Any
 import tomli_w
 from pydantic import ValidationError
 
-from minbert.config import release_1, schema
+from minbert.config import schema
+from minbert.config.migrations import CONFIG_VERSION, VERSION_KEY, migrated
 from minbert.config.schema import BUDGET_KEYS, Config, Source, TaskConfig
 from minbert.errors import MinbertError, has_escapes, no_such_file, quoted
 from minbert.runtime.home import expanded
@@ -118,7 +119,7 @@ def to_toml(config: Config) -> str:
     for task in tree["tasks"].values():
         for split in _SPLITS:
             task[split] = [file["path"] if len(file) == 1 else file for file in task[split]]
-    return tomli_w.dumps(tree)
+    return tomli_w.dumps({VERSION_KEY: CONFIG_VERSION} | tree)
 
 
 def _locate(name: str, folder: Path) -> Path:
@@ -164,7 +165,7 @@ def _toml_fix(text: str, error: str) -> str:
 
 
 def _extended(tree: Tree, folder: Path, seen: tuple[Path, ...]) -> Tree:
-    tree = release_1.with_implied_keys(tree)
+    tree = migrated(tree)
     if "extends" not in tree:
         return tree
     path = _locate(str(tree.pop("extends")), folder).resolve()

@@ -14,6 +14,7 @@ class Traits(NamedTuple):
     scorer: Literal["one_layer", "two_layers", "similarity"]  # from a row's vectors to its outputs
     summary: Literal["pooling", "conv", "lstm"] = "pooling"  # from a sequence's tokens to its vector
     unit_vectors: bool = False  # it reads only a vector's direction, as a sentence embedding has it
+    reads_layers: bool = False  # it also reads the pools of the lower layers, and the n-grams
     has_weights: bool = True
     takes_features: bool = True
     compares_pair: bool = False  # its one output says how alike two texts are
@@ -26,11 +27,12 @@ TRAITS = {
     "conv": Traits("two_layers", summary="conv"),
     "lstm": Traits("two_layers", summary="lstm"),
     "vector": Traits("one_layer", unit_vectors=True, takes_features=False),
+    "layers": Traits("one_layer", unit_vectors=True, reads_layers=True, takes_features=False),
 }
 
 
 class HeadConfig(Settings):
-    type: Literal["linear", "mlp", "cosine", "conv", "lstm", "vector"] = "linear"
+    type: Literal["linear", "mlp", "cosine", "conv", "lstm", "vector", "layers"] = "linear"
     pair: Literal["joint", "apart"] = "joint"
     pooling: Literal["cls", "pooler", "mean"] = "cls"
     hidden: PositiveInt = 64

@@ -191,13 +191,11 @@ class TaskConfig(Settings):
             "give a train file, or descriptions of the classes": not (
                 self.train or self.descriptions or self.codebook
             ),
+            "a codebook describes single texts, so pairs need a train file": is_pair and not self.train,
             "a codebook lists classes, and a regression has none": self.codebook
             and self.kind == "regression",
             "descriptions are for the classes of single texts, not for pairs or a regression": (
                 self.descriptions and (is_pair or self.kind == "regression")
-            ),
-            'a task with no train file needs kind = "classification"': (
-                not self.train and self.kind != "classification"
             ),
             "with no train file, describe at least two classes. Add one for all other texts": (
                 not (self.train or self.codebook) and len(self.descriptions) < 2
@@ -210,6 +208,9 @@ class TaskConfig(Settings):
             ),
             f'a {head.type} head needs kind = "regression" and head.pair = "apart"': (
                 head.traits.compares_pair and (self.kind != "regression" or head.pair != "apart")
+            ),
+            f'a {head.type} head reads the shared layers. With a branch, set head.type = "vector"': (
+                head.traits.reads_layers and self.branch
             ),
             'head.pair = "apart" needs two text columns': head.pair == "apart" and not is_pair,
             "symmetric = true needs two text columns": self.symmetric and not is_pair,

@@ -107,6 +107,30 @@ def read_corpus(config: Config, seen: Keys = NO_KEYS, rows: Mapping[str, Splits]
 
     `seen` has the rows that the encoder was trained on. Others are held out, if there are enough.
     """
+    if not _are_unrelated(config):
+        return _read_together(config, seen, rows)
+    alone = config.with_train(only=[])
+    parts = [
+        _read_together(alone.model_copy(update={"tasks": {name: task}}), seen, rows)
+        for name, task in config.trained_tasks.items()
+    ]
+    return Corpus(
+        {name: task for part in parts for name, task in part.tasks.items()},
+        [leak for part in parts for leak in part.leaks],
+        {name: folds for part in parts for name, folds in part.folds.items()},
+        config.train.near_copies,
+    )
+
+
+def _are_unrelated(config: Config) -> bool:
+    """Default heads on a frozen encoder share nothing, so no task's rows bear on another's split."""
+    heads = (
+        task.head.traits.reads_layers or "head" not in task.model_fields_set for task in config.tasks.values()
+    )
+    return config.train.tune == "heads" and any(heads)
+
+
+def _read_together(config: Config, seen: Keys, rows: Mapping[str, Splits]) -> Corpus:
     train, dev, test = (
         {
             name: getattr(rows[name], split) if name in rows else read_split(task, split)

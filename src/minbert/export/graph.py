@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from minbert.encoders.layout import Layout
+from minbert.model.layer_pools import LayerPools, pooled
 from minbert.model.network import Network, Route
 from minbert.predict.onnx_backend import HEAD_INPUTS, INPUTS, graph_output, output_name
 from minbert.store.model import EMBEDDING, ModelSpec
@@ -110,22 +111,31 @@ class Padded(nn.Module):
         self, input_ids: Tensor, token_type_ids: Tensor, attention_mask: Tensor
     ) -> tuple[Tensor, ...]:
         real = attention_mask > 0
-        outputs: dict[str, Tensor] = {}
         layout = cast(Layout, _PaddedLayout(real))
         embedded = self.encoder.embeddings(input_ids.flatten(), token_type_ids.flatten(), layout.positions)
         run = partial(self.encoder.run_with, _attention)
 
-        def through(x: Tensor, layers: slice) -> Tensor:
-            return run(x, layout, layers)
+        pools = LayerPools(self.spec.shape, wanted=any(head.reads_layers for head in self.readers.values()))
 
+        def pool(x: Tensor) -> Tensor:
+            states = x.reshape(*real.shape, x.shape[1])
+            return pooled(torch.where(real[..., None], states, states[:, :1]), real)
+
+        def through(x: Tensor, layers: slice) -> Tensor:
+            return pools.run(x, layers, lambda x, part: run(x, layout, part), pool)
+
+        states: dict[str, tuple[Tensor, Tensor]] = {}
         for route in self.routes(self.readers, embedded, through):
-            for own in self._parted(route, through):
-                x = run(own.states, layout, own.layers, own.cls_only, own.adapters)
-                states = (
-                    (x[:, None], real[:, :1]) if own.cls_only else (x.reshape(*real.shape, x.shape[1]), real)
+            for part in self._parted(route, through):
+                if part.adapters or part.cls_only:
+                    x = run(part.states, layout, part.layers, part.cls_only, part.adapters)
+                else:
+                    x = through(part.states, part.layers)
+                found = (
+                    (x[:, None], real[:, :1]) if part.cls_only else (x.reshape(*real.shape, x.shape[1]), real)
                 )
-                outputs |= {task: self._read(task, *states) for task in own.tasks}
-        return tuple(outputs[task] for task in self.readers)
+                states |= dict.fromkeys(part.tasks, found)
+        return tuple(self._read(task, *states[task], pools, input_ids) for task in self.readers)
 
     def _parted(self, route: Route, run: Callable[[Tensor, slice], Tensor]) -> list[Route]:
         """Heads that read only the first token get a last layer of their own, which skips the others."""
@@ -138,10 +148,12 @@ class Padded(nn.Module):
         others = [task for task in route.tasks if task not in first_only]
         return [shared._replace(tasks=first_only, cls_only=True), shared._replace(tasks=others)]
 
-    def _read(self, task: str, states: Tensor, real: Tensor) -> Tensor:
+    def _read(self, task: str, states: Tensor, real: Tensor, pools: LayerPools, ids: Tensor) -> Tensor:
         head = self.readers[task]
-        pooled = self.encoder.pool(states[:, 0]) if head.config.reads_pooler else None
-        summaries = head.summarize(states, real, pooled)
+        of_pooler = self.encoder.pool(states[:, 0]) if head.config.reads_pooler else None
+        summaries = head.summarize(states, real, of_pooler)
+        if head.reads_layers:
+            summaries = head.with_layers(summaries, pools.joined(), ids, real)
         if task in (*head_graphs(self.spec), *self.spec.tagging):
             return summaries
         if head.parts == 1:

@@ -58,6 +58,11 @@ def require_exportable(spec: ModelSpec, name: str) -> None:
     spec.require_no_spans([name], "--transformers", "Export to ONNX.")
     if spec.in_windows or spec.extras(name).names:
         raise MinbertError("transformers reads neither windows nor extra columns. Export to ONNX.")
+    if spec.task(name).ngrams is not None:
+        raise MinbertError(
+            f'The head of "{name}" reads every layer and the n-grams, which transformers cannot. Export to '
+            f'ONNX, or train with tasks.{name}.head = {{ type = "vector", pooling = "{head.pooling}" }}.'
+        )
     poolings = ("cls", "mean") if head.traits.unit_vectors else ("cls", "pooler")
     if (
         head.traits.scorer != "one_layer"

@@ -14,7 +14,7 @@ from minbert.finetune.monitor.journal import Record
 from minbert.runtime.processes import ALONE, Processes
 
 
-class Keeper:
+class BestModel:
     """Holds a run's best model. In memory there is no state to resume from."""
 
     seconds = 0.0  # spent on saving states
@@ -40,7 +40,7 @@ class Keeper:
         self.network.weights_changed(frozen_too=True)
 
 
-class Attachments:
+class Callbacks:
     resumes = False
 
     def __init__(self, processes: Processes = ALONE) -> None:
@@ -51,8 +51,8 @@ class Attachments:
         """One that has been held back, and asks the loop to save and stop."""
         return 0
 
-    def keeper(self, learner: Learner) -> Keeper:
-        return Keeper(learner)
+    def best_model(self, learner: Learner) -> BestModel:
+        return BestModel(learner)
 
     @contextmanager
     def during_loop(self, step: int, recorded: int) -> Iterator[None]:

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 import numpy as np
 
 from minbert.errors import Interrupted
-from minbert.finetune.callbacks import Attachments
+from minbert.finetune.callbacks import Callbacks
 from minbert.finetune.learner import Learner
 from minbert.finetune.monitor.conflict import gradient_cosines
 from minbert.finetune.monitor.display import Display
@@ -35,13 +35,13 @@ class Tally:
 
 
 class Loop:
-    def __init__(self, plan: Plan, network: Network, attachments: Attachments) -> None:
-        self.settings, self.attachments, self.processes = plan.settings, attachments, attachments.processes
+    def __init__(self, plan: Plan, network: Network, callbacks: Callbacks) -> None:
+        self.settings, self.callbacks, self.processes = plan.settings, callbacks, callbacks.processes
         self.learner = Learner(plan, network, self.processes)
         self.clock = self.learner.clock
         self.has_dev = any(task.dev for task in plan.tasks.values())
         self.selection, self.tally = Selection(), Tally()
-        self.keeper = attachments.keeper(self.learner)
+        self.best_model = callbacks.best_model(self.learner)
         self.resumed_from_step = 0
         self._pending: list[Record] = []
         self._flushed_at = 0.0
@@ -51,13 +51,13 @@ class Loop:
         """Train, from the checkpoint if there is one, and leave the model that is kept in the network."""
         if not self.tally.finished:
             with (
-                self.attachments.during_loop(self.clock.step, self.tally.journal_bytes),
+                self.callbacks.during_loop(self.clock.step, self.tally.journal_bytes),
                 Display(self.clock.now().progress if self.clock.step else 0) as self.display,
             ):
                 while not self.tally.finished:
                     self._advance()
         self.learner.optimizer.states.clear()
-        self.keeper.load_best(self.selection.best_step or self.clock.step)
+        self.best_model.load_best(self.selection.best_step or self.clock.step)
 
     def _advance(self) -> None:
         moment = self.clock.now()
@@ -96,12 +96,12 @@ class Loop:
             settle(self._pending)  # here, so that waiting for the device counts as training
         # The leader's clock counts for all, so that a time budget ends on the same step everywhere.
         own = np.zeros((self.processes.count, 4))
-        due = self.keeper.is_due(moment.step + 1)
+        due = self.best_model.is_due(moment.step + 1)
         own[self.processes.rank] = (
             time.perf_counter() - started,
             due,
             result.tokens,
-            self.attachments.signal(),
+            self.callbacks.signal(),
         )
         shared = self.processes.total(own)
         seconds, tokens = float(shared[0, 0]), int(shared[:, 2].sum())
@@ -122,7 +122,7 @@ class Loop:
 
     def _change_stage(self, index: int) -> None:
         if self.clock.stages[index].from_best and self.selection.best_step is not None:
-            self.keeper.load_best(self.selection.best_step)
+            self.best_model.load_best(self.selection.best_step)
         self.learner.start_stage(index)
 
     def _evaluate(self, progress: float) -> None:
@@ -138,14 +138,14 @@ class Loop:
         if is_only_model or (self.tally.finished and selection.last_is_as_good):
             selection.best_step = step
         if selection.best_step == step:
-            self.keeper.save_best(step)
+            self.best_model.save_best(step)
         self._flush()
 
     def _flush(self, *, durably: bool = False) -> None:
         records, self._pending = settle(self._pending), []
         self._flushed_at = self.clock.seconds
         self.display.show(records)
-        self.tally.journal_bytes = self.attachments.record(records, durably=durably)
+        self.tally.journal_bytes = self.callbacks.record(records, durably=durably)
 
     def _save(self) -> None:
         self._flush(durably=True)
@@ -154,10 +154,10 @@ class Loop:
             "selection": asdict(self.selection),
             "tally": asdict(self.tally),
         }
-        self.keeper.save(state, None if self.tally.finished else self.learner.optimizer.tensors())
+        self.best_model.save(state, None if self.tally.finished else self.learner.optimizer.tensors())
 
     def _resume(self) -> None:
-        if saved := self.keeper.load():
+        if saved := self.best_model.load():
             state, optimizer = saved
             self.learner.restore(state["learner"])
             self.learner.optimizer.restore(optimizer)

@@ -9,14 +9,15 @@ from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
-from minbert.config import Config, release_1
+from minbert.config import Config
 from minbert.config.files import read_draft, to_toml
+from minbert.config.migrations import implied_by
 from minbert.errors import MinbertError
-from minbert.finetune.callbacks import Attachments, Keeper
+from minbert.finetune.callbacks import BestModel, Callbacks
 from minbert.finetune.learner import Learner
 from minbert.finetune.monitor.journal import Journal, Record, read_steps
 from minbert.finetune.state.checkpoints import CHECKPOINT_FOLDER, SAVED_FILE, STATE_FILE, Checkpoints
-from minbert.finetune.state.sameness import changed_settings, follows_release_1, settings_of
+from minbert.finetune.state.sameness import as_it_began, changed_settings, settings_of
 from minbert.finetune.state.signals import HeldSignals
 from minbert.finetune.state.tensor_file import damaged
 from minbert.plan.plan import Plan
@@ -24,7 +25,7 @@ from minbert.runtime import atomic
 from minbert.runtime.processes import Processes
 from minbert.store.stored import CONFIG_FILE, METRICS_FILE, ROWS_FILE, SPEC_FILE, model_files
 
-CHECKPOINT_VERSION = 2
+CHECKPOINT_VERSION = 3  # it goes with the version of its config
 _RUN_FILE, _LOCK_FILE = "run.json", "lock"
 _OUR_FILE = re.compile(r"(lock|run\.json|saved|(state|best-\d+)\.safetensors)(\.partial)?")
 
@@ -36,12 +37,7 @@ class Claim(NamedTuple):
 
     def applied_to(self, config: Config) -> Config:
         """A run goes on under the defaults that it began with."""
-        if self.saved is None:
-            return config
-        if follows_release_1(self.saved):
-            return release_1.with_its_defaults(config)
-        began = {key: self.saved.get(f"train.{key}", value) for key, value in release_1.TRAIN_1_1.items()}
-        return config.with_train(**{k: v for k, v in began.items() if k not in config.train.model_fields_set})
+        return config if self.saved is None else as_it_began(config, self.saved)
 
 
 class RunFolder:
@@ -131,7 +127,8 @@ class RunFolder:
             raise damaged(self.checkpoint / _RUN_FILE, "it is missing, or is not a run's record")
         if run["format_version"] > CHECKPOINT_VERSION:
             raise MinbertError(f"The checkpoint in {self.path} is from a newer minbert. Upgrade minbert.")
-        return run
+        implied = {f"train.{key}": value for key, value in implied_by(run["format_version"]).items()}
+        return run | {"settings": implied | run["settings"]}
 
     def _remove_checkpoint(self) -> None:
         atomic.remove_litter(self.checkpoint)
@@ -165,7 +162,7 @@ class RunFolder:
             )
 
 
-class OnDisk(Attachments):
+class OnDisk(Callbacks):
     """Checkpoints and `metrics.jsonl` in a run's folder. Ctrl-C and SIGTERM save before they stop the run."""
 
     def __init__(self, folder: Path, plan: Plan, processes: Processes, *, resumes: bool) -> None:
@@ -176,7 +173,7 @@ class OnDisk(Attachments):
     def signal(self) -> int:
         return self._signals.received
 
-    def keeper(self, learner: Learner) -> Keeper:
+    def best_model(self, learner: Learner) -> BestModel:
         return Checkpoints(self.folder, learner)
 
     @contextmanager

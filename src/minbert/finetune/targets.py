@@ -22,7 +22,7 @@ class Targets:
     seconds = 0.0  # spent on a teacher, which the run's budget does not count
 
     def __init__(self, tasks: Mapping[str, TaskData]) -> None:
-        self.labels = {name: task.kind.targets(task.train.labels) for name, task in tasks.items()}
+        self.labels = {name: task.kind.training_targets(task.train.labels) for name, task in tasks.items()}
         weights = {name: t.kind.class_weights(t.config, self.labels[name]) for name, t in tasks.items()}
         self.class_weights = {name: own for name, own in weights.items() if own is not None}
 

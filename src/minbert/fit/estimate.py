@@ -12,7 +12,7 @@ from minbert.config.schema import parse_seconds
 from minbert.finetune.gradients import Objective
 from minbert.finetune.learner import Learner
 from minbert.finetune.scoring import rows_at_the_end, rows_on_the_way, run_shared
-from minbert.fit.trials import TRIAL_STEPS
+from minbert.fit.fine_tuning import TRIAL_STEPS
 from minbert.model.network import Network
 from minbert.plan.plan import Plan
 from minbert.predict.batches import batches_of

@@ -1,6 +1,7 @@
-"""The end of a fit: thresholds, calibration, and the scores that are reported."""
+"""The end of a fit: the final model is run on the rows that it never saw, to calibrate and to score it."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,8 +14,8 @@ from minbert.data.splits import fair_rows
 from minbert.evaluate.intervals import interval
 from minbert.evaluate.scores import Scored, note_trained_rows, score
 from minbert.finetune.scoring import rows_at_the_end, run_shared
+from minbert.fit.calibration import HeldOut, calibrated_on_dev, with_thresholds
 from minbert.fit.repeats import repeat_scores
-from minbert.fit.trials import HeldOut
 from minbert.model.network import Network
 from minbert.plan.plan import Plan
 from minbert.runtime.console import progress_bar, say
@@ -31,10 +32,15 @@ def final_outputs(
 
 
 def final_scores(
-    plan: Plan, network: Network, processes: Processes, held_out: Mapping[str, HeldOut], examples: int
+    plan: Plan,
+    spec: ModelSpec,
+    network: Network,
+    processes: Processes,
+    held_out: Mapping[str, HeldOut],
+    examples: int,
 ) -> tuple[ModelSpec, dict[str, Scored]]:
     """The model's description with its thresholds and calibration, and its scores on dev and test."""
-    tasks = plan.corpus.tasks
+    plan, tasks = replace(plan, spec=spec), plan.corpus.tasks
 
     def run(rows: Mapping[str, Examples], title: str) -> dict[str, Outputs]:
         with progress_bar(title, sum(map(len, rows.values()))) as advance:
@@ -42,10 +48,8 @@ def final_scores(
             return run_shared(plan, network, processes, texts, advance)
 
     tuning = {name: task.tuning for name, task in tasks.items() if task.tuning}
-    tuned = {
-        n: tasks[n].kind.tuned(found, tuning[n].labels) for n, found in run(tuning, "Thresholds").items()
-    }
-    spec = plan.spec.with_labels(tuned | {name: found.kind for name, found in held_out.items()})
+    spec = with_thresholds(spec, tuning, run(tuning, "Thresholds"))
+    spec = spec.with_labels({name: found.kind for name, found in held_out.items()})
     scored = {}
     for split in ("dev", "test") if any(task.test for task in tasks.values()) else ("dev",):
         whole: dict[str, Examples] = {
@@ -55,7 +59,9 @@ def final_scores(
         rows = {name: task_rows.sample(most, seed) for name, task_rows in whole.items()}
         if rows:
             say(f"Scoring on {sum(map(len, rows.values())):,} {split} rows.")
-        out_of_fold = {name: held_out[name] for name in plan.corpus.cross_validated if split == "dev"}
+        out_of_fold = {
+            name: found for name, found in held_out.items() if split == "dev" and not tasks[name].dev
+        }
         scored[split] = _scored(plan, spec, rows, run(rows, "Scoring"), out_of_fold)
         for name in (name for name in rows if len(rows[name]) < len(whole[name])):
             scored[split].scores["tasks"][name]["sampled_from"] = len(whole[name])
@@ -63,13 +69,7 @@ def final_scores(
     for name in (name for name in dev.rows if not tasks[name].config.dev):
         answer = partial(final_outputs, plan, network, processes, name)
         dev.scores["tasks"][name] |= _about_the_rows(plan, name, spec.kinds[name], dev, answer)
-    # On dev, which costs no training rows and cannot flatter a score, since no prediction changes.
-    calibrated = {
-        name: spec.tasks[name].labels.calibrated(dev.outputs[name], dev.rows[name].labels)
-        for name, task in tasks.items()
-        if task.dev
-    }
-    return spec.with_labels(calibrated), scored
+    return calibrated_on_dev(spec, dev), scored
 
 
 def _scored(

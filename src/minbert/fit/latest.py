@@ -1,6 +1,7 @@
 """The score of the latest rows, by a model of the earlier ones. Rows to come are more like those."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,10 @@ from minbert.data.groups import groups_of
 from minbert.data.near_copies import Numbers
 from minbert.data.splits import fair_rows
 from minbert.evaluate.intervals import interval
+from minbert.fit.calibration import fitted_to
+from minbert.fit.frozen_heads import FrozenHeads
+from minbert.fit.held_out import SAMPLE_ROWS, CrossValidation, Folds
+from minbert.plan.plan import Plan
 from minbert.tables.dates import Days
 from minbert.tasks.kind import Kind, Outputs
 from minbert.tasks.resampling import QUICK_RESAMPLES, Floats
@@ -26,6 +31,27 @@ class Answered(NamedTuple):
     kind: Kind
     outputs: Outputs
     rows: Examples
+
+
+def latest_by_task(plan: Plan, heads: FrozenHeads) -> dict[str, dict[str, Any]]:
+    """For the tasks with a date. The heads make the comparison, since they cost seconds to fit again."""
+    found = {}
+    for name in (name for name in plan.fitted if plan.corpus.tasks[name].config.date is not None):
+        folds = Folds.of_corpus(plan, [name])
+        if not folds.tasks:
+            folds = Folds.of_sample(plan, heads.affordable({name: plan.corpus.tasks[name]}, 0.1, SAMPLE_ROWS))
+        validation, task = CrossValidation(heads, folds), folds.tasks[name]
+        for fold in folds.numbers if name in plan.corpus.folds else folds.numbers[:1]:
+            validation.run(fold)
+        if answers := validation.answers(name):
+            at_random = Answered(fitted_to(task.kind, answers), answers.outputs, answers.rows)
+            groups = groups_of([task.train], plan.corpus.near_copies)[0]
+            found[name] = latest_scores(task, groups, partial(_refit, heads, name, at_random.kind), at_random)
+    return found
+
+
+def _refit(heads: FrozenHeads, name: str, kind: Kind, task: TaskData, rows: Examples) -> Answered:
+    return Answered(kind, heads.fit({name: task}).outputs({name: rows})[name], rows)
 
 
 def latest_scores(

@@ -12,7 +12,7 @@ from minbert.data.repeats import repeat_keys
 from minbert.data.unlabelled import unlabelled_sample
 from minbert.errors import MinbertError
 from minbert.evaluate.scores import Scored
-from minbert.heads.vectors import KeptVectors
+from minbert.heads.features import KeptFeatures
 from minbert.plan.plan import Plan
 from minbert.review.centres import Distances, Embed, with_centres
 from minbert.review.evidence import confidences_of
@@ -28,11 +28,11 @@ MOST_UNLABELLED = 1500
 FinalModel = Callable[[str, Sequence[Texts]], Outputs]  # its outputs for a task
 
 
-def embedder(vectors: KeptVectors, name: str) -> Embed:
-    spec = vectors.plan.spec
+def embedder(features: KeptFeatures, name: str) -> Embed:
+    spec = features.plan.spec
 
     def embed(rows: Sequence[Texts]) -> Outputs:
-        return vectors.features(EMBEDDING, spec.sequences(name, rows)).reshape(
+        return features.vectors(EMBEDDING, spec.sequences(name, rows)).reshape(
             len(rows), -1, spec.shape.hidden
         )
 
@@ -44,15 +44,15 @@ def with_reviews(
     spec: ModelSpec,
     dev: Scored,
     answer: FinalModel,
-    vectors: KeptVectors,
+    features: KeptFeatures,
     in_trials: Mapping[str, Distances],
 ) -> ModelSpec:
-    """`vectors` are of the final encoder."""
+    """`features` are of the final encoder."""
     reviews = {}
     for name, task in plan.corpus.tasks.items():
         if task.config.target_precision is None:
             continue
-        kind, embed = spec.kinds[name], embedder(vectors, name)
+        kind, embed = spec.kinds[name], embedder(features, name)
         review = Review(target_precision=task.config.target_precision, by_label=kind.form == "classes")
         review, distances = with_centres(review, embed, kind, task.train, task.dev, in_trials.get(name, {}))
         if name in dev.rows:

@@ -1,1 +1,1 @@
-"""Heads first: each text is encoded once, and a linear head is fitted on the kept vectors."""
+"""Heads on a frozen encoder: each text is encoded once, and linear heads are fitted on what is kept."""

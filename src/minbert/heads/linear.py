@@ -16,6 +16,9 @@ SHARPNESS = 12.0  # a logit is this times a cosine, before the rows correct it
 SHARPNESS_OF_WORDS, SHARPNESS_OF_SETS = 20.0, 8.0
 # How many rows a name or a description counts for, in a class's mean.
 WEIGHT_OF_WORDS, WEIGHT_OF_WORDS_IN_SETS = 2.0, 30.0
+# With words alone, a text has each class that it is more like than this. A mean of several words needs more.
+LIKE_A_NAME, LIKE_A_MEAN = 0.19, 0.3
+OVERLAP_SHRINKAGE = 3.0  # the smaller, the more a class is told apart from those with like names
 WEIGHT_OF_COSINE = 3.0  # of a pair, against its products and its distances
 ITERATIONS = 40
 NEVER = -20.0  # the logit of a class that has no example
@@ -23,7 +26,7 @@ NEVER = -20.0  # the logit of a class that has no example
 
 class Problem(NamedTuple):
     features: Matrix  # [N, D]
-    targets: Matrix  # [N, K] of 0 and 1, or [N] for a regression
+    targets: Matrix  # [N, K] of 0, 1 and NaN for unknown, or [N] for a regression
     is_row: NDArray[np.bool_]  # [N], false for a class's name or description
     class_weights: Matrix | None  # [K]
     is_pair: bool
@@ -37,6 +40,12 @@ class LinearHead(NamedTuple):
 
     def outputs(self, features: Matrix) -> Matrix:
         return features @ self.weight.T + self.bias
+
+    def times(self, factor: float) -> "LinearHead":
+        return LinearHead(self.weight * factor, self.bias * factor)
+
+    def plus(self, other: "LinearHead") -> "LinearHead":
+        return LinearHead(self.weight + other.weight, self.bias + other.bias)
 
 
 class Space(NamedTuple):
@@ -103,17 +112,39 @@ def _classes(problem: Problem) -> LinearHead:
     return head
 
 
+def name_directions(problem: Problem) -> Matrix:
+    """[K, D]: where each class's words point, away from those of the others. Zero for a class with none."""
+    words, targets = problem.features[~problem.is_row], problem.targets[~problem.is_row]
+    if len(words) < 2:
+        return np.zeros((targets.shape[1], words.shape[1]), np.float32)
+    return _unit(targets.T @ _unit(words - words.mean(0)))
+
+
+def _label_sets_from_words(problem: Problem) -> LinearHead:
+    counts = problem.targets.sum(0)
+    means = _unit(problem.targets.T @ problem.features)
+    centre = means.sum(0) / (np.count_nonzero(counts) + 1)
+    apart = (means - centre) * (counts > 0)[:, None]
+    overlaps = apart @ apart.T + OVERLAP_SHRINKAGE * np.eye(len(apart))
+    weight = SHARPNESS_OF_WORDS * _unit(np.linalg.solve(overlaps, apart))
+    enough = LIKE_A_MEAN + (LIKE_A_NAME - LIKE_A_MEAN) / counts.clip(min=1)
+    bias = np.where(counts, -weight @ centre - SHARPNESS_OF_WORDS * enough, NEVER)
+    return LinearHead(weight, bias.astype(np.float32))
+
+
 def _label_sets(problem: Problem) -> LinearHead:
     """The same for each class by itself. Words only set where it starts."""
+    if not problem.is_row.any():
+        return _label_sets_from_words(problem)
     is_row, space = problem.is_row, _plain_space(problem)
-    points, targets = space.of(problem.features[is_row]), problem.targets[is_row]
-    pull = targets.T @ points
-    if (~is_row).sum() > 1:
-        words = problem.features[~is_row]
-        pull += WEIGHT_OF_WORDS_IN_SETS * problem.targets[~is_row].T @ _unit(words - words.mean(0))
+    points, targets = space.of(problem.features[is_row]), np.nan_to_num(problem.targets[is_row])
+    is_known = np.isfinite(problem.targets[is_row])
+    pull = targets.T @ points + WEIGHT_OF_WORDS_IN_SETS * name_directions(problem)
     start, counts = problem.trust * SHARPNESS_OF_SETS * _unit(pull), targets.sum(0)
-    prior = np.log((counts + 0.5) / (len(targets) - counts + 0.5))
-    weights = 1 if problem.class_weights is None else 1 + targets * (problem.class_weights - 1)
+    # A class that few rows were judged on is taken to be as common as the others.
+    usual = (counts.sum() + 0.5) / (is_known.sum() + 1)
+    prior = np.log((counts + 0.5) / (is_known.sum(0) - counts + 0.5 / usual))
+    weights = is_known * (1 if problem.class_weights is None else 1 + targets * (problem.class_weights - 1))
 
     def loss(logits: Matrix) -> tuple[float, Matrix]:
         softplus = np.logaddexp(0, logits)

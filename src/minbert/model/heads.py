@@ -68,6 +68,8 @@ class Reader(nn.Module):
     It sums each sequence up, and then scores the rows. In between, a long text's windows are averaged.
     """
 
+    reads_layers = False  # whether `with_layers` completes its summaries
+
     def __init__(self, config: HeadConfig, hidden: int) -> None:
         super().__init__()
         self.config, self.parts = config, 2 if config.pair == "apart" else 1
@@ -76,7 +78,7 @@ class Reader(nn.Module):
 
     @property
     def needs_tokens(self) -> bool:
-        return self.summary.needs_tokens or bool(self._text_features)
+        return self.summary.needs_tokens or self.reads_layers or bool(self._text_features)
 
     @property
     def summary_width(self) -> int:
@@ -88,10 +90,27 @@ class Reader(nn.Module):
         features = [feature(states, real)[:, None] for feature in self._text_features]
         return torch.cat([vectors, *features], 1) if features else vectors
 
+    def with_layers(self, summaries: Tensor, pools: Tensor, ids: Tensor, real: Tensor) -> Tensor:
+        """Join to the summaries what it reads of the layers' pools, and of the token ids [N, L]."""
+        return summaries
+
 
 class Embedding(Reader):
     def forward(self, summaries: Tensor, extras: None = None) -> Tensor:
         return F.normalize(summaries[:, 0], dim=1)
+
+
+class Features(Reader):
+    """What heads are fitted on: the embedding, and after it the layers' pools."""
+
+    reads_layers = True
+
+    def with_layers(self, summaries: Tensor, pools: Tensor, ids: Tensor, real: Tensor) -> Tensor:
+        return torch.cat([summaries, pools], 1)
+
+    def forward(self, summaries: Tensor, extras: None = None) -> Tensor:
+        vectors, pools = summaries[:, 0].tensor_split([self.summary.width], 1)
+        return torch.cat([F.normalize(vectors, dim=1), pools], 1)
 
 
 class Head(Reader):

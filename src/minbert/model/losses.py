@@ -19,7 +19,10 @@ def _cross_entropy(outputs: Tensor, targets: Tensor, weights: Tensor | None) -> 
 
 def _binary_cross_entropy(outputs: Tensor, targets: Tensor, weights: Tensor | None) -> Tensor:
     # Summed over classes too: a mean would let the other tasks drown one with many classes.
-    return F.binary_cross_entropy_with_logits(outputs, targets.float(), pos_weight=weights, reduction="sum")
+    is_known = ~targets.isnan()
+    return F.binary_cross_entropy_with_logits(
+        outputs, targets.nan_to_num(), is_known.float(), pos_weight=weights, reduction="sum"
+    )
 
 
 def _squared_error(outputs: Tensor, targets: Tensor, weights: Tensor | None) -> Tensor:

@@ -17,8 +17,10 @@ from minbert.encoders.adapter import Adapter
 from minbert.encoders.families import make_encoder
 from minbert.encoders.layout import Layout, to_device
 from minbert.encoders.linear import Linear
-from minbert.model.heads import Embedding, Head, Reader, Tagger
-from minbert.store.model import EMBEDDING, ModelSpec, TaskSpec
+from minbert.model.heads import Embedding, Features, Head, Reader, Tagger
+from minbert.model.layer_pools import LayerPools, pooled
+from minbert.model.layers_head import LayersHead
+from minbert.store.model import EMBEDDING, FEATURES, ModelSpec, TaskSpec
 from minbert.text.packing import Batch, Indices, Packed
 
 
@@ -46,23 +48,31 @@ class Network(nn.Module):
     def __init__(self, spec: ModelSpec, dtype: torch.dtype, dropout: float = 0.0) -> None:
         """The encoder has no weights until it is loaded with `assign=True`. It computes in `dtype`."""
         super().__init__()
-        self.dtype = dtype
+        self.dtype, self.shape = dtype, spec.shape
         with torch.device("meta"):
             self.encoder = make_encoder(spec.shape, dropout)
-        self.head_of = {
-            name: (Tagger if task.labels.tags_tokens else Head)(
-                task.head, spec.shape.hidden, task.labels.width, dropout, task.extras
-            )
-            for name, task in spec.tasks.items()
-        }
+        self.head_of = {name: self._head(task, dropout) for name, task in spec.tasks.items()}
         self.branch_of = {name: self._branch(task) for name, task in spec.tasks.items()}
         # Lists, since a ModuleDict refuses tasks with names such as "type" or "training".
         self.heads = nn.ModuleList(self.head_of.values())
         self.branches = nn.ModuleList(map(nn.ModuleList, self.branch_of.values()))
-        self.embedding = Embedding(HeadConfig(pooling=spec.vectors.pooling), spec.shape.hidden)
+        as_published = HeadConfig(pooling=spec.vectors.pooling)
+        self.embedding = Embedding(as_published, spec.shape.hidden)
+        self.features = Features(as_published, spec.shape.hidden)
 
     def reader(self, task: str) -> Reader:
-        return self.embedding if task == EMBEDDING else self.head_of[task]
+        return {EMBEDDING: self.embedding, FEATURES: self.features, **self.head_of}[task]
+
+    def _head(self, task: TaskSpec, dropout: float = 0.0) -> Head:
+        if task.ngrams is not None:
+            return LayersHead(task, self.shape)
+        make = Tagger if task.labels.tags_tokens else Head
+        return make(task.head, self.shape.hidden, task.labels.width, dropout, task.extras)
+
+    def put_head(self, name: str, task: TaskSpec, weights: Mapping[str, Tensor]) -> None:
+        if task.ngrams is not None:
+            self.head_of[name] = self.heads[list(self.head_of).index(name)] = self._head(task).to(self.device)
+        self.head_of[name].load_state_dict(weights)
 
     def _branch(self, task: TaskSpec) -> list[Adapter]:
         if task.branch is None:
@@ -121,14 +131,37 @@ class Network(nn.Module):
     ) -> dict[str, Tensor]:
         whole, summaries = Layout(tokens.lengths, self.device), {}
         x, done = start(tokens) if start else (self.encoder.embed(tokens, whole, self.dtype), 0)
-        for route in self.routes(sequences, x, lambda x, part: self.encoder.run(x, whole, part), done):
+        deep = [task for task in sequences if self.reader(task).reads_layers]
+        read_deeply = np.unique(np.concatenate([np.empty(0, np.int64), *map(sequences.get, deep)]))
+        pools = LayerPools(self.shape, wanted=bool(deep))
+
+        def run(x: Tensor, layers: slice, layout: Layout = whole, deeply: Indices = read_deeply) -> Tensor:
+            pool = partial(self._pooled, layout, deeply)
+            return pools.run(x, layers, lambda x, part: self.encoder.run(x, layout, part), pool)
+
+        for route in self.routes(sequences, x, run, done):
             asked = np.unique(np.concatenate([sequences[task] for task in route.tasks]))
             states, layout = whole.keep(route.states, asked)
-            states = self.encoder.run(states, layout, route.layers, route.cls_only, route.adapters)
+            if route.adapters or route.cls_only:
+                states = self.encoder.run(states, layout, route.layers, route.cls_only, route.adapters)
+            else:
+                states = run(states, route.layers, layout, np.searchsorted(asked, read_deeply))
             for task in route.tasks:
                 own = np.searchsorted(asked, sequences[task])
                 summaries[task] = self._summarize(self.reader(task), states, own, layout, route.cls_only)
+        for task in deep:
+            places, real = whole.padded(sequences[task])
+            rows = to_device(np.searchsorted(read_deeply, sequences[task]), self.device)
+            ids = to_device(tokens.ids[places], self.device)
+            summaries[task] = self.reader(task).with_layers(
+                summaries[task], pools.joined()[rows], ids, to_device(real, self.device)
+            )
         return summaries
+
+    def _pooled(self, layout: Layout, sequences: Indices, states: Tensor) -> Tensor:
+        places, real = layout.padded(sequences)
+        padded = states.index_select(0, to_device(places.ravel(), self.device)).unflatten(0, places.shape)
+        return pooled(padded.float(), to_device(real, self.device))
 
     def _summaries_in_parts(
         self, tokens: Packed, sequences: Mapping[str, Indices], start: Start | None, max_tokens: int
@@ -162,5 +195,5 @@ class Network(nn.Module):
         own = (
             states.index_select(0, to_device(places.ravel(), self.device)).unflatten(0, places.shape).float()
         )
-        pooled = self.encoder.pool(own[:, 0]) if head.config.reads_pooler else None
-        return head.summarize(own, to_device(real, self.device), pooled)
+        of_pooler = self.encoder.pool(own[:, 0]) if head.config.reads_pooler else None
+        return head.summarize(own, to_device(real, self.device), of_pooler)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from minbert.config import Config, HeadConfig, TaskConfig
 from minbert.config.schema import MAX_LENGTH, TrainConfig
-from minbert.corpus.corpus import Corpus
+from minbert.corpus.corpus import FEW_ROWS, Corpus, TaskData
 from minbert.runtime.hardware import Hardware
 from minbert.schedule.samplers import make_sampler
 from minbert.store.encoder import EncoderShape, Vectors
@@ -16,6 +16,7 @@ EPOCHS_FROM_HEADS, FEWEST_STEPS_FROM_HEADS = 4, 40  # heads that are fitted alre
 AMPLE_STEPS, FEWEST_EPOCHS_IN_FOLDS = 64, 2.5
 FEWEST_TRAINED = 4  # layers
 BASE_WIDTH = 768
+MOST_CLASSES_ON_LAYERS = 500  # past these, the weights of the pools would outgrow the default encoder's
 # By device, in bf16 and in fp32. A CPU's products slow down on much less than a thousand tokens.
 PASS_TOKENS = {"cuda": (32768, 16384), "mps": (8192, 4096), "cpu": (2048, 2048)}
 
@@ -53,26 +54,26 @@ class Settled(TrainConfig):
 
 
 def with_heads(config: Config, corpus: Corpus, vectors: Vectors) -> Config:
-    """Give each task that names no head one that can be fitted on kept vectors, if all of them can have it.
+    """Give each task that names no head the one that suits it, whatever the other tasks are."""
+    return config.with_tasks(
+        {n: {"head": _head(task, config.train, vectors)} for n, task in corpus.tasks.items()}
+    )
 
-    With many labelled pairs, reading each as one sequence wins by far, and only fine-tuning can learn that.
-    """
-    tasks, tune = [task.config for task in corpus.labelled.values()], config.train.tune
-    pairs_apart = tune == "heads" or (tune == "auto" and corpus.is_small)
 
-    def suits(task: TaskConfig) -> bool:
-        if "head" in task.model_fields_set:
-            return can_be_fitted(task, vectors)
-        return not task.branch and task.kind != "spans" and (len(task.text) == 1 or pairs_apart)
-
-    def head(task: TaskConfig) -> HeadConfig:
-        if task.train and ("head" in task.model_fields_set or not all(map(suits, tasks))):
-            return task.head
-        return HeadConfig(
-            type="vector", pooling=vectors.pooling, pair="apart" if len(task.text) == 2 else "joint"
-        )
-
-    return config.with_tasks({name: {"head": head(task)} for name, task in config.trained_tasks.items()})
+def _head(task: TaskData, train: TrainConfig, vectors: Vectors) -> HeadConfig:
+    config, is_small, is_pair = task.config, len(task.train) <= FEW_ROWS, len(task.config.text) == 2
+    # With many labelled pairs, reading each as one sequence wins by far, and only fine-tuning can learn that.
+    is_joint = is_pair and not (train.tune == "heads" or (train.tune == "auto" and is_small))
+    if task.train and (
+        "head" in config.model_fields_set or config.branch or task.kind.tags_tokens or is_joint
+    ):
+        return config.head
+    # A run of a given length has no folds to weigh the parts of a richer head, and a long one no need.
+    only_tunes = train.tune == "encoder" and (train.has_length or train.time or not is_small)
+    is_plain = only_tunes or not task.train or task.kind.width > MOST_CLASSES_ON_LAYERS
+    return HeadConfig(
+        type="vector" if is_plain else "layers", pooling=vectors.pooling, pair="apart" if is_pair else "joint"
+    )
 
 
 def can_be_fitted(task: TaskConfig, vectors: Vectors) -> bool:
@@ -92,8 +93,11 @@ def _regimen(config: TrainConfig, shape: EncoderShape, corpus: Corpus) -> Regime
 
 
 def settle(
-    config: TrainConfig, shape: EncoderShape, corpus: Corpus, hardware: Hardware, *, from_heads: bool
+    config: TrainConfig, shape: EncoderShape, corpus: Corpus, hardware: Hardware, vectors: Vectors
 ) -> Settled:
+    unfitted = {
+        name: task for name, task in corpus.labelled.items() if not can_be_fitted(task.config, vectors)
+    }
     regimen = _regimen(config, shape, corpus)
     trained = max(math.ceil(shape.layers * regimen.trained_share), FEWEST_TRAINED)
     in_bf16, in_fp32 = PASS_TOKENS[hardware.device.type]
@@ -108,11 +112,12 @@ def settle(
     }
     time_is_the_length = config.time and config.tune == "encoder"
     if corpus.labelled and not (config.has_length or time_is_the_length):
-        is_short = from_heads and (config.tune == "auto" or bool(corpus.folds))
+        is_short = not unfitted and (config.tune == "auto" or bool(corpus.folds))
         epochs, fewest = (
             (EPOCHS_FROM_HEADS, FEWEST_STEPS_FROM_HEADS) if is_short else (regimen.epochs, FEWEST_STEPS)
         )
-        an_epoch = make_sampler(config, corpus.labelled).steps_per_epoch
+        looped = unfitted if unfitted and config.tune == "heads" else corpus.labelled
+        an_epoch = make_sampler(config, looped).steps_per_epoch
         steps = round(epochs * an_epoch)
         if is_short and corpus.folds:
             steps = min(steps, max(AMPLE_STEPS, round(FEWEST_EPOCHS_IN_FOLDS * an_epoch)))

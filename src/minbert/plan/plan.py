@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from minbert.config import Config
+from minbert.config import Config, TaskConfig
 from minbert.corpus.corpus import Corpus, Splits, TaskData, read_corpus, sources_of
 from minbert.data.inputs import has_text
 from minbert.data.repeats import NO_KEYS, Keys
@@ -60,6 +60,12 @@ class Plan:
         ]
 
     @property
+    def looped(self) -> list[str]:
+        """The tasks that the loop trains, if it runs. On a frozen encoder, fitted heads take no part."""
+        done = self.fitted if self.settings.tune == "heads" else []
+        return [name for name in self.corpus.labelled if name not in done]
+
+    @property
     def heads_suffice(self) -> bool:
         """Whether a whole model can be made without the loop."""
         return self.fitted == list(self.corpus.labelled)
@@ -96,11 +102,12 @@ def make_plan(config: Config, also_seen: Keys = NO_KEYS, *, rows: Mapping[str, S
     published = Published.find(config.encoder, config.encoder_revision)
     config = with_heads(config, corpus, published.vectors)
     config = config.with_tasks({n: {"extra_types": task.extras.types} for n, task in corpus.tasks.items()})
-    corpus = replace(corpus, tasks={n: replace(t, config=config.tasks[n]) for n, t in corpus.tasks.items()})
+    corpus = replace(corpus, tasks={n: _configured(t, config.tasks[n]) for n, t in corpus.tasks.items()})
     shape, vectors = shape_used(config, published.shape), _vectors_used(config, published)
-    from_heads = all(can_be_fitted(task.config, vectors) for task in corpus.labelled.values())
-    settings = settle(config.train, shape, corpus, hardware, from_heads=from_heads)
+    settings = settle(config.train, shape, corpus, hardware, vectors)
     config = config.model_copy(update={"train": settings.as_stored(), "encoder_revision": published.revision})
+    if corpus.folds and corpus.folds.keys() != corpus.labelled.keys():  # no one number would repeat the run
+        config = config.with_train(folds=None)
     _check_trainable(config, shape)
     tokenizer = published.tokenizer(settings.max_length, vectors.prefix)
     if tokenizer.inner.get_vocab_size() > shape.vocabulary:
@@ -121,6 +128,12 @@ def make_plan(config: Config, also_seen: Keys = NO_KEYS, *, rows: Mapping[str, S
         tasks={name: _task_spec(task) for name, task in corpus.tasks.items()},
     )
     return Plan(config, settings, corpus, published, spec, tokenizer, hardware, seen)
+
+
+def _configured(task: TaskData, config: TaskConfig) -> TaskData:
+    """Only the default head leans towards rare classes, so that other runs repeat as they were published."""
+    leans = config.head.traits.reads_layers and not config.class_weights and task.train
+    return replace(task, config=config, kind=task.kind.balanced(task.train.labels) if leans else task.kind)
 
 
 def _seen_by_encoder(encoder: str) -> Keys:

@@ -11,7 +11,7 @@ from minbert.errors import MinbertError
 from minbert.predict.batches import batches_of
 from minbert.review.novelty import novelty
 from minbert.runtime.console import counted, say
-from minbert.store.model import EMBEDDING, ModelSpec
+from minbert.store.model import EMBEDDING, FEATURES, ModelSpec
 from minbert.tasks.kind import Outputs
 from minbert.text.packing import Batch
 from minbert.text.tokenizer import Texts, Tokenizer
@@ -84,6 +84,8 @@ class Predictor:
     def _no_outputs(self, task: str, rows: int) -> Outputs:
         if task == EMBEDDING:
             return np.zeros((rows, self.spec.width(task)), np.float32)
+        if task == FEATURES:
+            return np.zeros((rows, self.spec.shape.hidden + self.spec.shape.pools_width), np.float32)
         return self.spec.task(task).labels.no_outputs(rows)
 
     def _pass(self, batch: Batch, embedded: Collection[str]) -> tuple[dict[str, Outputs], dict[str, Outputs]]:

@@ -8,6 +8,7 @@ from minbert.config.settings import Settings
 from minbert.errors import MinbertError
 
 MOST_LAYERS = 256
+MOST_POOLED_DEPTHS = 7  # stored heads depend on this
 Width = Annotated[int, Field(ge=1, le=2**16)]
 
 
@@ -65,6 +66,17 @@ class EncoderShape(Settings):
     def runs_only_whole(self) -> bool:
         """transformers cannot stop between two layers, as our own encoders can."""
         return self.family == "transformers"
+
+    @property
+    def pooled_depths(self) -> list[int]:
+        """After how many layers a "layers" head pools the states: evenly from the embeddings to the last."""
+        if self.runs_only_whole:
+            return [self.layers]
+        return sorted({step * self.layers // (MOST_POOLED_DEPTHS - 1) for step in range(MOST_POOLED_DEPTHS)})
+
+    @property
+    def pools_width(self) -> int:
+        return 2 * len(self.pooled_depths) * self.hidden
 
     @property
     def max_length(self) -> int:

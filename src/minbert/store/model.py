@@ -28,6 +28,7 @@ from minbert.text import windows
 FORMAT_VERSION = 3  # of the folder, grown or not. docs/limits.md says what each version added.
 EXPORT_VERSION = 3  # of the graph's inputs and outputs; 2 added the embedding, and 3 the final answers
 EMBEDDING = "<embedding>"  # asked for like a task, it gives unit vectors. No task can have this name.
+FEATURES = "<features>"  # likewise, the vector and the layers' pools, on which heads are fitted
 
 
 class TaskSpec(Settings):
@@ -43,6 +44,8 @@ class TaskSpec(Settings):
     review: Review | None = None
     sample: FairSample | None = None
     extras: Extras = NO_EXTRAS
+    # How many n-grams a "layers" head weighs. Until it is fitted, this is None and it reads the vector alone.
+    ngrams: NonNegativeInt | None = None
     learned_blanks: bool = False  # whether training had labelled rows without a text
 
     def answers(self, row: Texts) -> bool:
@@ -156,7 +159,7 @@ class ModelSpec(Settings):
         return windows.MOST_TOKENS if self.in_windows else self.max_length
 
     def extras(self, name: str) -> Extras:
-        return NO_EXTRAS if name == EMBEDDING else self.task(name).extras
+        return NO_EXTRAS if name in (EMBEDDING, FEATURES) else self.task(name).extras
 
     def stripped(self, name: str, rows: Sequence[Texts]) -> Sequence[Texts]:
         """Without what `strip` names. Spans point into a text as it was given, so theirs stays whole."""

@@ -8,13 +8,14 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from itertools import chain
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import PositiveFloat
+from pydantic import Field, PositiveFloat
 
 from minbert.config.schema import TaskConfig
+from minbert.data.codebook import PATH_SEPARATOR, Codebook, class_path, codebook_of
 from minbert.data.examples import Examples
 from minbert.errors import MinbertError, quoted
 from minbert.tables import Cell, cell_text
@@ -65,9 +66,12 @@ def spellings_by_class(labels: Iterable[Label]) -> dict[str, Counter[Label]]:
 class Classes(Kind):
     """What classification and multilabel share."""
 
+    parents_are_classes: ClassVar[bool] = False  # even where no row has the parent alone
     classes: list[Label]
     numbered: bool = False  # whether a file may give a class by its position, from 0
     temperature: PositiveFloat = 1.0  # divides the outputs for probabilities; decisions do without
+    parents: dict[str, str] = Field(default_factory=dict)  # of the classes, and the parents, that have one
+    descriptions: dict[str, list[str]] = Field(default_factory=dict)  # from a codebook
 
     @property
     def width(self) -> int:
@@ -75,8 +79,31 @@ class Classes(Kind):
 
     @cached_property
     def index(self) -> dict[str, int]:
+        """By `label_key`. A class with a parent is also found as `Child` or `Parent > Child`."""
         numbers = {str(i): i for i in range(self.width) if self.numbered}
-        return {label_key(label): i for i, label in enumerate(self.classes)} | numbers
+        names = {label_key(label): i for i, label in enumerate(self.classes)}
+        return self._by_path() | names | numbers
+
+    def _by_path(self) -> dict[str, int]:
+        places = {str(name): i for i, name in enumerate(self.classes)}
+        book = Codebook(list(places), {}, self.parents)
+        paths = [book.path(name) for name in places if name in self.parents]
+        spellings = (
+            separator.join(path[start:])
+            for path in paths
+            for start in range(len(path))
+            for separator in (PATH_SEPARATOR, PATH_SEPARATOR.strip())
+        )
+        return {label_key(text): places[name] for text in spellings if (name := book.find(text)) is not None}
+
+    def ancestors(self, name: Label) -> list[str]:
+        """The nearest first."""
+        parent = self.parents.get(str(name))
+        return [] if parent is None else [parent, *self.ancestors(parent)]
+
+    @abstractmethod
+    def probabilities(self, outputs: Outputs) -> NDArray[np.float64]:
+        """[rows, classes], calibrated."""
 
     @staticmethod
     @abstractmethod
@@ -101,7 +128,8 @@ class Classes(Kind):
         named = [
             (text, name) for name, text in names.items() if text and stems[re.sub(r"[\d ]", "", text)] == 1
         ]
-        described = [(text, name) for name, texts in task.descriptions.items() for text in texts]
+        descriptions = chain(task.descriptions.items(), self.descriptions.items())
+        described = [(text, name) for name, texts in descriptions for text in texts]
         return [(text, self.label_of(name)) for text, name in [*named, *described]]
 
     def columns(self, detail: Detail) -> list[str]:
@@ -137,7 +165,7 @@ class Classes(Kind):
     @classmethod
     def _find_classes(cls, task: TaskConfig, train: Examples, labels: Iterable[Label]) -> dict[str, Any]:
         """Sorted, so that a model does not depend on the order of its rows."""
-        found = spellings_by_class(chain(labels, task.descriptions))
+        found = spellings_by_class(chain(labels, task.descriptions, train.declared_classes))
         if len(found) > MAX_CLASSES:
             name = train.files[0].table.name if train.files else "descriptions"
             raise MinbertError(
@@ -146,9 +174,30 @@ class Classes(Kind):
             )
         if task.label_names is not None:
             return {"classes": _read_names(task.label_names), "numbered": True}
-        if all(_WHOLE_NUMBER.fullmatch(key) for key in found):
-            return {"classes": sorted(map(int, found))}
-        return {"classes": [found[key].most_common(1)[0][0] for key in sorted(found)]}
+        typed = [found[key].most_common(1)[0][0] for key in sorted(found)]
+        if task.codebook or any(len(class_path(key)) > 1 for key in found):
+            return cls._from_codebook(task, typed)
+        return {"classes": sorted(map(int, found)) if all(map(_WHOLE_NUMBER.fullmatch, found)) else typed}
+
+    @classmethod
+    def _from_codebook(cls, task: TaskConfig, typed: Sequence[Label]) -> dict[str, Any]:
+        """The codebook's classes in its order and spelling, and then any others as they were typed."""
+        listed, book = (
+            set(codebook_of(task.codebook, ()).classes),
+            codebook_of(task.codebook, map(str, typed)),
+        )
+        used = {book.find(str(label)): label for label in reversed(typed)}
+        names = {name: name if name in listed else used.get(name, name) for name in book.classes}
+        only_parents = set() if cls.parents_are_classes else set(book.parents.values()) - used.keys()
+        classes = [label for name, label in names.items() if name not in only_parents]
+        are_numbers = all(_WHOLE_NUMBER.fullmatch(label_key(label)) for label in classes)
+        return {
+            "classes": [int(label_key(label)) for label in classes] if are_numbers else classes,
+            "parents": {str(names[name]): str(names[parent]) for name, parent in book.parents.items()},
+            "descriptions": {
+                name: texts for name, texts in book.descriptions.items() if name not in only_parents
+            },
+        }
 
     def _check_known(self, task: TaskConfig, train: Examples) -> None:
         if unknown := [name for name in task.descriptions if label_key(name) not in self.index]:

@@ -17,17 +17,21 @@ from minbert.tasks.f1 import macro_f1
 from minbert.tasks.kind import Outputs, Scorer
 from minbert.tasks.label_sets import class_scores, top_class
 
+# How much of its rarity a class is forgiven. With none, accuracy is best; with all, each class's recall.
+LEAN = 0.4
+
 
 class Classification(Classes):
     kind: Literal["classification"] = "classification"
     ordered: bool = False  # whether `classes` run from the lowest to the highest
+    leans: list[float] = []  # added to each class's output for the decision, and not for its probability
     form = "class"
     loss = "softmax"
     metric = "accuracy"
 
     @staticmethod
     def read_labels(cells: LabelCells, separator: str | None) -> list[Label | None]:
-        (column,) = cells.columns.values()
+        _, column = cells.only_column()
         labels: list[Label | None] = []
         for row, cell in enumerate(column):
             if (scores := class_scores(cell)) is not None:
@@ -51,11 +55,11 @@ class Classification(Classes):
         if task.order:
             kind = kind._in_order(task.order, train)
         name = train.files[0].table.name if train.files else "descriptions"
-        if not kind.disagree([*train.labels, *task.descriptions]):
-            if not train:
-                raise MinbertError(
-                    f"descriptions has only the class {quoted(kind.classes)}. Describe another."
-                )
+        if not train and kind.width < 2:
+            raise MinbertError(f"There is only the class {quoted(kind.classes)}. Describe another.")
+        if train and not kind.disagree(
+            [*train.labels, *(kind.classes if task.codebook else task.descriptions)]
+        ):
             raise MinbertError(
                 f'{name}: every training row has the label "{train.labels[0]}" in {quoted(task.label)}, and '
                 "a single class leaves nothing to learn. Add rows of another class, or name another column."
@@ -74,7 +78,7 @@ class Classification(Classes):
             raise MinbertError(f"order names a class twice: {quoted(order)}. Name each once.")
         if self.numbered and list(classes) != list(own):
             raise MinbertError("label_names gives each class its position, so order must be the same list.")
-        ordered = type(self)(classes=list(classes.values()), numbered=self.numbered, ordered=True)
+        ordered = type(self)(**self.model_dump() | {"classes": list(classes.values()), "ordered": True})
         if missing := [name for key, name in own.items() if key not in classes]:
             where = "".join(f"{train.place(row)}: " for row in ordered.unseen(train.labels)[:1])
             raise MinbertError(
@@ -83,8 +87,23 @@ class Classification(Classes):
         return ordered
 
     def targets(self, labels: Sequence[Label]) -> NDArray[np.int64]:
-        index = dict(self.index)  # an unseen label gets a number that no prediction has
-        return np.array([index.setdefault(label_key(label), len(index)) for label in labels], np.int64)
+        unseen: dict[str, int] = {}  # each gets a number that no prediction has
+        numbers = [
+            self.index[key] if key in self.index else unseen.setdefault(key, self.width + len(unseen))
+            for key in map(label_key, labels)
+        ]
+        return np.array(numbers, np.int64)
+
+    def probabilities(self, outputs: Outputs) -> NDArray[np.float64]:
+        return np.exp(_log_softmax(outputs, self.temperature))
+
+    def chosen(self, outputs: Outputs) -> NDArray[np.int64]:
+        """Each row's class, by its number."""
+        return (outputs + np.array(self.leans or 0, np.float32)).argmax(1)
+
+    def balanced(self, labels: Sequence[Label]) -> Self:
+        counts = np.bincount(self.targets(labels), minlength=self.width).clip(min=1)
+        return self.model_copy(update={"leans": (LEAN * np.log(counts.max() / counts)).round(4).tolist()})
 
     def soft_targets(self, outputs: Outputs) -> NDArray[np.float32]:
         return np.exp(_log_softmax(outputs, self.temperature), dtype=np.float32)
@@ -100,15 +119,23 @@ class Classification(Classes):
         return (weights / weights[targets].mean()).astype(np.float32)  # the task's own weight stays as it was
 
     def predictions(self, outputs: Outputs, detail: Detail = PLAIN) -> list[Answer]:
-        probabilities = np.exp(_log_softmax(outputs, self.temperature))
         return [
             {"prediction": self.classes[best], "confidence": round(row.item(best), 6)}
+            | ({"parent": self.parents.get(str(self.classes[best]))} if self.parents else {})
             | detail.of(self.classes, row)
-            for best, row in zip(outputs.argmax(1).tolist(), probabilities, strict=True)
+            for best, row in zip(self.chosen(outputs).tolist(), self.probabilities(outputs), strict=True)
+        ]
+
+    def columns(self, detail: Detail) -> list[str]:
+        return [
+            "prediction",
+            "confidence",
+            *(["parent"] if self.parents else []),
+            *detail.columns(self.classes),
         ]
 
     def support(self, outputs: Outputs, answer: Outputs) -> NDArray[np.float64]:
-        return self.soft_targets(outputs)[:, answer.argmax()].astype(np.float64)
+        return self.probabilities(outputs)[:, self.chosen(answer[None]).item()]
 
     def calibrated(self, outputs: Outputs, labels: Sequence[Label]) -> Self:
         truth = self.targets(labels)
@@ -117,24 +144,30 @@ class Classification(Classes):
         return self.model_copy(update={"temperature": temperature})
 
     def restated(self, outputs: Outputs, fitted: Self) -> Outputs:
-        return outputs * np.float32(self.temperature / fitted.temperature)
+        """With leans, another scale could change a close decision, and such a row stays as it is."""
+        scaled = outputs * np.float32(self.temperature / fitted.temperature)
+        return np.where((self.chosen(scaled) == self.chosen(outputs))[:, None], scaled, outputs)
 
     def indicators(self, outputs: Outputs, labels: Sequence[Label]) -> tuple[NDArray[np.bool_], ...]:
         truth = self.targets(labels)
         classes = np.arange(max(self.width, truth.max() + 1))
-        return truth[:, None] == classes, outputs.argmax(1)[:, None] == classes
+        return truth[:, None] == classes, self.chosen(outputs)[:, None] == classes
 
     def scorer(self, outputs: Outputs, labels: Sequence[Label]) -> Scorer:
-        right = self.targets(labels) == outputs.argmax(1)
+        right = self.targets(labels) == self.chosen(outputs)
         return lambda rows: float(right[rows].mean())
 
     def metrics(self, outputs: Outputs, labels: Sequence[Label]) -> dict[str, float]:
-        truth, guesses = self.targets(labels), outputs.argmax(1)
+        truth, guesses = self.targets(labels), self.chosen(outputs)
         found = {
             "accuracy": float((truth == guesses).mean()),
             "macro_f1": macro_f1(*self.indicators(outputs, labels)),
         }
-        is_known = truth < self.width  # another label has no place in the order
+        is_known = truth < self.width  # another label has no parent, and no place in the order
+        if self.parents:
+            parents = np.array([self.parents.get(str(name), str(name)) for name in self.classes])
+            are_siblings = parents[truth[is_known]] == parents[guesses[is_known]]
+            found["parent_accuracy"] = float(are_siblings.sum() / len(truth))
         return found | (
             _by_order(truth[is_known], guesses[is_known]) if self.ordered and is_known.any() else {}
         )

@@ -36,6 +36,10 @@ class Coding(Settings):
     def targets(self, labels: Sequence[Any]) -> NDArray[Any]:
         """Training labels as the loss takes them."""
 
+    def training_targets(self, labels: Sequence[Any]) -> NDArray[Any]:
+        """`targets`, with NaN for what nobody has judged."""
+        return self.targets(labels)
+
     @abstractmethod
     def soft_targets(self, outputs: Outputs) -> NDArray[np.float32]:
         """The targets that would train a model to give these outputs."""
@@ -81,6 +85,10 @@ class Coding(Settings):
     @abstractmethod
     def calibrated(self, outputs: Outputs, labels: Sequence[Any]) -> Self:
         """A copy whose confidences or intervals are fitted to these rows. No prediction changes."""
+
+    def balanced(self, labels: Sequence[Any]) -> Self:
+        """A copy whose decisions allow for how unevenly these training labels are spread."""
+        return self
 
     def tuned(self, outputs: Outputs, labels: Sequence[Any]) -> Self:
         """A copy whose decisions are fitted to rows that the model was not trained on."""

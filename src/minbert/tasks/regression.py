@@ -32,7 +32,7 @@ class Regression(Kind):
 
     @staticmethod
     def read_labels(cells: LabelCells, separator: str | None) -> list[float | None]:
-        ((name, column),) = cells.columns.items()
+        name, column = cells.only_column()
         rows = [row for row, cell in enumerate(column) if not is_blank(cell)]
         try:
             numbers = parse_numbers([column[row] for row in rows], lambda i: cells.where(rows[i]))

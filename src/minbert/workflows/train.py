@@ -9,7 +9,7 @@ from minbert.config import Config
 from minbert.config.files import read_draft
 from minbert.errors import MinbertError
 from minbert.evaluate.remarks import say_remarks
-from minbert.finetune.callbacks import Attachments
+from minbert.finetune.callbacks import Callbacks
 from minbert.finetune.run_folder import OnDisk, RunFolder
 from minbert.finetune.state.sameness import changed_settings, digest_of, input_digests, settings_of
 from minbert.fit.fit import Trained, fit
@@ -39,7 +39,7 @@ def train(run: Run, out: Path | None, *, resume: bool = False, overwrite: bool =
     tune_process()
     with Processes.join(choose_hardware(run.config.train.device).device) as processes:
         if out is None:
-            return _fitted(run, run.plan(run.config), Attachments(processes))
+            return _fitted(run, run.plan(run.config), Callbacks(processes))
         if not resume and processes.from_leader((out / SPEC_FILE).exists):
             return _over_a_model(run, out, processes, overwrite=overwrite)
         return _in_folder(run, out, processes, resume=resume)
@@ -70,7 +70,7 @@ def _over_a_model(run: Run, out: Path, processes: Processes, *, overwrite: bool)
         return None
     if not overwrite:
         raise MinbertError(f"{out} already holds a model. Choose another folder, or pass overwrite=True.")
-    trained = _fitted(run, plan, Attachments(processes))
+    trained = _fitted(run, plan, Callbacks(processes))
 
     def save() -> None:
         with staged(out, overwrite=True) as draft:
@@ -94,12 +94,12 @@ def _test_digest(plan: Plan) -> dict[str, str]:
     return {"test": digest_of([(task.test.texts, task.test.labels) for task in plan.corpus.tasks.values()])}
 
 
-def _fitted(run: Run, plan: Plan, attachments: Attachments, digests: dict[str, str] | None = None) -> Trained:
-    processes, digests = attachments.processes, digests or input_digests(plan)
+def _fitted(run: Run, plan: Plan, callbacks: Callbacks, digests: dict[str, str] | None = None) -> Trained:
+    processes, digests = callbacks.processes, digests or input_digests(plan)
     processes.require_same(digests, "training or dev rows")
     audited = processes.from_leader(lambda: audit(plan))
     say("\n".join(audited.lines()))
-    trained = fit(plan, attachments)
+    trained = fit(plan, callbacks)
     summary = trained.summary | {"audit": audited.as_json()}
     if plan.settings.report:
         summary |= processes.from_leader(lambda: tfidf_summary(plan.corpus, dict(trained.dev.rows)))

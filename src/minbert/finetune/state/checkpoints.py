@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from minbert.finetune.callbacks import Keeper
+from minbert.finetune.callbacks import BestModel
 from minbert.finetune.learner import Learner
 from minbert.finetune.state.tensor_file import damaged, read_tensors, write_tensors
 from minbert.runtime import atomic
@@ -24,7 +24,7 @@ FEWEST_SECONDS_APART = 60
 BYTES_A_SECOND = 200e6  # assumed until a save has been timed
 
 
-class Checkpoints(Keeper):
+class Checkpoints(BestModel):
     def __init__(self, folder: Path, learner: Learner) -> None:
         super().__init__(learner)
         self.folder, self.processes = folder / CHECKPOINT_FOLDER, learner.processes

@@ -6,13 +6,15 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from minbert.config import Config, release_1
+from minbert.config import Config, HeadConfig
+from minbert.config.migrations import implied_by
 from minbert.corpus.corpus import TaskData
 from minbert.data.inputs import extras_of
 from minbert.errors import MinbertError
 from minbert.plan.plan import Plan
 from minbert.store.model import ModelSpec
 from minbert.store.stored import GRAPH_FILE, WEIGHTS_FILE
+from minbert.tasks.label_sets import as_cell, unknown_in
 
 # These change nothing but rounding in what is learned, so a resumed run may have others.
 _FREE_KEYS = ("device", "pass_tokens", "checkpoint_every", "conflict_every", "tensorboard", "report")
@@ -35,25 +37,29 @@ def settings_of(config: Config, *, without_defaults: bool = False) -> dict[str, 
     return dict(_flatten(tree)) | {"tasks": list(config.tasks)}
 
 
-def follows_release_1(saved: Mapping[str, Any]) -> bool:
-    return saved.get("train.split", "position") == "position"
+def as_it_began(config: Config, saved: Mapping[str, Any]) -> Config:
+    """Where the config is silent on a default that releases differ in, it gets the saved run's value."""
+    unset = implied_by(1).keys() - config.train.model_fields_set - {"folds"}
+    train = {key: saved[f"train.{key}"] for key in unset if f"train.{key}" in saved}
+    heads = {
+        name: {
+            "head": HeadConfig(**{key: saved[f"tasks.{name}.head.{key}"] for key in HeadConfig.model_fields})
+        }
+        for name, task in config.tasks.items()
+        if "head" not in task.model_fields_set and f"tasks.{name}.head.type" in saved
+    }
+    return config.with_train(**train).with_tasks(heads)
 
 
 def changed_settings(saved: Mapping[str, Any], config: Config, ignoring: Collection[str] = ()) -> list[str]:
-    """A key that the saved run did not know had its default there, or the value that 1.0.0 implied."""
+    """A key that the saved run did not know had its default there."""
     asked, chosen = settings_of(config), settings_of(config, without_defaults=True)
     earlier = {key: value for key, value in asked.items() if key not in chosen}
-    earlier |= {f"train.{key}": value for key, value in release_1.TRAIN.items()} | dict(saved)
-    open_heads = tuple(
-        f"tasks.{n}.head." for n, task in config.tasks.items() if "head" not in task.model_fields_set
-    )
+    earlier |= saved
     return [
         f"{key} was {json.dumps(earlier.get(key))} and is now {json.dumps(value)}"
         for key, value in asked.items()
-        if earlier.get(key) != value
-        and key not in ignoring
-        and not key.startswith(open_heads)
-        and (value is not None or key not in _FILLED_IN)
+        if earlier.get(key) != value and key not in ignoring and (value is not None or key not in _FILLED_IN)
     ]
 
 
@@ -61,7 +67,11 @@ def _flatten(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]
     for key, value in tree.items():
         if isinstance(value, dict) and key not in ("class_weights", "descriptions"):
             yield from _flatten(value, f"{prefix}{key}.")
-        elif key in ("encoder", "label_names") and isinstance(value, str) and Path(value).is_absolute():
+        elif (
+            key in ("encoder", "label_names", "codebook")
+            and isinstance(value, str)
+            and Path(value).is_absolute()
+        ):
             yield prefix + key, Path(value).name
         else:
             yield prefix + key, value
@@ -77,6 +87,9 @@ def data_digests(tasks: Mapping[str, TaskData]) -> dict[str, str]:
     """Of the rows as read, so that a file may be moved, or saved again in another form."""
     digests = {}
     for name, task in tasks.items():
+        if task.config.codebook:
+            listed = task.kind.model_dump(include={"classes", "parents", "descriptions"})
+            digests[f"the codebook of {name}"] = digest_of(listed)
         if isinstance(task.config.label_names, str):
             digests[f"the label names of {name}"] = digest_of(task.kind.model_dump()["classes"])
         for split, examples in (("train", task.train), ("dev", task.dev)):
@@ -85,7 +98,11 @@ def data_digests(tasks: Mapping[str, TaskData]) -> dict[str, str]:
                 for start in range(0, len(own), 10_000):
                     part = slice(start, start + 10_000)
                     cells = [(*row, *extras_of(row)) for row in own.texts[part]]
-                    digest.update(json.dumps([cells, own.labels[part]]).encode())
+                    digest.update(
+                        json.dumps(
+                            [cells, [as_cell(x) if unknown_in(x) else x for x in own.labels[part]]]
+                        ).encode()
+                    )
                 digests[f"{file.table.name} ({name}, {split})"] = digest.hexdigest()
     return digests
 
