@@ -154,7 +154,7 @@ def holds_predictions(table: Table, column: Column) -> bool:
 
 def work_in(table: Table, column: Column) -> Work | None:
     """If this is the label column of a worksheet."""
-    name = name_key(table.columns[table.column(column)])
+    name = name_key(column if isinstance(column, str) else table.columns[min(column, len(table.columns)) - 1])
     return Work.find(table, name.removesuffix("_label")) if name.endswith("_label") else None
 
 
