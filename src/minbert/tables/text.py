@@ -69,6 +69,9 @@ class TextFile:
         )
 
     def _undecodable(self) -> MinbertError:
+        with self.path.open("rb") as raw:
+            if b"\0" in raw.read(_BLOCK_BYTES) and not self.encoding.startswith(("utf-16", "utf-32")):
+                return self.not_text()
         number = 1
         # UTF-16 with no byte-order mark fails whatever `errors` says.
         with suppress(UnicodeError), self.path.open(encoding=self.encoding, errors="replace") as stream:
