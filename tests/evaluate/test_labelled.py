@@ -1,7 +1,7 @@
 import io
 import json
 
-from toy import toy_rows, write_csv
+from toy import read_rows, toy_rows, write_csv
 
 import minbert
 
@@ -30,3 +30,12 @@ def test_another_tasks_labels_under_the_same_heading_are_not_scored(tiny_encoder
     settings = {"tune": "heads", "report": False}
     model = minbert.train({"encoder": str(tiny_encoder), "tasks": tasks, "train": settings})
     assert list(model.evaluate(rows_of("dear"))["tasks"]) == ["dear"]
+
+
+def test_micro_f1_stands_beside_macro_f1_on_the_rows_that_a_model_has_not_seen(trained, capsys):
+    model, seen = minbert.load(trained), read_rows(trained.parent / "data/pets.csv")[:20]
+    new = [{"text": f"{row['text']} on the car", "pets": "dog"} for row in toy_rows(30, 4)]
+    alone = model.evaluate(new, "pets")["tasks"]["pets"]
+    mixed = model.evaluate(seen + new, "pets")["tasks"]["pets"]
+    assert (mixed["micro_f1_on_others"], mixed["score_on_others"]) == (alone["micro_f1"], alone["macro_f1"])
+    assert f"micro-F1 {alone['micro_f1']:.3f} and macro-F1 {alone['macro_f1']:.3f}" in capsys.readouterr().err

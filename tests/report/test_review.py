@@ -23,7 +23,7 @@ def test_other_rows_show_what_predict_does_and_mistakes_show_their_words(reviewe
     model, rows = minbert.load(reviewed), toy_rows(60, seed=9)
     rows += [{"text": "a awful cat is on it", "mood": "glad"}, {"text": STRAYS[0], "mood": "calm"}]
     page = model.report(dev={"mood": rows}).html
-    answered = sum(not own["review"] for own in model.predict([row["text"] for row in rows], "mood"))
+    answered = sum(not answer["review"] for answer in model.predict([row["text"] for row in rows], "mood"))
     assert (
         re.search(f"Answered</td><td[^>]*>{answered}<", page) and "Review: unlike the training rows" in page
     )
@@ -41,4 +41,4 @@ def test_rows_past_the_budget_are_quoted_without_marks(reviewed, monkeypatch):
     predictor, rows = open_predictor(reviewed), [(f"a {word} dog",) for word in MOODS["glad"]]
     monkeypatch.setattr(quotes, "MOST_TOKENS", 2 * 4 * 5)  # two rows, of four passes and five tokens
     found = quotes.quotes(predictor, "mood", rows, predictor.run({"mood": rows}).outputs["mood"])
-    assert np.array_equal([bool(marked(own)) for own in found], [True, True, False])
+    assert np.array_equal([bool(marked(answer)) for answer in found], [True, True, False])

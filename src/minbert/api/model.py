@@ -153,8 +153,8 @@ class Model(Shown):
         also gives `review`, `review_reason` and `novelty`.
         """
         task, detail = self._task(task), Detail(top_k, bool(probabilities), bool(explain))
-        own = self._predictor.spec.tasks[task]
-        rows = as_rows(inputs, own.text, f'The task "{task}"', own.extras)
+        task_spec = self._predictor.spec.tasks[task]
+        rows = as_rows(inputs, task_spec.text, f'The task "{task}"', task_spec.extras)
         answering = Answering(self._predictor, [task], detail)
         answers = answering.answer({task: rows})[task]
         answering.finish('Such a text\'s answer has "cut".')
@@ -268,16 +268,19 @@ class Model(Shown):
                 raise MinbertError(f"This model has no score, since it had no labelled rows. {fix}")
         scored = self._rows.score(self._predictor, rows, given=[] if data is None else list(rows))
         say_cut(scored.cut, spec)
-        for name, own in rows.items():
-            if unseen := spec.kinds[name].unseen(own.labels):
+        for name, examples in rows.items():
+            if unseen := spec.kinds[name].unseen(examples.labels):
+                first = f'"{excerpt(examples.labels[unseen[0]])}" in {examples.place(unseen[0])}'
                 warn(
                     f"{name}: {counted(len(unseen), 'row')} with a label never seen in training, counted as "
-                    f'wrong. The first is "{excerpt(own.labels[unseen[0]])}" in {own.place(unseen[0])}.'
+                    f"wrong. The first is {first}."
                 )
             if details:
                 from minbert.report import forms
 
-                scored.scores["tasks"][name] |= forms.details(spec.kinds[name], scored.outputs[name], own)
+                scored.scores["tasks"][name] |= forms.details(
+                    spec.kinds[name], scored.outputs[name], examples
+                )
         return Scores(scored.scores)
 
     @checks_arguments

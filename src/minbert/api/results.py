@@ -32,14 +32,14 @@ class Scores(dict[str, Any], Shown):
 
 def _class_listing(task: str, classes: Mapping[str, Any]) -> Listing:
     rows = [
-        (label, *(_figure(own[key]) for key in ("f1", "precision", "recall")), f"{own['n']:,}")
-        for label, own in classes.items()
+        (label, *(_figure(scores[key]) for key in ("f1", "precision", "recall")), f"{scores['n']:,}")
+        for label, scores in classes.items()
     ]
     return Listing("", (task, "F1", "precision", "recall", "rows"), rows)
 
 
 def _confusion_listing(classes: list[str], counts: list[list[int]]) -> Listing:
-    rows = [(label, *(f"{count:,}" for count in own)) for label, own in zip(classes, counts, strict=True)]
+    rows = [(label, *(f"{count:,}" for count in row)) for label, row in zip(classes, counts, strict=True)]
     return Listing("", ("label ↓, prediction →", *classes), rows)
 
 

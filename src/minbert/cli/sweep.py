@@ -44,12 +44,14 @@ def sweep(
 
 
 def _sweep_cells(run: dict[str, Any]) -> list[str]:
+    from minbert.evaluate.scores import in_words
+
     if "error" in run:
         return ["failed"]
     if run["overall"] is None:
         return ["no score"]
-    scores = [run["overall"], *(task["score"] for task in run["tasks"].values())]
-    return [*(f"{score:.3f}" for score in scores), duration(run["train_seconds"])]
+    scores = [in_words(task, "score") for task in run["tasks"].values()]
+    return [f"{run['overall']:.3f}", *scores, duration(run["train_seconds"])]
 
 
 def _values(text: str) -> list[Any]:

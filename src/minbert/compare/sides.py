@@ -23,6 +23,7 @@ from minbert.data.examples import Examples
 from minbert.data.groups import groups_of
 from minbert.errors import MinbertError, quoted
 from minbert.evaluate.model_rows import NO_RECORD
+from minbert.evaluate.scores import in_words
 from minbert.runtime.console import counted, say
 from minbert.store.model import TaskSpec
 from minbert.tasks.classes import label_key
@@ -150,10 +151,10 @@ def _scored_rows(setup: Setup, name: str, task: TaskPredictions) -> Mask:
         setup.notes.append(f'All the rows of "{name}" were labelled for an update. {_NO_SAMPLE}')
         return shared
     every = np.arange(chosen.sum())
-    scores = [
-        f"{side.name} {task.scorers(number, chosen)[task.kind.metric](every):.3f}"
-        for number, side in enumerate(setup.sides)
-    ]
+    scores = []
+    for number, side in enumerate(setup.sides):
+        metrics = {metric: scorer(every) for metric, scorer in task.scorers(number, chosen).items()}
+        scores.append(f"{side.name} {in_words(metrics, task.kind.metric)}")
     setup.notes.append(
         f'Left out of "{name}": {counted(len(every), "row")} labelled for an update ({", ".join(scores)}). '
         f"{_NO_SAMPLE} A score that includes them can fall while the model gets better."

@@ -46,8 +46,11 @@ def note_trained_rows(spec: ModelSpec, scored: Scored, name: str, is_trained: ND
     scores["trained_on"] = int(is_trained.sum())
     message = f"{name}: the model trained on {is_trained.sum():,} of these {counted(scores['n'], 'row')}"
     if len(new):
-        scores["score_on_others"] = kind.scorer(scored.outputs[name], scored.rows[name].labels)(new)
-        others = f"On the other {len(new):,} it scores {scores['score_on_others']:.3f}."
+        metrics = kind.metrics(scored.outputs[name][new], scored.rows[name].take(~is_trained).labels)
+        scores["score_on_others"] = metrics[kind.metric]
+        if "micro_f1" in metrics:
+            scores["micro_f1_on_others"] = metrics["micro_f1"]
+        others = f"On the other {len(new):,} it scores {in_words(metrics, kind.metric)}."
         warn(f"{message}, which flatters it. {others}")
     else:
         warn(f"{message}, so this score says nothing about new rows.")
@@ -62,6 +65,13 @@ def score(spec: ModelSpec, outputs: Mapping[str, Outputs], data: Mapping[str, Ex
         if unseen := kind.unseen(examples.labels):
             tasks[name]["unseen"] = len(unseen)
     return {"overall": overall(spec, tasks), "tasks": tasks}
+
+
+def in_words(metrics: Mapping[str, Any], main: str) -> str:
+    """A score within a sentence. Neither F1 of several labels says enough alone."""
+    if "micro_f1" in metrics:
+        return f"micro-F1 {metrics['micro_f1']:.3f} and macro-F1 {metrics['macro_f1']:.3f}"
+    return f"{metrics[main]:.3f}"
 
 
 def overall(spec: ModelSpec, tasks: Mapping[str, Mapping[str, Any]]) -> float | None:

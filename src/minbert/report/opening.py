@@ -84,8 +84,9 @@ def _against_coders(results: TaskResults[Any]) -> Iterator[str]:
 
 def _trained_on(scores: Mapping[str, Any]) -> Iterator[Remark]:
     if "trained_on" in scores:
-        others = scores.get("score_on_others")
-        on_others = "" if others is None else f" On the others it scores {others:.3f}."
+        keys = {scores["metric"]: "score_on_others", "micro_f1": "micro_f1_on_others"}
+        others = {metric: scores[key] for metric, key in keys.items() if key in scores}
+        on_others = f" The others give {_in_words(scores, others)}." if others else ""
         flattered = (
             f"These figures are too good: the model trained on {scores['trained_on']:,} of these rows."
         )

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from minbert.report.listing import Listing, Picture
+from minbert.report.listing import METRIC_NAMES, Listing, Picture, main_metrics
 
 Record = dict[str, Any]
 _CAPTIONS = {
@@ -18,17 +18,21 @@ def curves(steps: list[Record], best_step: int) -> Iterator[Picture]:
         return
     from minbert.report import plots  # slow to import
 
-    dev = _lines(
-        (record["step"], {name: task["score"] for name, task in record["dev"]["tasks"].items()})
-        for record in steps
-        if "dev" in record
-    )
+    dev = _lines((record["step"], _scores(record["dev"]["tasks"])) for record in steps if "dev" in record)
     if dev:
         caption = "Scores on a sample of dev. The model at the dotted line was kept."
         yield plots.curves(caption, "score", dev, best_step)
     for key, caption in _CAPTIONS.items():
         if lines := _lines((record["step"], record.get(key, {})) for record in steps):
             yield plots.curves(caption, key.replace("_", " "), lines)
+
+
+def _scores(tasks: dict[str, Record]) -> dict[str, float]:
+    return {
+        f"{name}, {METRIC_NAMES.get(metric, metric)}": task[metric]
+        for name, task in tasks.items()
+        for metric in main_metrics(task)
+    }
 
 
 def _lines(points: Iterable[tuple[int, dict[str, float]]]) -> dict[str, tuple[list[float], list[float]]]:

@@ -6,6 +6,7 @@ from typing import Self
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from rich.table import Column
 
+from minbert.evaluate.scores import in_words
 from minbert.finetune.monitor.journal import Record
 from minbert.runtime.console import draws_bars, duration, printable, say, stderr
 
@@ -44,7 +45,7 @@ class Display:
             for task, loss in record["loss"].items():
                 self.losses[task] = SMOOTHING * self.losses.get(task, loss) + (1 - SMOOTHING) * loss
             if dev := record.get("dev"):
-                tasks = ", ".join(f"{name} {task['score']:.3f}" for name, task in dev["tasks"].items())
+                tasks = ", ".join(f"{name} {in_words(task, 'score')}" for name, task in dev["tasks"].items())
                 rows = sum(task["n"] for task in dev["tasks"].values())
                 say(f"Step {record['step']:,}: overall {dev['overall']:.3f} on {rows:,} dev rows ({tasks})")
         if not records:
