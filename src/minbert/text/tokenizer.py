@@ -8,7 +8,7 @@ Of a long text only the start is tokenized, since the rest would be cut.
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from typing import NamedTuple, cast
 
@@ -16,6 +16,7 @@ import tokenizers
 
 from minbert.errors import MinbertError
 from minbert.text.published import read_published
+from minbert.text.word_ids import WordIds
 
 Texts = tuple[str, ...]  # one text, or a pair
 CHARACTERS_A_TOKEN = 8  # a first guess at how much text fills a sequence; English takes 4 or 5
@@ -45,6 +46,11 @@ class Tokenizer:
         self._templates = {1: _template(inner.encode("a")), 2: _template(inner.encode("a", "a"))}
         if self._templates[1][0].text is not None:
             raise ValueError("it starts a text with no token like [CLS]")
+        self._framing = {
+            parts: sum(len(slot.ids) for slot in slots if slot.text is None)
+            for parts, slots in self._templates.items()
+        }
+        self._by_words = WordIds(inner) if WordIds.suits(inner) else None
         unknown = inner.token_to_id("[UNK]")
         self.unknown_id = inner.token_to_id("<unk>") if unknown is None else unknown
         added = inner.get_added_tokens_decoder().values()
@@ -73,18 +79,22 @@ class Tokenizer:
             raise MinbertError(f"The tokenizer in {folder} is missing or damaged: {error}") from error
 
     def encode(self, inputs: Sequence[Texts]) -> list[Tokens]:
-        inputs = [(self.prefix + first, *rest) for first, *rest in inputs]
-        texts = list(dict.fromkeys(text for texts in inputs for text in texts))
+        if self.prefix:
+            inputs = [(self.prefix + first, *rest) for first, *rest in inputs]
+        texts = list(dict.fromkeys(chain.from_iterable(inputs)))
         ids = self.starts(texts, self.max_length)
         if self.room(2) % 2:  # the odd token goes to the longer of a pair, which two starts cannot tell
             long = {text for text in texts if len(ids[text]) > self.max_length}
-            rivals = list({text for row in inputs if len(long.intersection(row)) == 2 for text in row})
+            pairs = (row for row in inputs if len(row) == 2 and len(long.intersection(row)) == 2)
+            rivals = list(set(chain.from_iterable(pairs)))
             ids.update(zip(rivals, self.pieces(rivals), strict=True))
         return [self.join([ids[text] for text in texts]) for texts in inputs]
 
     def pieces(self, texts: Iterable[str]) -> list[list[int]]:
         """Each text's ids, uncut and without special tokens."""
         given = list(map(valid, texts))
+        if self._by_words:
+            return self._by_words(given)
         return [encoding.ids for encoding in self.inner.encode_batch_fast(given, add_special_tokens=False)]
 
     def starts(self, texts: list[str], enough: int) -> dict[str, list[int]]:
@@ -115,7 +125,7 @@ class Tokenizer:
 
     def room(self, parts: int) -> int:
         """How many tokens of text fit in a sequence of so many parts."""
-        return self.max_length - sum(len(slot.ids) for slot in self._templates[parts] if slot.text is None)
+        return self.max_length - self._framing[parts]
 
     def join(self, parts: list[list[int]]) -> Tokens:
         """One sequence of a text's ids or a pair's, cut to fit."""
@@ -129,10 +139,10 @@ class Tokenizer:
             parts = [parts[0][:room]]
         ids: list[int] = []
         types: list[int] = []
-        for slot in self._templates[len(parts)]:
-            stretch = slot.ids if slot.text is None else parts[slot.text]
+        for text, special, token_type in self._templates[len(parts)]:
+            stretch = special if text is None else parts[text]
             ids += stretch
-            types += [slot.type] * len(stretch)
+            types += [token_type] * len(stretch)
         return Tokens(ids, types, was_cut)
 
 
