@@ -193,7 +193,7 @@ def test_without_a_compiler_torch_does_the_work(monkeypatch, tmp_path, failure):
         library, "subprocess", Mock(run=compiler, CalledProcessError=subprocess.CalledProcessError)
     )
     monkeypatch.setenv("MINBERT_CACHE", str(tmp_path))
-    monkeypatch.setattr(library, "_worth_trying", lambda: True)  # or most CPUs would never look for one
+    monkeypatch.setattr(library, "_worth_trying", lambda _: True)  # or most CPUs would never look for one
     monkeypatch.setattr(library, "load", library.load.__wrapped__)
     layer, x = Linear(32, 32), torch.randn(4, 32).bfloat16()
     assert not library.suits(x, 32)
@@ -206,12 +206,12 @@ def test_without_a_compiler_torch_does_the_work(monkeypatch, tmp_path, failure):
 def test_a_damaged_kernel_file_is_compiled_again(monkeypatch, tmp_path, kept):
     (tmp_path / "plain.c").write_text("int answer(void) { return 42; }")  # any CPU can run this one
     monkeypatch.setenv("MINBERT_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(library, "_worth_trying", lambda: True)
+    monkeypatch.setattr(library, "_worth_trying", lambda _: True)
     monkeypatch.setattr(library, "SOURCES", tmp_path)
     monkeypatch.setattr(library, "FLAGS", ("-shared", "-fPIC"))
-    monkeypatch.setattr(library, "FLAGS_FOR_FEATURES", ())
-    path = library._compiled()
+    plain = library.Kernels("*.c", (), ())
+    path = library._compiled(plain)
     path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
-    assert library.load.__wrapped__().answer() == 42
+    assert library.load.__wrapped__(plain).answer() == 42
     monkeypatch.setenv("PATH", "")  # a whole file needs no compiler
-    assert library.load.__wrapped__().answer() == 42
+    assert library.load.__wrapped__(plain).answer() == 42

@@ -14,6 +14,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from minbert.encoders.grouped_attention import equal_lengths, grouped_attention
+from minbert.encoders.kernels import avx2
 from minbert.encoders.kernels.attention import compiled_attention
 from minbert.encoders.kernels.library import suits
 from minbert.encoders.layout import Layout, to_device
@@ -121,6 +122,8 @@ def cuda_attention(qkv: Tensor, layout: Layout, dropout: float) -> Tensor:
 
 
 def cpu_attention(qkv: Tensor, layout: Layout, dropout: float) -> Tensor:
+    if not (qkv.requires_grad or dropout) and avx2.suits(qkv):
+        return avx2.attention(qkv, layout)
     attention = compiled_attention if suits(qkv, qkv.shape[-1]) else grouped_attention
     return attention(qkv, layout, dropout)
 

@@ -11,11 +11,15 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from minbert.encoders.kernels import avx2
 from minbert.encoders.kernels import linear as compiled
 from minbert.encoders.kernels.library import suits
 
 NARROWEST = 256  # below this, rounding the inputs takes as long as the product saves
 MOST_ERROR = 0.1  # of a layer's outputs, in proportion. A layer that has more stays in floats.
+MOST_LANE_NORM = (
+    160  # of weights, in steps. It leaves a token as many digits in the AVX2 kernel as elsewhere.
+)
 # The encoder reads these to show which of each layer's inputs are large. They are fixed, so that a model's
 # answers follow from its weights alone.
 SAMPLE = (
@@ -38,6 +42,7 @@ class Int8Product:
         self.zero = _zero_point(sample * self.evening)
         self._for_onednn: tuple[Tensor, Tensor] | None = None
         self._for_kernels: tuple[Tensor, Tensor] | None = None
+        self._for_avx2: tuple[Tensor, float] | None = None
 
     def __call__(self, x: Tensor, gelu: bool = False) -> Tensor:
         if suits(x, x.shape[1]) and len(self.whole) % compiled.PANEL == 0:
@@ -45,10 +50,13 @@ class Int8Product:
             return compiled.int8_linear(
                 x, self.evening, self.zero, *self._for_kernels, self.steps, self.bias, gelu
             )
-        y = self._by_onednn(x)
+        if avx2.suits(x, len(self.whole)):
+            self._for_avx2 = self._for_avx2 or avx2.pack(self.whole, self.zero)
+            return avx2.int8_linear(x, self.evening, self.zero, *self._for_avx2, self.steps, self.bias, gelu)
+        y = self.by_onednn(x)
         return (torch.ops.aten.gelu_(y) if gelu else y).to(x.dtype)
 
-    def _by_onednn(self, x: Tensor) -> Tensor:
+    def by_onednn(self, x: Tensor) -> Tensor:
         if self._for_onednn is None:
             zeros = torch.zeros(len(self.whole), dtype=torch.int64)
             self._for_onednn = torch.ops.onednn.qlinear_prepack(self.whole, None), zeros
@@ -79,7 +87,7 @@ def int8_works() -> bool:
     weight = torch.tensor([[1.0, 1.0], [-1.0, -1.0], [1.0, 0.0], [0.0, 1.0]]).repeat(4, 32)
     x = torch.ones(2, 64)
     try:
-        return torch.allclose(Int8Product(weight, None, x)(x), F.linear(x, weight), rtol=0.02)
+        return torch.allclose(Int8Product(weight, None, x).by_onednn(x), F.linear(x, weight), rtol=0.02)
     except (AttributeError, RuntimeError, TypeError):
         return False
 
@@ -96,7 +104,8 @@ def _evening(weight: Tensor, sample: Tensor) -> Tensor:
 def _steps(weight: Tensor) -> Tensor:
     """One for each output. Without VNNI, x86 adds two neighbours' products in 16 bits, so those must fit."""
     pairs = weight[:, 0::2] + weight[:, 1::2]
-    return (torch.maximum(weight.abs().amax(1), pairs.abs_().amax(1)) / 127).clamp_(min=1e-30)
+    largest = torch.maximum(weight.abs().amax(1), pairs.abs_().amax(1))
+    return torch.maximum(largest / 127, avx2.lane_norms(weight) / MOST_LANE_NORM).clamp_(min=1e-30)
 
 
 def _zero_point(sample: Tensor) -> int:

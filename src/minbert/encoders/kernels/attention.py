@@ -10,7 +10,7 @@ from minbert.encoders.kernels.library import call, dropout_arguments
 from minbert.encoders.layout import Layout
 
 
-def _sequences(layout: Layout) -> tuple[Tensor, Tensor]:
+def sequences_of(layout: Layout) -> tuple[Tensor, Tensor]:
     return torch.tensor(layout.starts, dtype=torch.int64), torch.tensor(layout.lengths, dtype=torch.int64)
 
 
@@ -20,7 +20,7 @@ class _Attention(torch.autograd.Function):
         tokens, _, heads, width = qkv.shape
         assert tokens == layout.lengths.sum()
         sizes = len(layout.lengths), layout.longest, heads, width
-        ctx.arguments = *sizes, *layout.plan(_sequences), *dropout_arguments(dropout)
+        ctx.arguments = *sizes, *layout.plan(sequences_of), *dropout_arguments(dropout)
         ctx.save_for_backward(qkv)
         out = qkv.new_empty(tokens, heads * width)
         call("attention", *ctx.arguments, qkv, out, None)

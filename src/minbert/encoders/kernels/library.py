@@ -8,6 +8,7 @@ import sys
 import tempfile
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -16,21 +17,32 @@ from minbert.runtime import atomic
 from minbert.runtime.cache import cache_folder
 
 SOURCES = Path(__file__).parent
-FEATURES = ("avx512_f", "avx512_bw", "avx512_dq", "avx512_vl", "avx512_bf16", "avx512_vnni")
 # -fopenmp links to libgomp by name, and so to the copy that torch has loaded: one pool of threads.
 FLAGS = ("-O3", "-shared", "-fPIC", "-fopenmp", "-fvisibility=hidden", "-fno-math-errno", "-mfma")
-FLAGS_FOR_FEATURES = tuple(f"-m{feature.replace('_', '')}" for feature in FEATURES)
 
 
-def _worth_trying() -> bool:
+class Kernels(NamedTuple):
+    files: str
+    needs: tuple[str, ...]  # features of the CPU
+    beaten_with: tuple[str, ...]  # features with which oneDNN is as fast
+
+
+BF16 = Kernels(
+    "*.[ch]", ("avx512_f", "avx512_bw", "avx512_dq", "avx512_vl", "avx512_bf16", "avx512_vnni"), ("amx_bf16",)
+)
+AVX2 = Kernels("avx2/*.[ch]", ("avx2",), ("avx512_f", "avx_vnni"))
+
+
+def _worth_trying(kernels: Kernels) -> bool:
     if os.environ.get("MINBERT_KERNELS") == "0" or sys.platform != "linux":
         return False
     has = torch.cpu.get_capabilities()
-    return all(has.get(feature) for feature in FEATURES) and not has.get("amx_bf16")  # oneDNN wins with AMX
+    return all(map(has.get, kernels.needs)) and not any(map(has.get, kernels.beaten_with))
 
 
-def _compiled() -> Path:
-    files, flags = sorted(SOURCES.glob("*.[ch]")), [*FLAGS, *FLAGS_FOR_FEATURES]
+def _compiled(kernels: Kernels) -> Path:
+    files = sorted(SOURCES.glob(kernels.files))
+    flags = [*FLAGS, *(f"-m{feature.replace('_', '')}" for feature in kernels.needs)]
     key = hashlib.sha256(b"".join([*map(Path.read_bytes, files), *map(str.encode, flags)])).hexdigest()
     folder, name = cache_folder(), f"kernels-{key[:16]}"
     # Loading a file that was cut kills the process, so a file's name says what its content must be.
@@ -53,21 +65,21 @@ def _checksum(code: bytes) -> str:
 
 
 @cache
-def load() -> ctypes.CDLL | None:
+def load(kernels: Kernels = BF16) -> ctypes.CDLL | None:
     try:
-        return ctypes.CDLL(str(_compiled())) if _worth_trying() else None
+        return ctypes.CDLL(str(_compiled(kernels))) if _worth_trying(kernels) else None
     except (OSError, subprocess.CalledProcessError):
         return None
 
 
 def could_not_compile() -> bool:
-    return _worth_trying() and load() is None
+    return any(_worth_trying(kernels) and load(kernels) is None for kernels in (BF16, AVX2))
 
 
 def suits(x: Tensor, *widths: int) -> bool:
     """Whether the kernels can take these states. They work on 16 columns at a time."""
     fits = x.is_cpu and x.dtype == torch.bfloat16 and all(width % 16 == 0 for width in widths)
-    return fits and load() is not None
+    return fits and load(BF16) is not None
 
 
 def _to_c(value: Tensor | int | float | None) -> object:
@@ -79,9 +91,9 @@ def _to_c(value: Tensor | int | float | None) -> object:
     return ctypes.c_long(value) if isinstance(value, int) else ctypes.c_double(value)
 
 
-def call(name: str, *arguments: Tensor | int | float | None) -> None:
+def call(name: str, *arguments: Tensor | int | float | None, kernels: Kernels = BF16) -> None:
     """Run a kernel on torch's number of threads. An int is passed as a long, a float as a double."""
-    kernel = getattr(load(), name)
+    kernel = getattr(load(kernels), name)
     kernel.restype = ctypes.c_bool
     if kernel(torch.get_num_threads(), *map(_to_c, arguments)):
         raise MemoryError(f"out of memory in the {name} kernel")
