@@ -41,24 +41,24 @@ class OnnxBackend:
         tasks = [*spec.tasks, EMBEDDING] if spec.embeds else list(spec.tasks)
         self._names = {task: graph_output(spec, task) for task in tasks}
         found = {output.name: output.shape[-1:] for output in self.session.get_outputs()}
-        switches = [own.name for own in self.session.get_overridable_initializers()]
+        switches = [value.name for value in self.session.get_overridable_initializers()]
         self._switched = list(found) if WANTED in switches else []  # release 1.0.0 computes them all
         widths = {task: found.get(name) for task, name in self._names.items()}
         widths |= {task: head.get_outputs()[0].shape[1:] for task, head in self.heads.items()}
-        if set(found) != set(self._names.values()) or widths != {task: [spec.width(task)] for task in tasks}:
+        if set(self._names.values()) - set(found) or widths != {task: [spec.width(task)] for task in tasks}:
             raise MinbertError(f"{graph} does not match {SPEC_FILE}. Copy the export again.")
 
     def outputs(self, batch: Batch) -> dict[str, Outputs]:
         read = {task: batch.read_by(task) for task in batch.sequences if task in (*self.heads, *batch.tagged)}
-        outputs = self._run(batch.tokens, batch.sequences | {t: own[:, None] for t, (own, _) in read.items()})
+        outputs = self._run(batch.tokens, batch.sequences | {t: at[:, None] for t, (at, _) in read.items()})
         for task, (_, shares) in read.items():
             if task in batch.tagged:
                 outputs[task] = outputs[task][batch.tagged[task].places]
                 continue
             summaries = outputs[task] if shares is None else shares @ outputs[task]
             values = [summaries.reshape(*batch.sequences[task].shape, -1), batch.extras.get(task)]
-            given = {name: own for name, own in zip(HEAD_INPUTS, values, strict=True) if own is not None}
-            (outputs[task],) = self.heads[task].run(None, given)
+            given = {name: x for name, x in zip(HEAD_INPUTS, values, strict=True) if x is not None}
+            (outputs[task],) = self.heads[task].run([output_name(task)], given)
         return outputs
 
     def _run(self, tokens: Packed, sequences: Mapping[str, Indices]) -> dict[str, Outputs]:
