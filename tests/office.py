@@ -54,6 +54,13 @@ Sub Enter(id, heading, value)
     sheet.getCellByPosition(Place(heading), row).String = value
 End Sub
 
+Sub AddClass(label, description)
+    codebook = book.Sheets.getByName("codebook")
+    cursor = codebook.createCursor() : cursor.gotoEndOfUsedArea(False)
+    codebook.getCellByPosition(0, cursor.RangeAddress.EndRow + 1).String = label
+    codebook.getCellByPosition(1, cursor.RangeAddress.EndRow + 1).String = description
+End Sub
+
 Sub Work
     On Error GoTo Done
     book = StarDesktop.loadComponentFromURL("{source}", "_blank", 0, Array(Setting("Hidden", True)))
@@ -69,7 +76,9 @@ FORMATS = {".xlsx": "Calc MS Excel 2007 XML", ".ods": "calc8", ".pdf": "calc_pdf
 
 def step(name, *arguments):
     """A call of one of the macro's routines."""
-    shown = [str(own) if isinstance(own, int) else '"' + own.replace('"', '""') + '"' for own in arguments]
+    shown = [
+        str(item) if isinstance(item, int) else '"' + item.replace('"', '""') + '"' for item in arguments
+    ]
     return f"{name}({', '.join(shown)})"
 
 

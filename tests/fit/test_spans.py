@@ -199,11 +199,8 @@ def test_a_resumed_run_ends_with_the_same_bits(tiny_encoder, tmp_path, monkeypat
 
 
 def test_commands_that_cannot_take_spans_say_so(model, cli, tmp_path):
-    source = write_csv(tmp_path / "a.csv", NEW)
     for command, *words in (
         ("distill", "--out", tmp_path / "a"),
-        ("update", source, "--out", tmp_path / "b"),
-        ("predict", source, "--worksheet", "--out", tmp_path / "c.xlsx"),
         ("export", "--transformers", "things", "--out", tmp_path / "d"),
     ):
         assert "cannot yet work with spans" in cli(command, model.folder, *words, code=2).err

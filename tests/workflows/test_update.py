@@ -47,12 +47,20 @@ def other(row):
 
 
 def test_corrections_replace_and_new_rows_add_and_the_old_model_stays(old, tmp_path, cli):
-    before, fixed = contents(old), other(OLD[0]) | {"text": OLD[0]["text"].upper() + "!"}
+    before, fixed = contents(old), other(OLD[0]) | {"text": OLD[0]["text"].upper() + " "}
     file = write_csv(tmp_path / "more.csv", [fixed, OLD[1], *NEW, toy_rows(1, 3)[0] | {"mood": ""}])
     said = cli("update", old, file, "--out", new := tmp_path / "new")
-    assert kept(new) == labels([*OLD[1:], fixed, *NEW]) and contents(old) == before
+    assert kept(new) == labels([*OLD[1:], other(OLD[0]), *NEW]) and contents(old) == before
     assert "30 new rows and 1 corrected label." in said.err and summary(new)["steps"] == 0
     assert f"Against {old}, {new} is" in said.out and (new / "comparison.html").is_file()
+
+
+def test_only_the_same_text_is_corrected(tiny_encoder):
+    pairs = {"Got my card :)": "Got my card :(", "Rate 1.5 today": "Rate 15% today", "It is 50": "It is -50"}
+    before = [{"text": text, "mood": "glad"} for text in pairs]
+    after = [{"text": text, "mood": "cross"} for text in pairs.values()]
+    new = minbert.update(heads_model(tiny_encoder, [*OLD[:30], *before]), after)
+    assert sum(new.summary["audit"]["tasks"]["mood"]["labels"]["classes"].values()) == 36
 
 
 def test_it_gives_the_model_that_training_on_all_the_rows_would(old, tiny_encoder, tmp_path):
@@ -61,18 +69,20 @@ def test_it_gives_the_model_that_training_on_all_the_rows_would(old, tiny_encode
     updated = minbert.update(old, NEW, tmp_path / "new")
     again = minbert.train(tmp_path / "new/config.toml")
     for model in (updated, again):
-        assert [own["prediction"] for own in model.predict(texts)] == [own["prediction"] for own in fresh]
+        assert [answer["prediction"] for answer in model.predict(texts)] == [
+            answer["prediction"] for answer in fresh
+        ]
 
 
 def test_cross_validated_models_are_compared_out_of_fold_on_the_old_rows_in_their_folds(old, tmp_path):
     new = minbert.update(old, NEW, tmp_path / "new").folder
-    before, after = (dict(zip(own.scored, own.folds, strict=True)) for own in (record(old), record(new)))
+    before, after = (dict(zip(rows.scored, rows.folds, strict=True)) for rows in (record(old), record(new)))
     assert {key: after[key] for key in before} == before
     found = minbert.compare(old, new).as_json()
-    (own,) = found["differences"]
-    assert (own["n"], own["baseline"]) == (100, pytest.approx(summary(old)["dev"]["overall"]))
+    (change,) = found["differences"]
+    assert (change["n"], change["baseline"]) == (100, pytest.approx(summary(old)["dev"]["overall"]))
     assert "30 rows labelled for an update" in str(found["notes"]) and "errs low" in str(found["notes"])
-    assert minbert.compare(new, old).as_json()["differences"][0]["difference"] == -own["difference"]
+    assert minbert.compare(new, old).as_json()["differences"][0]["difference"] == -change["difference"]
 
 
 def test_held_out_rows_stay_held_out_through_two_updates(tiny_encoder, train_file, tmp_path):
@@ -81,7 +91,7 @@ def test_held_out_rows_stay_held_out_through_two_updates(tiny_encoder, train_fil
     bored = [row | {"mood": "bored"} for row in toy_rows(10, 5)]
     new = minbert.update(old, [other(held[0]), held[1], *NEW, *bored], tmp_path / "new").folder
     dev = kept(new, "dev")
-    assert {text: own for text, own in dev.items() if own != "bored"} == labels([other(held[0]), *held[1:]])
+    assert {text: m for text, m in dev.items() if m != "bored"} == labels([other(held[0]), *held[1:]])
     assert list(dev.values()).count("bored") == 1 and not dev.keys() & kept(new).keys()
     train_file.unlink()
     moved = shutil.move(new, tmp_path / "moved")
@@ -91,24 +101,26 @@ def test_held_out_rows_stay_held_out_through_two_updates(tiny_encoder, train_fil
     assert minbert.compare(old, newer).as_json()["differences"][0]["n"] == len(held)
 
 
-def test_a_merge_is_no_gain_and_a_swap_is_no_loss(old, tmp_path, cli):
+def test_a_merge_is_no_gain_and_a_swap_is_no_loss(tiny_encoder, tmp_path, cli):
+    rows = [other(row) if number % 5 == 0 else row for number, row in enumerate(OLD)]
+    old = heads_model(tiny_encoder, str(write_csv(tmp_path / "train.csv", rows)), tmp_path / "old").folder
     cli("update", old, "--rename", "glad=cross", "--rename", "cross=glad", "--out", tmp_path / "swapped")
     swap = {"glad": "cross", "cross": "glad", "calm": "calm"}
-    assert kept(tmp_path / "swapped") == {text: swap[own] for text, own in labels(OLD).items()}
-    (own,) = minbert.compare(old, tmp_path / "swapped").as_json()["differences"]
-    assert own["baseline"] == pytest.approx(summary(old)["dev"]["overall"])
+    assert kept(tmp_path / "swapped") == {text: swap[mood] for text, mood in labels(rows).items()}
+    (change,) = minbert.compare(old, tmp_path / "swapped").as_json()["differences"]
+    assert change["baseline"] == pytest.approx(summary(old)["dev"]["overall"])
 
     merged = minbert.update(old, None, tmp_path / "merged", rename={"CALM": "Glad"}).folder
     assert classes(merged) == ["cross", "glad"]
     known = ModelRows.of(old)
     guesses = known.spec.kinds["mood"].predictions(record(old).out_of_fold)
     right = [
-        (a["prediction"] == "cross") == (b["mood"] == "cross") for a, b in zip(guesses, OLD, strict=True)
+        (a["prediction"] == "cross") == (b["mood"] == "cross") for a, b in zip(guesses, rows, strict=True)
     ]
-    (own,) = minbert.compare(old, merged).as_json()["differences"]
+    (change,) = minbert.compare(old, merged).as_json()["differences"]
     assert (
-        own["baseline"] == pytest.approx(sum(right) / 100)
-        and own["baseline"] > summary(old)["dev"]["overall"]
+        change["baseline"] == pytest.approx(sum(right) / 100)
+        and change["baseline"] > summary(old)["dev"]["overall"]
     )
 
 
@@ -128,7 +140,9 @@ def test_a_mistyped_or_lone_class_is_asked_about(old, tmp_path):
 
 def test_the_training_file_may_be_edited_in_place(old, train_file, tmp_path, cli):
     edited = [other(OLD[0]), *OLD[5:], *NEW][::-1]
-    said = cli("update", old, write_csv(train_file, edited), "--out", tmp_path / "new").err
+    command = ("update", old, write_csv(train_file, edited), "--out", tmp_path / "new")
+    assert "add --forget" in cli(*command, code=2).err
+    said = cli(*command, "--forget").err
     assert kept(tmp_path / "new") == labels(edited)
     assert "30 new rows" in said and "4 of the 100 rows that the model had are missing" in said
 
@@ -168,8 +182,8 @@ def test_every_kind_of_task_learns_from_one_worksheet(tiny_encoder, train_file, 
     old = heads_model(tiny_encoder, str(train_file), tmp_path / "old", ["mood", "pets", "price"]).folder
     inbox = write_csv(tmp_path / "inbox.csv", [{"text": row["text"], "other": row["other"]} for row in NEW])
     cli("predict", old, inbox, "--worksheet", "--out", tmp_path / "work.csv")
-    rows = read_rows(tmp_path / "work.csv")
-    rows[0]["pets_label"], rows[1]["pets_label"], rows[2]["pets_label"] = "fish; Dog", "fish", "[]"
+    rows = sorted(read_rows(tmp_path / "work.csv"), key=lambda row: row["pets_stamp"])
+    rows[0]["pets_label"], rows[1]["pets_label"], rows[2]["pets_label"] = "fish; Dog", "fish", "none"
     rows[3]["price_label"] = "1234.5"
     file = write_csv(tmp_path / "back.csv", rows)
     cli("update", old, file, "--out", new := tmp_path / "new", "--rename", "pets:bird=cat")
@@ -180,11 +194,7 @@ def test_every_kind_of_task_learns_from_one_worksheet(tiny_encoder, train_file, 
     assert classes(new, "pets") == ["cat", "dog", "fish"]
     mood, pets, _ = minbert.compare(old, new).as_json()["changes"]
     assert not mood["rows"]  # nothing of it changed, not even by the luck of the folds
-    assert {own["name"]: own["apart"] for own in pets["classes"]} == {
-        "cat": False,
-        "dog": False,
-        "fish": True,
-    }
+    assert [pet["name"] for pet in pets["classes"]] == ["cat", "dog"]  # no old row was checked for fish
 
 
 def test_an_old_copy_in_a_worksheet_does_not_undo_a_correction(old, train_file, tmp_path, cli):
@@ -194,7 +204,7 @@ def test_an_old_copy_in_a_worksheet_does_not_undo_a_correction(old, train_file, 
     rows[1]["mood_label"], rows[2]["mood"] = other(OLD[1])["mood"], other(OLD[2])["mood"]
     said = cli("update", new, write_csv(tmp_path / "back.csv", rows), "--out", tmp_path / "newer").err
     assert kept(tmp_path / "newer") == labels([*map(other, OLD[:3]), *OLD[3:]])
-    assert "own label stays for 1 row" in said
+    assert "2 corrected labels" in said
 
 
 def test_columns_by_position_and_classes_by_number(tiny_encoder, tmp_path, cli):
@@ -209,7 +219,7 @@ def test_columns_by_position_and_classes_by_number(tiny_encoder, tmp_path, cli):
     cli("update", old, file("new.tsv", NEW[1:]), "--out", new := tmp_path / "new")
     cli("predict", new, file("inbox.tsv", NEW[:1]), "--worksheet", "--out", tmp_path / "work.csv")
     (row,) = read_rows(tmp_path / "work.csv")
-    row |= {"mood_label": names[NEW[0]["mood"]], "mood_label_by": "person"}
+    row["mood_label"] = names[NEW[0]["mood"]]
     cli("update", new, write_csv(tmp_path / "back.csv", [row]), "--out", newer := tmp_path / "newer")
     counts = {name: sum(row["mood"] == mood for row in (*OLD, *NEW)) for mood, name in names.items()}
     assert summary(newer)["audit"]["tasks"]["mood"]["labels"]["classes"] == counts
@@ -243,7 +253,7 @@ def test_a_fine_tuned_model_is_trained_again_for_as_many_passes(toy, tmp_path):
 
 def test_an_export_holds_no_texts_and_still_tells_its_score(old, tmp_path):
     minbert.update(old, NEW, tmp_path / "new").export(out := tmp_path / "export")
-    assert not any(NEW[0]["text"].encode() in own for own in contents(out).values())
+    assert not any(NEW[0]["text"].encode() in file for file in contents(out).values())
     assert minbert.load(out).evaluate()["tasks"]["mood"]["n"] == 130
 
 

@@ -43,6 +43,7 @@ def update(
     label: Columns = None,
     sheet: Name = None,
     encoding: Name = None,
+    forget: Flag = False,
     time: Time = None,
     set: Changes = None,
     resume: Flag = False,
@@ -50,24 +51,28 @@ def update(
 ) -> Model:
     """A new model that has also learned from `data`. `compare(model, new)` says whether it is better.
 
-    `data` is a worksheet, a labelled file or a frame, or a list of them. Its labels replace those that they
-    correct. `rename` renames or merges classes, as in `{"refund": "billing"}`, and `new_classes` names those
-    that look mistyped and are not. `text` and `label` name the columns, where they differ from training's.
+    `data` is a worksheet, a codebook, a labelled file or a frame, or a list of them. Its labels replace those
+    that they correct. `rename` renames or merges classes, as in `{"refund": "billing"}`, and `new_classes`
+    names those that look mistyped and are not. `text` and `label` name the columns, where they differ from
+    training's. `forget` goes on although some of the old model's rows can no longer be found.
     """
     folder = folder_apart(model, out)
     if read_spec(folder).export:
         raise MinbertError(
             f"{folder} is an export, which cannot learn. Give the model that it was made from."
         )
-    sources = [as_path(own) if isinstance(own, str | os.PathLike) else own for own in as_tables(data)]
+    sources = [as_path(item) if isinstance(item, str | os.PathLike) else item for item in as_tables(data)]
     if not (sources or rename):
-        raise MinbertError("Give a worksheet or a labelled FILE to learn from, or a class to --rename.")
+        raise MinbertError(
+            "Give a worksheet, a codebook or a labelled FILE to learn from, or a class to --rename."
+        )
 
-    from minbert.workflows.update import NewTables, updating
+    from minbert.workflows.update import NewTables, Request, updating
 
     tables = NewTables(sources, as_names(tasks), as_columns(text), as_columns(label), sheet, encoding)
     known = model._rows if isinstance(model, Model) else ModelRows.of(folder)
-    run = updating(folder, known, tables, rename or {}, as_names(new_classes), with_time(set, time))
+    request = Request(tables, rename or {}, as_names(new_classes), with_time(set, time), bool(forget))
+    run = updating(folder, known, request)
     updated = model_of(run, out, [], resume=resume, overwrite=overwrite)
     if out is not None:  # its stored config has the kept tables' whole paths
         updated._rows.configs_in_memory = []

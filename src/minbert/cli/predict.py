@@ -1,6 +1,7 @@
 """`minbert predict`."""
 
 import sys
+from itertools import count
 from pathlib import Path
 from typing import Annotated, Any, cast
 
@@ -29,7 +30,7 @@ def predict(
         typer.Option(metavar="FILE", help=".csv, .tsv, .xlsx, .parquet or .jsonl. Default: stdout."),
     ] = None,
     worksheet: Annotated[
-        bool, typer.Option("--worksheet", help="Add labels for people to confirm or correct, for update.")
+        bool, typer.Option("--worksheet", help="Lay it out for people to label, for update.")
     ] = False,
     bom: Annotated[
         bool, typer.Option("--bom", help="Start a CSV or TSV file with the mark that Excel needs.")
@@ -68,10 +69,10 @@ def predict(
     predictor = open_predictor(model, device, cast(Any, precision))
     detail = Detail(top_k, probabilities, explain, mark_cut)
     if file is None:
-        rows, out = predict_texts(predictor, text or (), target, task or (), detail, bom=bom)
+        written = predict_texts(predictor, text or (), target, task or (), detail, bom=bom)
     else:
         source, columns = sys.stdin.buffer if file == "-" else Path(file), options.columns(column)
-        rows, out = predict_file(
+        written = predict_file(
             predictor,
             source,
             target,
@@ -83,11 +84,21 @@ def predict(
             detail=detail,
             bom=bom,
             worksheet=worksheet,
+            model=model,
         )
-    if out:
-        say(f"Wrote {counted(rows, 'row')} to {out}.")
-    if worksheet:
-        say('Sort by priority. Change a wrong label, and choose "person" beside a right one.')
-        say_next("update", model, out, "--out", "updated")
+    if written.path:
+        say(f"Wrote {counted(written.rows, 'row')} to {written.path}.")
+    if written.path and written.is_worksheet:
+        say(
+            "Work down from the top, and skip no row. Type x in the _ok column beside a right guess, and "
+            "otherwise give the label in the blue columns after it."
+        )
+        named = [word for name in column or () for word in ("--column", name)]
+        say_next("update", model, written.path, *named, "--out", _free_folder())
     else:
         say_next("serve", model)
+
+
+def _free_folder() -> str:
+    names = ("updated" if number == 1 else f"updated-{number}" for number in count(1))
+    return next(name for name in names if not Path(name).exists())

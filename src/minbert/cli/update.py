@@ -16,9 +16,7 @@ def update(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the new model.")],
     files: Annotated[
         list[Path] | None,
-        typer.Argument(
-            metavar="FILE...", help="Worksheets or labelled tables. A later one corrects an earlier."
-        ),
+        typer.Argument(metavar="FILE...", help="Worksheets, labelled tables or a codebook."),
     ] = None,
     rename: options.Renames = None,
     new_class: Annotated[
@@ -33,6 +31,9 @@ def update(
     ] = None,
     sheet: options.Sheet = None,
     encoding: options.Encoding = None,
+    forget: Annotated[
+        bool, typer.Option("--forget", help="Go on without the old rows that can no longer be found.")
+    ] = False,
     time: options.Time = None,
     assignments: options.Set = None,
     resume: options.Resume = False,
@@ -57,6 +58,7 @@ def update(
             label=options.columns(label),
             sheet=sheet,
             encoding=encoding,
+            forget=forget,
             set=changes,
             resume=resume,
         )

@@ -158,7 +158,7 @@ class TaskConfig(Settings):
     encoding: str | None = None
     symmetric: bool = False
     label_names: list[str] | str | None = None
-    codebook: Annotated[str, Field(min_length=1)] | None = None
+    codebook: Annotated[str | list[dict[str, str]], Field(min_length=1)] | None = None
     label_separator: Annotated[str, Field(min_length=1)] | None = None
     descriptions: dict[Words, Annotated[list[Words], BeforeValidator(_listed), Field(min_length=1)]] = {}
     class_weights: Literal["balanced"] | dict[str, PositiveFloat] | None = None

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,14 +13,14 @@ from minbert.config.layout import LAYOUT_KEYS
 from minbert.config.schema import CONTEXT_KEYS
 from minbert.corpus.leaks import Leak, LeakGuard
 from minbert.data import positional_split
-from minbert.data.examples import Examples, read_examples
+from minbert.data.examples import Examples
 from minbert.data.groups import groups_of
 from minbert.data.repeats import NO_KEYS, Keys
 from minbert.data.splits import NO_FOLD, Classes, Splitter, fair_rows
 from minbert.errors import MinbertError
 from minbert.tasks import KINDS, AnyKind
 from minbert.tasks.extras import NO_EXTRAS, Extras
-from minbert.tasks.worked import without_models_answers
+from minbert.worksheet.labelled import read_labelled
 
 HELD_OUT_SHARE = 0.1
 OWN_DEV_ROWS = 2_000
@@ -88,10 +88,8 @@ def sources_of(task: TaskConfig, split: str) -> list[Source]:
 
 
 def read_split(task: TaskConfig, split: str) -> Examples:
-    read_labels = partial(KINDS[task.kind].read_labels, separator=task.label_separator)
-    sources = sources_of(task, split)
-    rows = read_examples(sources, read_labels, need_labels=split != "test", need_context=split == "train")
-    return without_models_answers(rows, sources)
+    needs = {"need_labels": split != "test", "need_context": split == "train"}
+    return read_labelled(sources_of(task, split), KINDS[task.kind], task.label_separator, **needs)
 
 
 class Splits(NamedTuple):

@@ -16,7 +16,7 @@ from minbert.data.label_cells import LabelCells as LabelCells
 from minbert.data.label_cells import LabelReader
 from minbert.data.layouts.coders import Vote, ballots, cast, consensus
 from minbert.data.repeats import Keys, repeat_keys
-from minbert.data.source_rows import Problem, SourceRows, read_source
+from minbert.data.source_rows import Prepare, Problem, SourceRows, read_source
 from minbert.data.source_rows import extra_places as extra_places
 from minbert.data.source_rows import open_source as open_source
 from minbert.errors import MinbertError
@@ -100,12 +100,16 @@ def read_examples(
     *,
     need_labels: bool = True,
     need_context: bool = False,
+    prepare: Prepare | None = None,
 ) -> Examples:
     """Read sources that name their columns. A row without a label is left out, and its File lists it.
 
     Sources are read together, since each may be one coder's labels for the same texts.
     """
-    read = [read_source(s, read_labels, need_labels=need_labels, need_context=need_context) for s in sources]
+    read = [
+        read_source(s, read_labels, need_labels=need_labels, need_context=need_context, prepare=prepare)
+        for s in sources
+    ]
     for rows in read:
         if need_labels and all(label is None for label in rows.labels):
             raise _no_labels(rows)

@@ -1,7 +1,7 @@
 """One source, read through its layout: a text and a label for each row, and for each coder."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +18,9 @@ from minbert.data.layouts.totals import AT_THE_END, summary_rows
 from minbert.errors import MinbertError
 from minbert.tables import Cell, Table, cell_text, open_table
 from minbert.tables.table import name_key
+
+# May give another table in place of one that was opened, and the source by which to read that.
+Prepare = Callable[[Table, Source], tuple[Table, Source] | None]
 
 
 class Problem(NamedTuple):
@@ -63,10 +66,18 @@ def extra_places(table: Table, columns: Sequence[Column]) -> list[int]:
 
 
 def read_source(
-    source: Source, read_labels: LabelReader, *, need_labels: bool, need_context: bool
+    source: Source,
+    read_labels: LabelReader,
+    *,
+    need_labels: bool,
+    need_context: bool,
+    prepare: Prepare | None = None,
 ) -> SourceRows:
-    layout = source.layout or ()
     table, label = _with_plain_columns(source)
+    if prepare and (prepared := prepare(table, source)):
+        table, source = prepared
+        label = source.label or ()
+    layout = source.layout or ()
     text_places = [table.column(column) for column in source.text or ()]
     inputs = text_places + extra_places(table, source.extra_columns or ())
     label_places = _label_places(table, label, required=need_labels)

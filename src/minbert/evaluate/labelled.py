@@ -4,15 +4,14 @@ import io
 import os
 from collections.abc import Iterator, Sequence
 from copy import copy
-from functools import partial
 
 from minbert.config import Source
 from minbert.config.schema import Column
-from minbert.data.examples import Examples, read_examples
+from minbert.data.examples import Examples
 from minbert.errors import MinbertError
 from minbert.runtime.console import counted, say, warn
 from minbert.store.model import ModelSpec, TaskSpec
-from minbert.tasks.worked import without_models_answers
+from minbert.worksheet.labelled import read_labelled
 
 
 def file_examples(
@@ -40,10 +39,10 @@ def file_examples(
         encoding=encoding,
         header=None if texts or labels else task.header,
     )
-    examples = read_examples([source], partial(task.labels.read_labels, separator=task.label_separator))
+    examples = read_labelled([source], type(task.labels), task.label_separator)
     task.extras.require_numbers(examples.texts, examples.place)
     say_skipped(examples)
-    return without_models_answers(examples, [source])
+    return examples
 
 
 def examples_by_task(

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 
 from minbert.config.schema import Settings
 from minbert.store.stored import WEIGHTS_FILE, checksum, read_spec, read_summary
@@ -16,6 +16,7 @@ from minbert.tasks.renames import Renames
 class Update(Settings):
     of: str  # the checksum of the weights that were updated
     renamed: dict[str, dict[str, Label]]  # by task
+    classes: dict[str, list[Label]] = Field(default_factory=dict)  # that each task had before
 
 
 class Lineage(NamedTuple):

@@ -47,6 +47,8 @@ def open_table(
 
 
 def _open(source: object, wanted: Wanted) -> Table:
+    if isinstance(source, Table):
+        return source
     if not isinstance(source, str | os.PathLike):
         if hasattr(type(source), "read"):  # of the type, since a frame may have a column of that name
             return _read_stream(source, "the input", wanted)

@@ -149,6 +149,7 @@ def _choose(sheets: list[_Sheet], name: str, wanted: Wanted) -> _Sheet:
         raise MinbertError(f"{name} is empty. Give a table that has rows.")
     best = max(fit for _, fit in fits)
     found = [sheet for sheet, fit in fits if fit == best]
+    found = [sheet for sheet in found if not name_key(sheet.name).startswith("codebook")] or found
     if len(found) > 1:
         raise MinbertError(
             f"{name} has several sheets that could be meant: {quoted(sheet.name for sheet in found)}. "

@@ -6,6 +6,7 @@ from typing import Any
 from minbert.errors import MinbertError, quoted
 from minbert.tasks.classes import Classes, Label, label_key
 from minbert.tasks.kind import Kind
+from minbert.tasks.label_sets import label_set, unknown_in
 from minbert.tasks.multilabel import Multilabel
 
 Renames = Mapping[str, Label]  # from the `label_key` of an old name. All apply at once, so two can swap.
@@ -24,7 +25,9 @@ def with_names(kind: Kind, label: Any, change: Callable[[Label], Label]) -> Any:
     if not isinstance(kind, Classes):
         return label
     names = {label_key(name): name for name in map(change, kind.names_in(label))}
-    return tuple(names.values()) if isinstance(kind, Multilabel) else next(iter(names.values()))
+    if not isinstance(kind, Multilabel):
+        return next(iter(names.values()))
+    return label_set(names.values(), (n for n in map(change, unknown_in(label)) if label_key(n) not in names))
 
 
 def renamed(name: Label, *rounds: Renames) -> Label:

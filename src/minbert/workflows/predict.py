@@ -15,8 +15,9 @@ from minbert.tables import Row, Table, open_table, write_table
 from minbert.tables.cells import excerpt
 from minbert.tables.layout import Layout
 from minbert.tasks.detail import PLAIN, Detail
-from minbert.tasks.worked import Work, with_its_header
-from minbert.worksheet.write import Worksheet, without_earlier_answers
+from minbert.workflows.worksheet import Worksheet
+from minbert.workflows.worksheet.earlier import without_earlier_answers
+from minbert.worksheet.columns import is_worksheet, with_its_header
 
 Frame = TypeVar("Frame")
 
@@ -24,6 +25,7 @@ Frame = TypeVar("Frame")
 class Written(NamedTuple):
     rows: int
     path: Path | None  # None for a stream
+    is_worksheet: bool = False
 
 
 def predict_frame(
@@ -78,10 +80,12 @@ def predict_file(
     detail: Detail = PLAIN,
     bom: bool = False,
     worksheet: bool = False,
+    model: Path | None = None,
 ) -> Written:
     """Without `tasks`, every task whose text columns the table has.
 
-    A table that is a worksheet comes back as one, so that it keeps people's labels.
+    A table that is a worksheet comes back as one, so that it keeps people's labels. `model` is the
+    predictor's folder, which shows the rows that a worksheet need not ask for.
     """
     spec = predictor.spec
     wanted = text_columns(spec, tasks, columns)
@@ -93,9 +97,13 @@ def predict_file(
     table = without_earlier_answers(whole, {task: spec.kinds[task] for task in found})
     places = locate(spec, table, {task: wanted[task] for task in found}, all_needed=True, option="--column")
     plain = Answers(predictor, table, places, detail)
-    is_worksheet = worksheet or any(Work.find(whole, task) for task in places)
-    answers = Worksheet(plain, whole) if is_worksheet else plain
-    return _write(answers, out, bom=bom)
+    if not (worksheet or any(is_worksheet(whole, task) for task in places)):
+        return _write(plain, out, bom=bom)
+    by_position = any(isinstance(column, int) for task in places for column in spec.tasks[task].columns)
+    keeps_positions = by_position or any(isinstance(column, int) for column in columns)
+    return _write_worksheet(
+        Worksheet(plain, whole, source, model, keeps_positions=keeps_positions), out, bom=bom
+    )
 
 
 def predict_texts(
@@ -130,17 +138,34 @@ def predict_texts(
     return _write(answers, out, bom=bom)
 
 
-def _write(answers: Answers | Worksheet, out: Path | TextIO, *, bom: bool) -> Written:
+def _write(answers: Answers, out: Path | TextIO, *, bom: bool) -> Written:
     count = 0
-    show_bar = isinstance(out, Path) or not out.isatty()  # a bar would garble rows on the same screen
     first = len(answers.table.columns)
     marks = [place for place, name in enumerate(answers.columns, first) if name.endswith("_review")]
-    layout = Layout(marks, answers.label_fields if isinstance(answers, Worksheet) else ())
     with (
-        write_table(out, [*answers.table.columns, *answers.columns], bom=bom, layout=layout) as write,
-        closing(answers.windows(show_bar=show_bar)) as windows,  # so that an error finds the bar gone
+        write_table(out, [*answers.table.columns, *answers.columns], bom=bom, layout=Layout(marks)) as write,
+        closing(answers.windows(show_bar=_shows_bar(out))) as windows,  # so that an error finds the bar gone
     ):
         for window in windows:
             write([[*row.cells, *added] for row, added in window])
             count += len(window)
     return Written(count, write.path)
+
+
+def _write_worksheet(sheet: Worksheet, out: Path | TextIO, *, bom: bool) -> Written:
+    count = 0
+    with (
+        write_table(out, sheet.columns, bom=bom, layout=sheet.layout) as write,
+        closing(sheet.chunks(show_bar=_shows_bar(out))) as chunks,
+    ):
+        for rows in chunks:
+            write(rows)
+            count += len(rows)
+        if write.output:
+            write.output.holds_work = sheet.holds_work
+    return Written(count, write.path, is_worksheet=True)
+
+
+def _shows_bar(out: Path | TextIO) -> bool:
+    """A bar would garble rows on the same screen."""
+    return isinstance(out, Path) or not out.isatty()

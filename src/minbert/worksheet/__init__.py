@@ -1,1 +1,1 @@
-"""The sheet in which people confirm and correct a model's answers."""
+"""The sheet in which people label rows beside a model's guesses. A guess and a label never share a cell."""

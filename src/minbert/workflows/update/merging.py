@@ -1,118 +1,148 @@
 """One task's old and new rows together: a label replaces the one that it corrects, wherever that row is."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any
 
-import numpy as np
-
-from minbert.config import TaskConfig
-from minbert.config.schema import SEED
-from minbert.corpus.corpus import HELD_OUT_SHARE
-from minbert.data.examples import Examples
-from minbert.data.repeats import NO_KEYS, Keys, repeat_keys
-from minbert.data.splits import Splitter
-from minbert.evaluate.model_rows import ModelRows
 from minbert.runtime.console import counted
-from minbert.tasks import AnyKind
-from minbert.tasks.classes import Classes
-from minbert.workflows.update.classes import ClassChanges
-from minbert.workflows.update.new_rows import NewRows
-from minbert.workflows.update.old_rows import OldRows, Splits, held_out_keys
+from minbert.tasks.classes import label_key
+from minbert.tasks.kind import Kind
+from minbert.tasks.label_sets import label_set, unknown_in
+from minbert.workflows.labelled_rows import LabelledRow, identity, meaning
+from minbert.workflows.update.new_rows import NewRow
+from minbert.workflows.update.old_rows import RowsBySplit
+
+MOST_LISTED = 20
 
 
-class Merged(NamedTuple):
-    splits: Splits
-    added: int
-    corrected: int
-    outdated: int  # copies in a worksheet of labels that have since been corrected
+class Merger:
+    def __init__(self, kind: Kind, old: RowsBySplit, *, is_symmetric: bool) -> None:
+        self.kind, self.is_symmetric = kind, is_symmetric
+        self._old = [row for rows in old.values() for row in rows]
+        self._rows, self._splits = list(self._old), [split for split, rows in old.items() for _ in rows]
+        self._by_id = {row.id: number for number, row in enumerate(self._rows) if row.id}
+        self._by_text: dict[Hashable, list[int]] = {}
+        for number, row in enumerate(self._rows):
+            self._by_text.setdefault(self._text(row), []).append(number)
+        self._labelled_now: set[int] = set()
+        self._outdated: dict[int, LabelledRow] = {}
+        self._overruled: list[tuple[LabelledRow, LabelledRow]] = []
 
-    def lines(self) -> Iterator[str]:
-        yield f"{counted(self.added, 'new row')} and {counted(self.corrected, 'corrected label')}."
-        if self.outdated:
+    def take(self, batch: Sequence[NewRow]) -> None:
+        """Rows of one batch do not correct each other."""
+        by_text: dict[Hashable, list[NewRow]] = {}
+        for new in batch:
+            if new.row.id in self._by_id:
+                self._take_again(self._by_id[new.row.id], new)
+            else:
+                by_text.setdefault(self._text(new.row), []).append(new)
+        for text, rows in by_text.items():
+            known = list(self._by_text.get(text, ()))
+            self._correct(known, [new.row for new in rows if new.corrects and not new.is_repeat])
+            for new in rows:
+                is_there = any(self._says_the_same(self._rows[number], new.row) for number in known)
+                if not known or (new.corrects and (new.is_repeat or not is_there)):
+                    self._add(new.row)
+                elif not is_there:
+                    self._outdated[known[0]] = new.row
+
+    def _take_again(self, number: int, new: NewRow) -> None:
+        """If the file that changed a label no longer has the change, it has been changed back."""
+        old = self._rows[number]
+        if self._says_the_same(old, new.row) and not new.corrects:
+            return
+        if new.corrects or (old.file and old.file == new.row.file):
+            self._relabel(number, new.row)
+        else:
+            self._outdated[number] = new.row
+
+    def _correct(self, known: Sequence[int], rows: Sequence[LabelledRow]) -> None:
+        counts = Counter(meaning(self.kind, row.label) for row in rows)
+        rows = sorted(rows, key=lambda row: -counts[meaning(self.kind, row.label)])
+        for number in known if rows else ():
+            new = next((row for row in rows if self._says_the_same(self._rows[number], row)), rows[0])
+            self._relabel(number, new if len(known) == 1 else replace(new, id="", file=""))
+
+    def _relabel(self, number: int, new: LabelledRow) -> None:
+        """A row of a fair sample stays one, whatever it is corrected for."""
+        old = self._rows[number]
+        if number in self._labelled_now and not self._says_the_same(old, new):
+            self._overruled.append((old, new))
+        context = {**new.context, **old.context}
+        if old.is_fair or (new.is_fair and new.id):
+            context.pop("chosen", None)
+        origin = new if new.id else old
+        self._rows[number] = LabelledRow(
+            old.texts, _updated(old.label, new.label), new.place, context, origin.id, origin.file
+        )
+        self._labelled_now.add(number)
+        if origin.id:
+            self._by_id[origin.id] = number
+
+    def _add(self, row: LabelledRow) -> None:
+        number = len(self._rows)
+        self._rows.append(row)
+        self._splits.append("train")
+        self._by_text.setdefault(self._text(row), []).append(number)
+        self._labelled_now.add(number)
+        if row.id:
+            self._by_id[row.id] = number
+
+    def _text(self, row: LabelledRow) -> Hashable:
+        return identity(row.texts, is_symmetric=self.is_symmetric)
+
+    def _says_the_same(self, old: LabelledRow, new: LabelledRow) -> bool:
+        return meaning(self.kind, old.label) == meaning(self.kind, _updated(old.label, new.label))
+
+    @property
+    def rows(self) -> RowsBySplit:
+        pairs = list(zip(self._splits, self._rows, strict=True))
+        return {split: [row for its, row in pairs if its == split] for split in ("train", "dev", "test")}
+
+    @property
+    def added(self) -> list[LabelledRow]:
+        return self._rows[len(self._old) :]
+
+    @property
+    def corrected(self) -> int:
+        return sum(not self._says_the_same(old, now) for old, now in zip(self._old, self._rows, strict=False))
+
+    @property
+    def has_news(self) -> bool:
+        return bool(self._labelled_now)
+
+    def outdated_lines(self) -> Iterator[str]:
+        """On labels that a worksheet came with, and that the model has otherwise."""
+        pairs = [(self._rows[n], row) for n, row in self._outdated.items() if n not in self._labelled_now]
+        if pairs:
             yield (
-                f"the model's own label stays for {counted(self.outdated, 'row')} where the worksheet has "
-                "another, which it copied from its table and nobody changed."
+                f"the model's label stays for {counted(len(pairs), 'row')} where a worksheet still has the "
+                "label that it was written with. Where that one is right, mark the row in its _ok column."
             )
-
-
-def merged(
-    known: ModelRows,
-    name: str,
-    task: TaskConfig,
-    old: OldRows,
-    new: Sequence[NewRows],
-    classes: ClassChanges,
-    held_out: Keys,
-) -> Merged:
-    """`held_out` has the dev rows of all tasks, which no task may train on."""
-    rules = _Corrections(classes.kind, is_symmetric=task.symmetric)
-    splits = Splits(*map(classes.applied_to, old.splits))
-    corrected, outdated = NO_KEYS, NO_KEYS
-    for table in new:
-        rows = classes.applied_to(table.rows)
-        is_known = np.isin(rules.keys(rows), np.concatenate(list(map(rules.keys, splits))))
-        later, copies = rows.take(~table.is_copy), rows.take(table.is_copy)
-        for own in splits:
-            corrected = np.union1d(corrected, rules.differing(own, later))
-            outdated = np.union1d(outdated, rules.differing(own, copies))
-        train, dev, test = (rules.applied(own, later) for own in splits)
-        splits = Splits(train.followed_by(rows.take(~is_known)), dev, test)
-    record = known.record.tasks.get(name)
-    trained = record.trained if record else NO_KEYS
-    if len(held_out_keys(known, name, old)):
-        # A row that was trained on, although it is in a dev file too, was kept by train.keep_leaks.
-        splits = _moved_to_dev(splits, np.setdiff1d(held_out, trained))
-        splits = _moved_to_dev(splits, _some_of_each_new_class(splits, classes))
-    # A training file that is edited in place is its own old version, so only the record knows what is new.
-    before = np.concatenate([trained, record.scored if record else NO_KEYS, held_out, splits.test.keys])
-    if classes.kind.tunes and record and record.out_of_fold is None:  # it lacks those kept for thresholds
-        before = np.concatenate([before, old.splits.train.keys])
-    added = np.setdiff1d(np.concatenate([splits.train.keys, splits.dev.keys]), before)
-    return Merged(splits, len(added), len(corrected), len(np.setdiff1d(outdated, corrected)))
-
-
-class _Corrections(NamedTuple):
-    kind: AnyKind
-    is_symmetric: bool
-
-    def keys(self, rows: Examples) -> Keys:
-        """A pair the other way round is another row, unless the task says that it is not."""
-        is_pair = bool(rows) and len(rows.texts[0]) > 1
-        return repeat_keys(rows.texts, ordered=True) if is_pair and not self.is_symmetric else rows.keys
-
-    def differing(self, rows: Examples, later: Examples) -> Keys:
-        old, new = self._labels(rows), self._labels(later)
-        return np.array([key for key in new if key in old and old[key] != new[key]], np.int64)
-
-    def applied(self, rows: Examples, later: Examples) -> Examples:
-        keys = self.differing(rows, later)
-        return rows.take(~np.isin(self.keys(rows), keys)).followed_by(
-            later.take(np.isin(self.keys(later), keys))
+        yield from _listed(
+            [f'{new.place} has "{_shown(new)}", and the model "{_shown(old)}".' for old, new in pairs]
         )
 
-    def _labels(self, rows: Examples) -> dict[int, set[Hashable]]:
-        labels: dict[int, set[Hashable]] = {}
-        for key, label in zip(self.keys(rows).tolist(), rows.labels, strict=True):
-            plain = frozenset(self.kind.classes_of(label)) if isinstance(self.kind, Classes) else label
-            labels.setdefault(key, set()).add(plain)
-        return labels
+    def overruled_lines(self) -> Iterator[str]:
+        if self._overruled:
+            yield f"the files disagree on {counted(len(self._overruled), 'row')}, and the later one counts."
+        for old, new in self._overruled:
+            yield f'  {old.place} has "{_shown(old)}", and {new.place} has "{_shown(new)}".'
 
 
-def _moved_to_dev(splits: Splits, keys: Keys) -> Splits:
-    train, dev, test = splits
-    is_moved = np.isin(train.keys, keys)
-    is_new_to_dev = is_moved & ~np.isin(train.keys, dev.keys)
-    return Splits(train.take(~is_moved), dev.followed_by(train.take(is_new_to_dev)), test)
+def _updated(old: Any, new: Any) -> Any:
+    """A class that the new label leaves unknown stays as it was."""
+    if not (unknown := set(map(label_key, unknown_in(new)))):
+        return new
+    kept = [name for name in old if label_key(name) in unknown]
+    return label_set([*new, *kept], [name for name in unknown_in(old) if label_key(name) in unknown])
 
 
-def _some_of_each_new_class(splits: Splits, classes: ClassChanges) -> Keys:
-    """Or it would have no score. All other new rows are learned from, since people chose them for that."""
-    unscored = classes.added_by(splits.train).keys() - classes.added_by(splits.dev).keys()
-    own = [
-        [key for key in classes.kind.classes_of(label) if key in unscored] for label in splits.train.labels
-    ]
-    rows = splits.train.take(np.array(list(map(bool, own)), bool))
-    if not rows:
-        return NO_KEYS
-    (mask,) = Splitter([rows], [list(filter(None, own))], SEED, NO_KEYS).hold_out([HELD_OUT_SHARE])
-    return rows.keys[mask]
+def _shown(row: LabelledRow) -> str:
+    return "; ".join(map(str, row.label)) or "none" if isinstance(row.label, tuple) else str(row.label)
+
+
+def _listed(lines: Sequence[str]) -> list[str]:
+    more = [f"And {len(lines) - MOST_LISTED:,} more."] * (len(lines) > MOST_LISTED)
+    return [f"  {line}" for line in (*lines[:MOST_LISTED], *more)]

@@ -1,138 +1,170 @@
-"""The labels that people have given in the tables that `update` is handed."""
+"""The labels that people have given in one task's tables."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import chain
+import os
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
+from minbert.config import Source
 from minbert.config.schema import Column
-from minbert.data.examples import Examples, File, extra_places
-from minbert.data.inputs import as_input
-from minbert.errors import MinbertError, quoted
-from minbert.predict.answers import text_columns
+from minbert.data.examples import File, read_examples
+from minbert.data.inputs import Texts, as_input
+from minbert.data.source_rows import extra_places
+from minbert.evaluate.labelled import say_skipped
 from minbert.runtime.console import counted, say
-from minbert.store.model import ModelSpec
-from minbert.tables import Table, open_table
-from minbert.tasks.extras import Extras
-from minbert.tasks.worked import (
-    HOW_TO_CONFIRM,
-    USE_A_WORKSHEET,
-    Work,
-    has_column,
-    holds_predictions,
-    with_its_header,
-)
-from minbert.worksheet.given_labels import GivenLabels
+from minbert.tables import Cell, Row, Table
+from minbert.tables.cells import is_blank
+from minbert.tasks.classes import Label
+from minbert.workflows.labelled_rows import LabelledRow, identity, labelled_rows, meaning
+from minbert.workflows.task_history import TaskHistory
+from minbert.workflows.update.old_model import OldModel
+from minbert.workflows.update.tables import LabelledTable
+from minbert.worksheet.columns import has_column, is_release_1
+from minbert.worksheet.entries import Entry, combined, labels_of
+from minbert.worksheet.labelled import HARD
+from minbert.worksheet.read import read_entries
+from minbert.worksheet.sample import are_fair
+from minbert.worksheet.stamp import Layout, digest
 
 
-@dataclass(frozen=True)
-class NewTables:
-    sources: Sequence[object]  # files or frames. A later one corrects an earlier one.
-    tasks: Sequence[str] = ()
-    text: Sequence[Column] = ()
-    label: Sequence[Column] = ()
-    sheet: str | None = None
-    encoding: str | None = None
+class NewRow(NamedTuple):
+    row: LabelledRow
+    corrects: bool = True  # False for a label that a worksheet came with, and that nobody has touched
+    is_repeat: bool = False  # whether it is a further row with a known text, and not that text's row again
 
 
-class NewRows(NamedTuple):
-    rows: Examples
-    is_copy: NDArray[
-        np.bool_
-    ]  # a worksheet took the label from the table's own column, and nobody changed it
+class Batch(NamedTuple):
+    """A plain table, or a worksheet with all its copies."""
+
+    rows: list[NewRow]
+    offered: Sequence[Label]  # the classes that its people could choose from
+    files: Sequence[File]
 
 
-def read_new_rows(spec: ModelSpec, tables: NewTables) -> dict[str, list[NewRows]]:
-    """For each task, those of each table."""
-    wanted = text_columns(spec, tables.tasks, tables.text)
-    if tables.label and len(wanted) > 1:
-        raise MinbertError(f"--label is for one task. Choose among {quoted(wanted)} with --task.")
-    if len(tables.label) > 1 and any(spec.kinds[name].kind != "multilabel" for name in wanted):
-        raise MinbertError(f"This task has one label column, not {len(tables.label)}.")
-    found: dict[str, list[NewRows]] = {name: [] for name in spec.tasks}
-    for source in tables.sources:
-        table = _opened(source, spec, wanted, tables)
-        given = {name: own for name in wanted if (own := _labels(table, spec, name, tables, len(wanted)))}
-        if lacking := [name for name in tables.tasks if name not in given] or ([] if given else list(wanted)):
-            raise _no_label_column(table, spec, lacking)
-        rows = {
-            name: _read(own, _text_places(table, wanted[name]), spec.extras(name))
-            for name, own in given.items()
-        }
+@dataclass
+class NewRows:
+    history: TaskHistory
+    old_model: OldModel
+    old_rows: Sequence[LabelledRow]
+    context: Mapping[str, Column]  # the columns of `CONTEXT_KEYS`
+    new_classes: Sequence[Label]
+
+    def __post_init__(self) -> None:
+        self.name, self.kind = self.history.name, self.history.spec.labels
+        self._old_labels: dict[Hashable, list[Hashable]] = {}
+        for row in self.old_rows:
+            self._old_labels.setdefault(identity(row.texts), []).append(meaning(self.kind, row.label))
+
+    def batches(self, tables: Sequence[LabelledTable]) -> list[Batch]:
+        """In the order given. Worksheets that one model wrote count as copies of each other."""
+        grouped: dict[object, list[tuple[LabelledTable, list[Entry]]]] = {}
+        for number, given in enumerate(tables):
+            entries = self._entries(given) if given.is_worksheet else []
+            writer = next((entry.stamp.sheet.model for entry in entries if entry.stamp), number)
+            grouped.setdefault(writer, []).append((given, entries))
+        return [
+            self._of_worksheets(copies) if copies[0][0].is_worksheet else self._of_plain_table(copies[0][0])
+            for copies in grouped.values()
+        ]
+
+    def _entries(self, given: LabelledTable) -> list[Entry]:
+        table = given.table
+        texts, named = (list(map(table.column, columns)) for columns in (given.text, given.label))
+        entries = read_entries(
+            table, self.history.wanted(texts, named, self.new_classes), self.history.layout
+        )
+        if is_release_1(table, self.name):
+            self.old_model.require_guesses_beside_texts(self.name, table, partial(self._inputs, given))
         for note in table.notes:
             say(note)
-        if not any(own.rows for own in rows.values()):
-            fix = HOW_TO_CONFIRM if any(own.work for own in given.values()) else "Fill the labels in."
-            raise MinbertError(f"{table.name} has no label that a person gave. {fix}")
-        for name, new in rows.items():
-            (file,) = new.rows.files
-            share = f"{len(new.rows):,} of {counted(file.rows, 'row')}"
-            left = " The model's own answers are not learned from." * bool(given[name].work)
-            say(f"{name}: people labelled {share} in {table.name}.{left}")
-            found[name].append(new)
-    return found
+        return entries
 
+    def _inputs(self, given: LabelledTable, rows: Sequence[Row]) -> list[Texts]:
+        table, extras = given.table, self.history.spec.extras
+        places = [*map(table.column, given.text), *extra_places(table, extras.names)]
+        inputs = [as_input([row.cells[place] for place in places], len(given.text)) for row in rows]
+        extras.require_numbers(inputs, lambda number: table.place(rows[number].line))
+        return inputs
 
-def _opened(source: object, spec: ModelSpec, wanted: dict[str, list[Column]], tables: NewTables) -> Table:
-    headers = {spec.tasks[name].header for name in wanted}
-    header = headers.pop() if len(headers) == 1 and not (tables.text or tables.label) else None
-    columns = list(dict.fromkeys(chain(*wanted.values(), tables.label)))
-    return with_its_header(
-        open_table(source, columns=columns, sheet=tables.sheet, header=header, encoding=tables.encoding)
-    )
+    def _of_worksheets(self, copies: Sequence[tuple[LabelledTable, list[Entry]]]) -> Batch:
+        entries = combined(entry for _, found in copies for entry in found)
+        is_fair = dict(zip(map(id, entries), are_fair(entries), strict=True))
+        rows: list[NewRow] = []
+        for given, found in copies:
+            taken = [entry for entry in found if id(entry) in is_fair]
+            inputs, context = self._inputs(given, [entry.row for entry in taken]), self._context(given.table)
+            for entry, texts, label in zip(taken, inputs, labels_of(taken, self.kind), strict=True):
+                cells: dict[str, Cell] = {
+                    key: entry.row.cells[given.table.column(c)] for key, c in context.items()
+                }
+                cells = {key: cell for key, cell in cells.items() if not is_blank(cell)}
+                cells |= {} if is_fair[id(entry)] else {"chosen": HARD}
+                row = LabelledRow(texts, label, entry.place, cells, entry.id, _file_digest(given, entry))
+                if label is not None:
+                    rows.append(self._new_row(row, entry))
+            count = sum(entry.is_new for entry in found)
+            say(f"{self.name}: people gave or confirmed {counted(count, 'label')} in {given.table.name}.")
+        stamp = next((entry.stamp for entry in entries if entry.stamp), None)
+        offered = self.history.classes_when(stamp.sheet.classes) if stamp else self.history.classes
+        added = [name for given, _ in copies if given.codebook for name in given.codebook.classes]
+        if stamp and stamp.sheet.layout is Layout.TICKS:
+            added = [name for name in self.new_classes if has_column(copies[0][0].table, str(name))]
+        return Batch(rows, [*offered, *added], [self._unlabelled(copies[0][0], copies[0][1])])
 
+    def _new_row(self, row: LabelledRow, entry: Entry) -> NewRow:
+        if entry.stamp:
+            return NewRow(row, entry.is_new, entry.stamp.is_repeat)
+        # A worksheet of 1.1.0 does not show which of the labels that it came with have been touched.
+        is_old = meaning(self.kind, row.label) in self._old_labels.get(identity(row.texts), ())
+        return NewRow(row, entry.is_new and not is_old)
 
-def _labels(table: Table, spec: ModelSpec, name: str, tables: NewTables, task_count: int) -> GivenLabels:
-    task, columns = spec.tasks[name], tables.label
-    is_answered = Work.find(table, name) or has_column(table, f"{name}_prediction")
-    is_meant = task_count == 1 or name in tables.tasks
-    if not columns and is_meant and not is_answered and any(isinstance(own, int) for own in task.label):
-        columns = task.label
-    if answers := [column for column in columns if holds_predictions(table, column)]:
-        raise MinbertError(
-            f"{table.name}: {quoted(answers)} holds a model's answers, and does not show which of them a "
-            f"person has checked. {USE_A_WORKSHEET}"
+    def _unlabelled(self, given: LabelledTable, entries: Sequence[Entry]) -> File:
+        """They show what the model will meet."""
+        labelled = {entry.row.line for entry in entries}
+        rows = [row for row in given.table.rows() if row.line not in labelled]
+        lines = [row.line for row in rows]
+        return File(
+            given.table, id(given.table), len(rows), lines, self._inputs(given, rows), has_labels=True
         )
-    return GivenLabels.find(table, name, task, columns)
+
+    def _context(self, table: Table) -> dict[str, Column]:
+        return {key: c for key, c in self.context.items() if isinstance(c, str) and has_column(table, c)}
+
+    def _of_plain_table(self, given: LabelledTable) -> Batch:
+        spec, context = self.history.spec, self._context(given.table)
+        is_as_trained = list(given.label) in (spec.label, self.history.columns_in(given.table))
+        source = Source(
+            path="",
+            rows=given.table,
+            text=list(given.text),
+            label=list(given.label),
+            extra_columns=spec.extras.names,
+            layout=[step for step in spec.layout if is_as_trained and not step.startswith("file_")],
+        ).model_copy(update=context)
+        examples = read_examples([source], partial(self.kind.read_labels, separator=spec.label_separator))
+        spec.extras.require_numbers(examples.texts, examples.place)
+        say_skipped(examples)
+        rows = labelled_rows(examples, self.kind)
+        texts = [identity(row.texts) for row in rows]
+        fresh = [number for number, text in enumerate(texts) if text not in self._old_labels]
+        say(f"{self.name}: people labelled {counted(len(rows), 'row')} in {given.table.name}.")
+        if "chosen" not in context and self.old_model.finds_hard(
+            self.name, examples.take(fresh), given.table
+        ):
+            rows = [replace(row, context={**row.context, "chosen": HARD}) for row in rows]
+        # In a table of mostly new rows, "No comment" has come again, and does not correct its earlier rows.
+        counts, is_new_table = Counter(texts), 2 * len({texts[number] for number in fresh}) > len(set(texts))
+        new_rows = [
+            NewRow(row, is_repeat=is_new_table and min(counts[text], len(self._old_labels.get(text, ()))) > 1)
+            for row, text in zip(rows, texts, strict=True)
+        ]
+        return Batch(new_rows, examples.declared_classes or [*self.history.classes], examples.files)
 
 
-def _no_label_column(table: Table, spec: ModelSpec, names: Sequence[str]) -> MinbertError:
-    if any(has_column(table, f"{name}_prediction") for name in names):
-        return MinbertError(
-            f"{table.name} holds a model's answers, and does not show which of them a person has checked. "
-            f"{USE_A_WORKSHEET} Or name a column of people's labels with --label."
-        )
-    and_task = ", and its task with --task" if len(names) > 1 else ""
-    expected = quoted(column for name in names for column in spec.tasks[name].label)
-    return MinbertError(
-        f"{table.name}: expected a worksheet or the label column {expected}, but found "
-        f"{quoted(table.columns)}. Name the column with --label{and_task}."
-    )
-
-
-def _text_places(table: Table, columns: Sequence[Column]) -> list[int]:
-    try:
-        return [table.column(column) for column in columns]
-    except MinbertError as error:
-        raise MinbertError(f"{error} Name the text's column with --column.") from error
-
-
-def _read(given: GivenLabels, texts: Sequence[int], extras: Extras) -> NewRows:
-    table = given.table
-    places = [*texts, *extra_places(table, extras.names)]
-    if set(places) & set(map(table.column, given.columns)):
-        raise MinbertError(f"{table.name}: one column is named for both text and label. Name each once.")
-    every = list(table.rows())
-    labelled = [(row, label) for row, label in zip(every, given.of(every), strict=True) if label is not None]
-    rows = [row for row, _ in labelled]
-    examples = Examples(
-        [as_input([row.cells[place] for place in places], len(texts)) for row in rows],
-        [label for _, label in labelled],
-        [File(table, id(table), len(every), [], [], has_labels=bool(rows))],
-        np.array([(0, row.line) for row in rows], np.int64).reshape(-1, 2),
-    )
-    extras.require_numbers(examples.texts, examples.place)
-    return NewRows(examples, np.array(given.are_copies(rows), bool))
+def _file_digest(given: LabelledTable, entry: Entry) -> str:
+    if not (entry.stamp and isinstance(given.source, str | os.PathLike)):
+        return ""
+    return "f" + digest([str(Path(given.source).resolve()), entry.stamp.sheet.model], 8)

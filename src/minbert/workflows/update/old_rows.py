@@ -3,55 +3,53 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from minbert.config import Source, TaskConfig
-from minbert.corpus.corpus import read_split
-from minbert.data.examples import Examples
-from minbert.data.repeats import NO_KEYS, Keys
+from minbert.corpus.corpus import Splits, read_split
+from minbert.data.examples import File
+from minbert.data.repeats import NO_KEYS, Keys, repeat_keys
 from minbert.errors import MinbertError, quoted
 from minbert.evaluate.model_rows import ModelRows
-from minbert.runtime.console import warn
+from minbert.runtime.console import say, warn
 from minbert.store.stored import read_summary
-from minbert.tasks.renames import in_own_words
+from minbert.workflows.labelled_rows import LabelledRow, labelled_rows
 
-NO_ROWS = Examples([], [], [], np.empty((0, 2), np.int64))
-LEAST_SHARE_FOUND = 0.5  # with fewer of its rows, the new model would be another model and no update
-
-
-class Splits(NamedTuple):
-    train: Examples
-    dev: Examples
-    test: Examples
+RowsBySplit = dict[str, list[LabelledRow]]
 
 
 class OldRows(NamedTuple):
-    splits: Splits  # as the files have them, so rows that training held out itself are in `train`
+    rows: RowsBySplit  # as the files have them, so rows that training held out itself are in "train"
+    files: dict[str, list[File]]
     gone: list[str]
+
+
+def keys_of(rows: Sequence[LabelledRow]) -> Keys:
+    return repeat_keys(row.texts for row in rows)
 
 
 def read_old_rows(known: ModelRows, name: str, task: TaskConfig, given: Sequence[object]) -> OldRows:
     """A file in `given` is read as a new one too, so here it may fail, as when its columns were renamed."""
-    kind, gone, splits = known.spec.kinds[name], [], []
+    old = OldRows({split: [] for split in Splits._fields}, {split: [] for split in Splits._fields}, [])
     for split in Splits._fields:
-        rows = NO_ROWS
         for source in getattr(task, split):
             try:
-                rows = rows.followed_by(read_split(task.model_copy(update={split: [source]}), split))
+                examples = read_split(task.model_copy(update={split: [source]}), split)
             except MinbertError as error:
                 if _exists(source) and not _is_among(source, given):
                     raise MinbertError(
                         f"The rows that the model learned from cannot be read. {error}"
                     ) from error
-                gone.append(source.path or "a table that was given from Python")
+                old.gone.append(source.path or "a table that was given from Python")
                 if split == "test":
-                    warn(f"{name}: the new model has no test score, since {gone[-1]} cannot be read.")
-        splits.append(replace(rows, labels=[in_own_words(kind, label) for label in rows.labels]))
-    return OldRows(Splits(*splits), gone)
+                    warn(f"{name}: the new model has no test score, since {old.gone[-1]} cannot be read.")
+            else:
+                old.rows[split] += labelled_rows(examples, known.spec.kinds[name])
+                old.files[split] += examples.files
+    return old
 
 
 def _exists(source: Source) -> bool:
@@ -59,23 +57,24 @@ def _exists(source: Source) -> bool:
 
 
 def _is_among(source: Source, given: Sequence[object]) -> bool:
-    paths = [Path(own) for own in given if isinstance(own, str | os.PathLike)]
+    paths = [Path(path) for path in given if isinstance(path, str | os.PathLike)]
     return any(path.exists() and path.samefile(source.path) for path in paths)
 
 
 def held_out_keys(known: ModelRows, name: str, old: OldRows) -> Keys:
     """Of the task's dev rows. A task that was cross-validated has none, since it trained on them all."""
-    own = known.record.tasks.get(name)
-    scored = NO_KEYS if own is None or own.out_of_fold is not None else np.setdiff1d(own.scored, own.trained)
-    return np.union1d(scored, old.splits.dev.keys)
+    record = known.record.tasks.get(name)
+    has_dev = record is not None and record.out_of_fold is None
+    scored = np.setdiff1d(record.scored, record.trained) if record and has_dev else NO_KEYS
+    return np.union1d(scored, keys_of(old.rows["dev"]))
 
 
-def require_old_rows(known: ModelRows, name: str, old: OldRows, found: Splits) -> None:
+def require_old_rows(known: ModelRows, name: str, old: OldRows, found: RowsBySplit, *, forget: bool) -> None:
     """The weights cannot stand in for rows that are lost, so learning without them is forgetting them."""
-    keys = np.concatenate([rows.keys for rows in found])
+    keys = np.concatenate([keys_of(rows) for rows in found.values()])
     if name in known.record.tasks:
-        own = known.record.tasks[name]
-        wanted = np.union1d(own.trained, own.scored)
+        record = known.record.tasks[name]
+        wanted = np.union1d(record.trained, record.scored)
         count, lost = len(wanted), int((~np.isin(wanted, keys)).sum())
     else:
         count = _recorded_count(known, name)
@@ -83,13 +82,13 @@ def require_old_rows(known: ModelRows, name: str, old: OldRows, found: Splits) -
     if not lost:
         return
     why = f"{quoted(old.gone)} cannot be read" if old.gone else "its files have changed"
-    missing = f"{lost:,} of the {count:,} rows that the model had are missing, since {why}"
-    if lost > (1 - LEAST_SHARE_FOUND) * count:
+    missing = f"{name}: {lost:,} of the {count:,} rows that the model had are missing, since {why}."
+    if not forget:
         raise MinbertError(
-            f"{name}: {missing}. Give those rows too, before the new ones, as in: "
-            "minbert update MODEL OLD NEW --out DIR. To start afresh without them, run: minbert init NEW"
+            f"{missing} Give those rows too, before the new ones, as in: minbert update MODEL OLD NEW --out "
+            "DIR. If they were deleted or reworded on purpose, add --forget."
         )
-    warn(f"{name}: {missing}. The new model does not learn from them.")
+    say(f"{missing} The new model forgets them.")
 
 
 def _recorded_count(known: ModelRows, name: str) -> int:

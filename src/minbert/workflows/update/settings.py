@@ -1,6 +1,5 @@
-"""The config of an update: the old run's, on the tables that the new model keeps."""
+"""The settings of an update: the old run's, less those that followed from its rows."""
 
-import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -8,132 +7,60 @@ from typing import Any
 
 import numpy as np
 
-from minbert.config import Config, Source, TaskConfig
+from minbert.config import Config
 from minbert.config.files import read_draft
-from minbert.config.schema import LENGTH_KEYS, Column
-from minbert.corpus.corpus import FEW_ROWS, FOLDS
-from minbert.data.examples import Examples
-from minbert.data.inputs import extras_of
+from minbert.config.schema import LENGTH_KEYS, TrainConfig
+from minbert.corpus.corpus import FEW_ROWS, FOLDS, Splits
 from minbert.evaluate.model_rows import ModelRows
 from minbert.runtime.console import say
-from minbert.store.stored import KEPT_TABLE, read_summary
-from minbert.tasks.classes import Label, label_key
-from minbert.tasks.renames import names_in, with_names
-from minbert.workflows.update.classes import ClassChanges
-from minbert.workflows.update.merging import Merged
-from minbert.workflows.update.old_rows import Splits
+from minbert.store.stored import read_summary
+from minbert.workflows.update.task import UpdatedTask
 
 Tree = dict[str, Any]
 
 
 def new_config(
-    known: ModelRows,
-    configs: Sequence[Config],
-    rows: Mapping[str, Merged],
-    classes: Mapping[str, ClassChanges],
-    changes: Mapping[str, Any],
+    known: ModelRows, configs: Sequence[Config], tasks: Mapping[str, UpdatedTask], changes: Mapping[str, Any]
 ) -> Config:
     """`configs` made the old model, and `changes` are the user's."""
-    old = {name: task for config in configs for name, task in config.trained_tasks.items()}
-    tasks = {name: _task(old[name], own.splits, classes[name]) for name, own in rows.items()}
-    for name, task in tasks.items():  # a config that is still in memory may have left the choices open
-        task["extra_types"] = known.spec.extras(name).types
-        task["head"] = known.spec.tasks[name].head.model_dump()
+    task_configs = {name: task.config for name, task in tasks.items()}
     if len(configs) > 1:
         say("This model has added tasks. The new one learns all its tasks together, without branches.")
-        for task in tasks.values():
-            task.pop("branch", None)
-    train = _train(known, configs, [own.splits for own in rows.values()])
+        task_configs = {name: task.model_copy(update={"branch": None}) for name, task in task_configs.items()}
+    train = _train(known, configs, [len(task.splits.train) for task in tasks.values()])
     if any(key.removeprefix("train.") in LENGTH_KEYS for key in changes):
         train["tune"] = "encoder"
-    tree = configs[0].model_dump(exclude={"tasks", "train"}, exclude_none=True)
+    config = configs[0]
     if "encoder" in changes:
-        tree, train = {}, train | dict.fromkeys(("learning_rate", "freeze_layers", "max_length"))
-    if train["tune"] == "heads" and configs[0].train.tune == "auto" and "train.tune" not in changes:
-        say("As for the old model, only the heads are fitted. --set train.tune=auto tries fine-tuning again.")
-    config = read_draft(tree | {"tasks": tasks, "train": train}).updated(changes).validate()
-    # Named only now, since validating would make the names absolute, and the folder must be free to move.
-    return config.with_tasks(
-        {
-            name: {
-                split: [_named(own, KEPT_TABLE.format(number, name, split)) for own in getattr(task, split)]
-                for split in Splits._fields
-            }
-            for number, (name, task) in enumerate(config.tasks.items(), 1)
-        }
-    )
+        config = config.model_copy(update={"encoder_revision": None, "encoder_layers": None})
+        train |= dict.fromkeys(("learning_rate", "freeze_layers", "max_length"))
+    if train["tune"] == "heads" and config.train.tune == "auto" and "train.tune" not in changes:
+        say("As for the old model, only the heads are fitted. --set train.tune=auto tries fine-tuning too.")
+    config = config.model_copy(update={"tasks": task_configs, "train": TrainConfig.model_validate(train)})
+    return _changed(config, changes) if changes else config
 
 
-def _named(source: Source, name: str) -> Source:
-    return source if source.path else source.model_copy(update={"path": name})
-
-
-def kept_tables(config: Config) -> dict[str, str]:
-    """The text of each file that `config` names in the model's own folder."""
-    sources = [own for task in config.tasks.values() for own in (*task.train, *task.dev, *task.test)]
-    return {
-        source.path: "".join(_line(record) for record in source.rows)
-        for source in sources
-        if source.rows is not None
+def _changed(config: Config, changes: Mapping[str, Any]) -> Config:
+    """Checking a config makes its paths absolute, but the kept tables must move with their folder."""
+    tree = config.model_dump(exclude_none=True)
+    checked = read_draft(tree).updated(changes).validate()
+    unchanged = {
+        name: {split: getattr(task, split) for split in Splits._fields if not _sets(changes, name, split)}
+        for name, task in config.tasks.items()
     }
+    return checked.with_tasks(unchanged)
 
 
-def _line(record: Tree) -> str:
-    line = json.dumps(record, ensure_ascii=False)
-    return (line if line.isprintable() else json.dumps(record)) + "\n"
+def _sets(changes: Mapping[str, Any], task: str, split: str) -> bool:
+    return f"tasks.{task}.{split}" in changes or f"tasks.*.{split}" in changes
 
 
-def _task(task: TaskConfig, splits: Splits, classes: ClassChanges) -> Tree:
-    tree = task.model_dump(exclude={"sheet", "header", "encoding", "label_names"}, exclude_none=True)
-    names = list((classes.kept | classes.added_by(*splits)).values())
-    if classes.keeps_positions:
-        tree["label_names"] = list(map(str, names))
-    tree["order"] = list({label_key(new): new for new in map(classes.name_of, task.order)}.values())
-    tree["descriptions"] = {}
-    for name, texts in task.descriptions.items():
-        tree["descriptions"].setdefault(str(classes.name_of(name)), []).extend(texts)
-    if isinstance(task.class_weights, dict):
-        present = set(map(label_key, names_in(classes.kind, splits.train.labels)))
-        weights = {str(classes.name_of(name)): weight for name, weight in task.class_weights.items()}
-        tree["class_weights"] = {name: own for name, own in weights.items() if label_key(name) in present}
-    positions = {label_key(name): place for place, name in enumerate(names)}
-    # Beside label_names a number is a position, so classes that are named by numbers are written as those.
-    is_numbered = classes.keeps_positions and any(key.isdigit() for key in positions)
-
-    def written(name: Label) -> Label:
-        return positions[label_key(name)] if is_numbered else name
-
-    for split, rows in splits._asdict().items():
-        labels = [with_names(classes.kind, label, written) for label in rows.labels]
-        tree[split] = _sources(task, rows, labels, keeps_unlabelled=split == "test")
-    return tree
-
-
-def _sources(
-    task: TaskConfig, rows: Examples, labels: Sequence[Any], *, keeps_unlabelled: bool
-) -> list[Source]:
-    """Test rows that have no label are kept for the leak guard."""
-    columns = [*task.text, *task.label]
-    if len(task.label) > 1 or not all(isinstance(name, str) for name in columns):
-        columns = [*(f"text{i + 1}" for i in range(len(task.text))), "label"]
-    labelled = list(zip(rows.texts, labels, strict=True))
-    labelled += [(row, None) for file in rows.files for row in file.unlabelled_texts if keeps_unlabelled]
-    extras: list[Column] = list(map(str, task.extra_columns))
-    records = [
-        dict(zip([*columns, *extras], (*row, label, *extras_of(row)), strict=True)) for row, label in labelled
-    ]
-    source = Source(
-        path="", rows=records, text=columns[:-1], label=columns[-1:], extra_columns=extras or None
-    )
-    return [source] if records else []
-
-
-def _train(known: ModelRows, configs: Sequence[Config], splits: Sequence[Splits]) -> Tree:
+def _train(known: ModelRows, configs: Sequence[Config], sizes: Sequence[int]) -> Tree:
     """A stored config has every default filled in. Those that followed from the old rows are taken out."""
     old = configs[0].train
     train = old.model_dump(exclude={"only", "pass_tokens"}, exclude_none=True)
     train |= {"split": "content", "split_seed": old.seed_of_splits}
-    trained = sum(len(own.trained) for own in known.record.tasks.values())
+    trained = sum(len(task.trained) for task in known.record.tasks.values())
     if old.tune == "heads":
         train.pop("freeze_layers", None)
     if _had_heads_alone(known, configs):
@@ -141,8 +68,8 @@ def _train(known: ModelRows, configs: Sequence[Config], splits: Sequence[Splits]
     elif old.tune == "auto" or (old.tune == "heads" and len(configs) > 1):
         train |= {"tune": "auto", "steps": None}
     elif old.steps and trained:  # as many passes over the rows as before
-        train["steps"] = max(round(old.steps * sum(len(own.train) for own in splits) / trained), old.steps)
-    has_outgrown_folds = old.folds == FOLDS and any(len(own.train) > FEW_ROWS for own in splits)
+        train["steps"] = max(round(old.steps * sum(sizes) / trained), old.steps)
+    has_outgrown_folds = old.folds == FOLDS and max(sizes) > FEW_ROWS
     if has_outgrown_folds or (known.stored and not trained):  # descriptions alone had none
         train["folds"] = None
     return train
@@ -156,9 +83,9 @@ def _had_heads_alone(known: ModelRows, configs: Sequence[Config]) -> bool:
     ]
     if len(vectors) < len(known.spec.tasks):
         return False
-    trained = [own.trained for own in known.record.tasks.values() if len(own.trained)]
+    trained = [task.trained for task in known.record.tasks.values() if len(task.trained)]
     return configs[0].train.tune == "heads" or not any(
-        np.isin(own, known.record.encoder).all() for own in trained
+        np.isin(keys, known.record.encoder).all() for keys in trained
     )
 
 

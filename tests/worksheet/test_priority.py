@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+from sheets import rows_after, worksheet
+from toy import toy_rows
+
+from minbert.worksheet.priority import labelling_order
+
+
+def test_the_order_prefers_doubt_that_is_shared_and_not_yet_covered():
+    chance = np.random.default_rng(0)
+    groups = np.repeat(np.arange(21), [*[6] * 20, 1])  # the last is a text like no other
+    vectors = (np.eye(32)[groups] + 0.02 * chance.normal(size=(len(groups), 32))).astype(np.float32)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    doubt = np.select([groups == 0, groups == 1, groups == 2, groups == 20], [0.9, 0.8, 0.7, 1.0], 0.05)
+    assert groups[labelling_order(doubt, vectors, 4)].tolist() == [0, 1, 2, 20]
+
+
+@pytest.fixture(scope="module")
+def large(models, tmp_path_factory):
+    """A worksheet of 1,000 rows, of which every fourth has one and the same text."""
+    table = [{"text": row["text"] if i % 4 else "no comment"} for i, row in enumerate(toy_rows(1000, 9))]
+    return worksheet(models["one"][0], table, tmp_path_factory.mktemp("large") / "sent.csv")
+
+
+def added(model, rows, marked):
+    sheet = [row | {"mood_ok": "x" * (number in marked)} for number, row in enumerate(rows)]
+    new = rows_after(model, sheet)[60:]
+    return new, [row for row in new if not row.get("chosen column")]
+
+
+def test_whoever_works_down_from_the_top_labels_a_fair_sample_too(models, large):
+    new, fair = added(models["one"][0], large, set(range(200)) - {51})
+    assert len(new) == 199 and 99 <= len(fair) <= 115
+    repeats = [row for row in new if row["text"] == "no comment"]
+    assert 15 <= sum(row in fair for row in repeats) <= 35 and sum(row not in fair for row in repeats) <= 1
+
+
+def test_a_later_stretch_is_fair_too_and_so_is_the_whole_table(models, large):
+    assert len(added(models["one"][0], large, range(100, 200))[1]) >= 30
+    new, fair = added(models["one"][0], large, range(1000))
+    assert len(new) == len(fair) > 950
+
+
+@pytest.mark.parametrize(
+    "picked", [lambda row: "dog" in row["text"], lambda row: row["mood_prediction"] == "glad"]
+)
+def test_rows_that_people_pick_are_no_fair_sample(picked, models, large):
+    new, fair = added(models["one"][0], large, {i for i, row in enumerate(large[:300]) if picked(row)})
+    assert len(new) > 30 and not fair
