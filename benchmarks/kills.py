@@ -29,11 +29,11 @@ SMALL = {
 RUNS = {"cs224n": {"train.epochs": 4}, "paper-m2": {"train.steps": 180}}
 # Where a kill can be aimed: the functions that are watched, by module.
 PHASES = {
-    "step": ("training.learner", "Learner.step"),
-    "save": ("training.state.checkpoints", "Checkpoints.save"),
-    "evaluation": ("training.scoring", "Selection.evaluate"),
-    "save of the best model": ("training.state.checkpoints", "Checkpoints.save_best"),
-    "change of stage": ("training.loop", "Loop._change_stage"),
+    "step": ("finetune.learner", "Learner.step"),
+    "save": ("finetune.state.checkpoints", "Checkpoints.save"),
+    "evaluation": ("finetune.scoring", "Selection.evaluate"),
+    "save of the best model": ("finetune.state.checkpoints", "Checkpoints.save_best"),
+    "change of stage": ("finetune.loop", "Loop._change_stage"),
     "final save": ("model.folder", "save_weights"),
 }
 

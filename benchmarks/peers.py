@@ -1,99 +1,108 @@
-"""Score against seconds on few labels: minbert and its peers, on the same encoder, rows and threads.
+"""The classifiers that minbert is compared with. Each takes an encoder's name, texts and their labels.
 
-Seconds are CPU seconds from texts to a fitted model, with loading the encoder and without imports. Whatever
-is uneven favours the peers: each takes the best of its settings on the test rows, pays only for that one,
-and gives no score. minbert runs as it comes, and its time includes the cross-validation behind its score.
+Each gives a function from new texts to labels. None of them gives a score, as minbert does.
 """
 
-import argparse
-import csv
-import json
-import logging
 import tempfile
 import time
-from functools import partial
-from pathlib import Path
+from functools import cache
 
-import matplotlib
 import numpy as np
 import torch
-from matplotlib.figure import Figure
-from matplotlib.ticker import ScalarFormatter
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
-import minbert
-from benchmarks.common import data_folder, print_table
-from minbert.config import Config
-from minbert.runtime.hardware import choose_hardware
-
-ENCODER = Config.model_fields["encoder"].default
-PLOT = Path(__file__).parent.parent / "docs/score-by-seconds.svg"
-BF16 = choose_hardware("cpu").dtype == torch.bfloat16
+BF16 = torch.ops.mkldnn._is_mkldnn_bf16_supported() and torch.cpu._is_avx512_bf16_supported()
 BATCH = 32  # texts a step
+MOST_TOKENS = 128
 
 
 def best_precision():
     return torch.autocast("cpu", torch.bfloat16, enabled=BF16)
 
 
-def fit_minbert(texts, labels, tune):
-    rows = [{"text": text, "label": label} for text, label in zip(texts, labels, strict=True)]
-    task = {"kind": "classification", "train": rows, "text": "text", "label": "label"}
-    model = minbert.train({"tasks": {"intent": task}, "train": {"tune": tune, "report": False}})
-    return lambda new: [answer["prediction"] for answer in model.predict(new)]
-
-
-def fit_tfidf(texts, labels, strength):
+def fit_tfidf(name, texts, labels, strength):
     words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
-    letters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
-    return make_pipeline(make_union(words, letters), LinearSVC(C=strength)).fit(texts, labels).predict
+    letters = TfidfVectorizer(analyzer="char_wb", ngram_range=(1, 5), sublinear_tf=True)
+    head = LinearSVC(C=strength, class_weight="balanced")
+    return make_pipeline(make_union(words, letters), head).fit(texts, labels).predict
 
 
-def fit_frozen(texts, labels, strength):
+def fit_frozen(name, texts, labels, strength):
     from sentence_transformers import SentenceTransformer
 
-    encoder = SentenceTransformer(ENCODER, device="cpu")
+    encoder = SentenceTransformer(name, device="cpu")
 
-    def vectors(own):
+    def vectors(batch_texts):
         with best_precision():
-            return encoder.encode(own, convert_to_tensor=True).float().numpy()
+            found = encoder.encode(batch_texts, convert_to_tensor=True, normalize_embeddings=True)
+        return found.float().numpy()
 
     head = LogisticRegression(C=strength, max_iter=1000).fit(vectors(texts), labels)
     return lambda new: head.predict(vectors(new))
 
 
-def fit_setfit(texts, labels, steps, rate):
+def fit_setfit(name, texts, labels, seconds, rate):
+    """It makes as many steps as fit in so many CPU seconds, by the time of a few."""
     from datasets import Dataset
     from setfit import SetFitModel, Trainer, TrainingArguments
 
-    model = SetFitModel.from_pretrained(ENCODER, device="cpu", head_params={"C": 100, "max_iter": 1000})
-    with tempfile.TemporaryDirectory() as scratch:
-        quiet = {"report_to": "none", "save_strategy": "no", "show_progress_bar": False}
-        arguments = TrainingArguments(
-            scratch, batch_size=BATCH // 2, max_steps=steps, body_learning_rate=rate, **quiet
+    def trained(steps, rows):
+        model = SetFitModel.from_pretrained(name, device="cpu", head_params={"C": 10, "max_iter": 1000})
+        model.model_body[0].auto_model.embeddings.requires_grad_(False)  # a step would mostly go to these
+        with tempfile.TemporaryDirectory() as scratch:
+            quiet = {"report_to": "none", "save_strategy": "no", "show_progress_bar": False}
+            arguments = TrainingArguments(
+                scratch, batch_size=BATCH // 2, max_steps=steps, body_learning_rate=rate, **quiet
+            )
+            data = Dataset.from_dict({"text": texts[:rows], "label": labels[:rows]})
+            trainer, started = Trainer(model, arguments, train_dataset=data), time.process_time()
+            trainer.st_trainer.accelerator.native_amp = BF16
+            trainer.st_trainer.accelerator.autocast = lambda *_, **__: best_precision()
+            trainer.train()
+        return model, (time.process_time() - started) / steps
+
+    return trained(round(seconds / trained(4, BATCH)[1]), len(texts))[0].predict
+
+
+@cache
+def static_vectors(name):
+    """Its own models where they are at hand, and otherwise one distilled from the encoder."""
+    from model2vec import StaticModel
+    from model2vec.distill import distill
+
+    try:
+        return StaticModel.from_pretrained(
+            f"minishlab/potion-{'multilingual-128M' if 'multi' in name else 'base-8M'}"
         )
-        trainer = Trainer(model, arguments, train_dataset=Dataset.from_dict({"text": texts, "label": labels}))
-        trainer.st_trainer.accelerator.native_amp = BF16
-        trainer.st_trainer.accelerator.autocast = lambda *_, **__: best_precision()
-        trainer.train()
-    return model.predict
+    except OSError:
+        return distill(name, device="cpu")
 
 
-def fit_transformers(texts, labels, epochs, rate):
+def fit_model2vec(name, texts, labels):
+    from model2vec.train import StaticModelForClassification
+
+    classifier = StaticModelForClassification.from_static_model(model=static_vectors(name))
+    return classifier.fit(texts, labels, device="cpu").predict
+
+
+def fit_transformers(name, texts, labels, epochs, rate):
     """Mean pooling, as the encoder was published, with rows of like length in a batch and fused AdamW."""
     import transformers
 
     torch.manual_seed(0)
-    tokenizer = transformers.AutoTokenizer.from_pretrained(ENCODER)
-    encoder = transformers.AutoModel.from_pretrained(ENCODER, add_pooling_layer=False)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    encoder = transformers.AutoModel.from_pretrained(name, add_pooling_layer=False)
+    encoder.embeddings.requires_grad_(False)  # a step would mostly go to these
     classes, targets = np.unique(labels, return_inverse=True)
     head = torch.nn.Linear(encoder.config.hidden_size, len(classes))
 
-    def logits(own):
-        batch = tokenizer(own, padding=True, truncation=True, max_length=128, return_tensors="pt")
+    def logits(batch_texts):
+        batch = tokenizer(
+            batch_texts, padding=True, truncation=True, max_length=MOST_TOKENS, return_tensors="pt"
+        )
         real = batch["attention_mask"][..., None]
         with best_precision():
             states = encoder(**batch).last_hidden_state
@@ -122,86 +131,3 @@ def fit_transformers(texts, labels, epochs, rate):
         return classes[torch.cat(parts).argmax(1)]
 
     return predict
-
-
-# For each contender and budget, the settings to try.
-CONTENDERS = {
-    "minbert": {
-        'tune = "heads"': [partial(fit_minbert, tune="heads")],
-        "defaults": [partial(fit_minbert, tune="auto")],
-    },
-    "TF-IDF": {"linear SVM": [partial(fit_tfidf, strength=c) for c in (1, 10)]},
-    "sentence-transformers": {"logistic regression": [partial(fit_frozen, strength=c) for c in (10, 100)]},
-    "transformers": {
-        f"{epochs} epochs": [partial(fit_transformers, epochs=epochs, rate=rate) for rate in rates]
-        for epochs, rates in ((3, [3e-4]), (10, [1e-4, 3e-4]))
-    },
-    "SetFit": {
-        f"{steps} steps": [partial(fit_setfit, steps=steps, rate=rate) for rate in rates]
-        for steps, rates in ((30, [1e-4]), (150, [2e-5, 1e-4]))
-    },
-}
-
-
-def read(path):
-    with path.open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file))
-    return [row["text"] for row in rows], [row["intent"] for row in rows]
-
-
-def measure(fit, train, test):
-    started = time.process_time()
-    predict = fit(*train)
-    seconds = time.process_time() - started
-    order = np.argsort([len(text) for text in test[0]])
-    right = np.asarray(predict([test[0][row] for row in order])) == np.asarray(test[1])[order]
-    return {"accuracy": float(right.mean()), "seconds": seconds, "settings": fit.keywords}
-
-
-def draw(results):
-    with matplotlib.rc_context({"svg.hashsalt": "minbert", "svg.fonttype": "none", "font.size": 10}):
-        figure = Figure(figsize=(7, 3.6), layout="constrained")
-        axes = figure.add_subplot(xlabel="CPU seconds to train", ylabel="accuracy on test", xscale="log")
-        axes.xaxis.set_major_formatter(ScalarFormatter())
-        axes.spines[["top", "right"]].set_visible(False)
-        for name in CONTENDERS:
-            points = [(own["seconds"], own["accuracy"]) for own in results if own["name"] == name]
-            axes.plot(*np.transpose(points), "o-", label=name, linewidth=3 if name == "minbert" else 1)
-        axes.legend(frameon=False, loc="lower right")
-        figure.savefig(PLOT, metadata={"Date": None, "Creator": None})
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--train", default="banking77/train-5.csv", help="under fewshot/, beside a test.csv")
-    parser.add_argument("--results", type=Path, default=Path("runs/peers.jsonl"), help="are not repeated")
-    parser.add_argument("--plot", action="store_true", help=f"write {PLOT.name} in the docs")
-    options = parser.parse_args()
-    logging.getLogger("minbert").setLevel(logging.ERROR)
-    path = data_folder() / "fewshot" / options.train
-    train, test = read(path), read(path.with_name("test.csv"))
-    options.results.parent.mkdir(parents=True, exist_ok=True)
-    options.results.touch()
-    results = list(map(json.loads, options.results.read_text().splitlines()))
-    for name, budgets in CONTENDERS.items():
-        done = {own["budget"] for own in results if own["name"] == name}
-        if left := [budget for budget in budgets if budget not in done]:
-            next(iter(budgets.values()))[0](train[0][:20], train[1][:20])  # imports, and a first call's costs
-        for budget in left:
-            best = max((measure(fit, train, test) for fit in budgets[budget]), key=lambda r: r["accuracy"])
-            results.append({"name": name, "budget": budget, **best})
-            with options.results.open("a") as file:
-                print(json.dumps(results[-1]), file=file)
-    print_table(
-        ["Contender", "Budget", "Best settings", "Accuracy", "CPU seconds"],
-        [
-            [r["name"], r["budget"], r["settings"], f"{r['accuracy']:.3f}", f"{r['seconds']:.1f}"]
-            for r in results
-        ],
-    )
-    if options.plot:
-        draw(results)
-
-
-if __name__ == "__main__":
-    main()

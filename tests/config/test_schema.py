@@ -52,7 +52,7 @@ def test_a_misspelt_key_is_reported_before_the_one_that_it_leaves_missing():
         ({"learning_rate": float("nan")}, "train.learning_rate = nan"),
         ({"dropout": 1}, "less than 1"),
         ({"max_length": 2}, "train.max_length = 2"),
-        ({"precision": "fp16"}, "'auto', 'fp32' or 'bf16'"),
+        ({"precision": "fp16"}, "'auto', 'fp32', 'bf16' or 'int8'"),
         ({"steps": 5, "time": "1m"}, "one budget, not steps and time"),
         ({"time": "soon"}, '"soon" is not a time'),
         ({"time": 10}, "train.time = 10 needs a unit"),

@@ -68,7 +68,7 @@ def test_a_cosine_head_gives_a_scaled_cosine():
 def test_one_logit_is_trained_by_binary_cross_entropy():
     head = Head(HeadConfig(single_logit=True), hidden=4, outputs=2, dropout=0)
     states, targets = torch.randn(3, 1, 4), torch.tensor([0, 1, 1])
-    loss = LOSSES["classification"](head(states), targets, None)
+    loss = LOSSES["softmax"](head(states), targets, None)
     logits = head.scorer(states[:, 0])[:, 0]
     assert_close(loss, F.binary_cross_entropy_with_logits(logits, targets.float(), reduction="sum"))
 
