@@ -14,6 +14,7 @@ import numpy as np
 from minbert.data.label_cells import LabelCells
 from minbert.data.layouts.marks import DASHES, PADDING, is_mark
 from minbert.data.layouts.names import hold_names, padding_in
+from minbert.data.layouts.printed import as_a_list
 from minbert.data.layouts.ticks import UNSURE, marks_in, read_ticks
 from minbert.errors import MinbertError, quoted
 from minbert.tables import Cell, cell_text, parse_number
@@ -189,11 +190,11 @@ def _as_list(cell: Cell) -> list[Cell] | None:
     """A list, or one that pandas, NumPy or JSON has written out as text."""
     if isinstance(cell, list | tuple | set):
         return list(cell)
-    text = cell_text(cell).strip()
+    text = as_a_list(cell_text(cell).strip())
     if not (text.startswith("[") and text.endswith("]")):
         return None
-    if re.fullmatch(r"([\d\s.]|true|false)*", text[1:-1], re.IGNORECASE):
-        return list(text[1:-1].split())
+    if re.fullmatch(r"([\d\s.]|(true|false),?)*", text[1:-1], re.IGNORECASE):
+        return list(text[1:-1].replace(",", " ").split())
     try:
         with warnings.catch_warnings(action="ignore"):  # of odd escapes
             return list(ast.literal_eval(re.sub(r"'\s+'", "', '", text)))
