@@ -50,6 +50,19 @@ SEVERAL_A_ROW = {
     "excerpts": (THEMES, lambda said: [f'"{said[t]}"' if t in said else "" for t in THEMES]),
     "hashes": (["codes"], lambda said: ["#".join(said)]),
     "slashes": (["Thema"], lambda said: [" / ".join(said)]),
+    "any other mark": (["classes"], lambda said: ["::".join(said)]),
+    "SharePoint": (["Tags"], lambda said: [";#".join(said)]),
+    "a tuple": (["label"], lambda said: [str(tuple(said))]),
+    "a set": (["label"], lambda said: [str(set(said))]),
+    "NumPy's strings": (["label"], lambda said: ["[" + ", ".join(f"np.str_({t!r})" for t in said) + "]"]),
+    "a heading over several columns": (["Codes", "", ""], codes),
+    "dots and rings": (THEMES, lambda said: ticks(said, "●", "○")),
+    "rings and crosses": (THEMES, lambda said: ticks(said, "○", "×")),
+    "Wingdings": (THEMES, lambda said: ticks(said, "ü")),
+    "SPSS": (THEMES, lambda said: ticks(said, "Mentioned", "Not mentioned")),
+    "counts as floats": (THEMES, lambda said: ticks(said, float(len(said)), 0.0)),
+    "excerpts or a dash": (THEMES, lambda said: [said.get(theme, "-") for theme in THEMES]),
+    "ticks and their number": ([*THEMES, "Number of codes"], lambda said: [*ticks(said), len(said)]),
     "lines": (["tags"], lambda said: ["\n".join(said)]),
 }
 
@@ -66,8 +79,7 @@ def test_several_themes_a_row(tmp_path, layout):
     )
     task, rows = only(path)
     assert (task.kind, learned(rows)) == ("multilabel", truth(SEVERAL))
-    if len(header) > 1:
-        assert learned(only(path, label=list(dict.fromkeys(header)))[1]) == truth(SEVERAL)
+    assert learned(only(path, label=task.label)[1]) == truth(SEVERAL)
 
 
 @pytest.mark.parametrize("padding", ["", 0, 99])
@@ -79,8 +91,16 @@ def test_codes_may_be_numbers(tmp_path, padding):
     )
 
 
-def test_a_printed_array_gives_positions(tmp_path):
-    rows = [[text, "[" + " ".join(ticks(said, " True", "False")) + "]"] for text, said in SEVERAL.items()]
+@pytest.mark.parametrize(
+    ("form", "between", "bits"),
+    [
+        ("[{}]", " ", (" True", "False")),
+        ("array([{}])", ", ", "10"),
+        ("[{}]", ", ", ("np.True_", "np.False_")),
+    ],
+)
+def test_a_printed_array_gives_positions(tmp_path, form, between, bits):
+    rows = [[text, form.format(between.join(ticks(said, *bits)))] for text, said in SEVERAL.items()]
     _, found = only(write(tmp_path / "a.csv", ["text", "y"], rows))
     assert [{THEMES[int(code)] for code in label} for label in found.labels] == list(
         map(set, SEVERAL.values())
@@ -131,6 +151,11 @@ def test_a_row_for_each_label(tmp_path, order):
     assert (task.layout, learned(found)) == (["row_per_label"], truth(SEVERAL))
 
 
+def test_a_text_may_stand_only_beside_its_first_label(tmp_path):
+    rows = [["" if i else text, theme] for text, said in SEVERAL.items() for i, theme in enumerate(said)]
+    assert learned(only(write(tmp_path / "a.csv", ["text", "label"], rows))[1]) == truth(SEVERAL)
+
+
 def test_a_few_conflicts_stay_conflicts_and_both_readings_come_first(tmp_path):
     rows = [[text, *said] for text, said in SINGLE.items()]
     rows += [[text, THEMES[THEMES.index(theme) - 1]] for text, theme in rows[:4]]
@@ -152,6 +177,36 @@ def test_a_column_for_each_coder(tmp_path, names):
     ]
     task, found = only(write(tmp_path / "a.csv", ["text", *names], rows))
     assert (task.kind, learned(found), len(found.files[0].votes)) == ("classification", truth(SINGLE), 30)
+
+
+def test_coders_may_share_the_rows_out(tmp_path):
+    rows = [[text, *[theme, ""][:: 1 if i < 30 else -1]] for i, (text, (theme,)) in enumerate(SINGLE.items())]
+    assert learned(only(write(tmp_path / "a.csv", ["text", "MK", "JL"], rows))[1]) == truth(SINGLE)
+
+
+def test_what_coders_settled_on_wins_and_is_no_vote(tmp_path):
+    rows = [
+        [text, second_opinion(i, theme), theme, "" if i % 10 else theme]
+        for i, (text, (theme,)) in enumerate(SINGLE.items())
+    ]
+    _, found = only(write(tmp_path / "a.csv", ["text", "Coder 1", "Coder 2", "Final code"], rows))
+    assert learned(found) == truth(SINGLE)
+    assert {vote.coder for votes in found.files[0].votes.values() for vote in votes} == {"Coder 1", "Coder 2"}
+
+
+@pytest.mark.parametrize(
+    ("names", "cells"),
+    [
+        ([f"{theme} (rater {{}})" for theme in THEMES], ticks),
+        ([f"Coder {{}} code {i}" for i in "123"], codes),
+    ],
+)
+def test_several_columns_for_each_coder(tmp_path, names, cells):
+    rows = [[text, *cells(said), *cells(list(said)[:2])] for text, said in SEVERAL.items()]
+    header = ["text", *(name.format(coder) for coder in "AB" for name in names)]
+    _, found = only(write(tmp_path / "a.csv", header, rows))
+    differences = [votes for votes in found.files[0].votes.values() if votes[0].label != votes[1].label]
+    assert (learned(found), len(differences)) == (truth(SEVERAL), 12)
 
 
 def test_a_row_for_each_coder(tmp_path):
@@ -219,6 +274,8 @@ def test_a_workbook_or_sheet_for_each_class(tmp_path, header):
     "above",
     [
         [["Codes", "1 = Cost", "2 = Noise", "3 = Time"], ["", "", "", "first pass"]],
+        [["Visitors", "Spring", "coded by MK", "v2"], [f"{i} = {theme}" for i, theme in enumerate(THEMES)]],
+        [["Key", *(f"{i} = {theme}" for i, theme in enumerate(THEMES))]],
         [["Code", "Meaning"], *([i, theme] for i, theme in enumerate(THEMES)), []],
     ],
 )
@@ -227,6 +284,27 @@ def test_a_legend_above_the_header(tmp_path, above, width):
     rows = [[i, "web", text, *said][-width:] for i, (text, said) in enumerate(SINGLE.items())]
     header = ["ref", "via", "Feedback", "Topic"][-width:]
     assert learned(only(workbook(tmp_path / "a.xlsx", Sheet1=[*above, header, *rows]))[1]) == truth(SINGLE)
+
+
+@pytest.mark.parametrize(
+    "question", ["Why?", "Please tell us why you gave that score.", "Ihre Meinung dazu:"]
+)
+def test_a_question_as_the_header(tmp_path, question):
+    rows = [[text, *said] for text, said in SINGLE.items()]
+    assert learned(only(write(tmp_path / "a.csv", [question, "Kat"], rows))[1]) == truth(SINGLE)
+
+
+def test_files_of_a_class_each_may_have_columns_that_are_no_labels(tmp_path):
+    for theme, texts in BY_THEME.items():
+        rows = [[i, text, 2020 + i % 2] for i, text in enumerate(texts)]
+        write(tmp_path / f"{theme}.csv", ["No", "Comment", "Year"], rows)
+    assert learned(only(tmp_path)[1]) == truth(SINGLE)
+
+
+def test_a_bots_replies_are_neither_text_nor_label(tmp_path):
+    rows = [[text, f"We are sorry to hear of your trouble with {t}.", t] for text, (t,) in SINGLE.items()]
+    task, _ = only(write(tmp_path / "a.csv", ["question", "answer", "intent"], rows))
+    assert (task.text, task.label) == (["question"], ["intent"])
 
 
 @pytest.mark.parametrize("numbers", [[1, 2, 3, 4], [101, 102, 205, 999]])
@@ -246,12 +324,20 @@ def test_nested_keys_can_be_guessed_and_named(tmp_path):
         assert learned(only(tmp_path / "a.json", **hints)[1]) == truth(SINGLE)
 
 
-def test_argillas_responses_count_and_its_suggestions_do_not(tmp_path):
+@pytest.mark.parametrize(
+    "responses",
+    [
+        lambda theme: {"area": [{"value": "Cost", "status": "discarded"}, {"value": theme}]},
+        lambda theme: [{"status": "submitted", "values": {"area": {"value": theme}}}],
+    ],
+)
+def test_argillas_responses_count_and_its_suggestions_do_not(tmp_path, responses):
     rows = [
         {
             "fields": {"review": text},
             "suggestions": {"label": {"value": THEMES[i % 4], "score": None}},
-            "responses": {"label": [{"value": "Cost", "status": "discarded"}, {"value": theme}]},
+            "responses": responses(theme),
+            "metadata": {"branch": "ab"[i % 2]},
         }
         for i, (text, (theme,)) in enumerate(SINGLE.items())
     ]
@@ -276,11 +362,20 @@ def test_texts_and_labels_in_two_files_are_refused(tmp_path):
         init(tmp_path)
 
 
+def test_lists_of_texts_and_of_labels_are_not_two_classes(tmp_path):
+    (tmp_path / "texts.txt").write_text("\n".join(SINGLE))
+    (tmp_path / "labels.txt").write_text("\n".join(theme for (theme,) in SINGLE.values()))
+    with pytest.raises(MinbertError, match="must be in one table"):
+        init(tmp_path)
+
+
 def test_where_a_row_came_from_is_offered_and_not_predicted(tmp_path):
+    def origin(i):
+        return f"R{i // 2}", 45000 + i, ["Leeds", "York"][i // 30], ["Why?", "What else?"][i % 2]
+
     grades = ["Agree", "Disagree", "Strongly agree"]
     rows = [
-        [f"R{i // 2}", 45000 + i, ["Leeds", "York"][i // 30], ["Why?", "What else?"][i % 2], text, theme]
-        + [grades[i % 3], f"Thank you for telling us about {theme}."]
+        [*origin(i), text, theme, grades[i % 3], f"Thank you for telling us about {theme}."]
         for i, (text, (theme,)) in enumerate(SINGLE.items())
     ]
     header = ["Respondent", "Visit date", "Bibliothek", "Question", "Answer", "Topic", "Rating", "Bot says"]

@@ -1,3 +1,4 @@
+import re
 import zipfile
 from pathlib import Path
 
@@ -90,6 +91,31 @@ def test_an_old_workbooks_merged_label_counts_for_each_row():
     assert [row.cells for row in rows] == [["a", "pos"], ["b", "pos"], ["c", None]]
 
 
+def with_rows(path, rows):
+    with zipfile.ZipFile(FILES / "reviews.ods") as source, zipfile.ZipFile(path, "w") as copy:
+        for member in source.namelist():
+            content = source.read(member).decode()
+            copy.writestr(member, re.sub("<table:table-row.*?(?=</table:table>)", rows, content))
+    return path
+
+
+def test_a_label_merged_down_an_ods_column_counts_for_each_row(tmp_path):
+    merged = CELL.format(1, "pos").replace(
+        "table:table-cell ", 'table:table-cell table:number-rows-spanned="2" '
+    )
+    cells = [
+        CELL.format(1, "a") + merged,
+        CELL.format(1, "b") + "<table:covered-table-cell/>",
+        CELL.format(1, "c"),
+    ]
+    table = open_table(
+        with_rows(tmp_path / "t.ods", "".join(ROW.format(1, row) for row in cells)),
+        sheet="Data",
+        header=False,
+    )
+    assert [row.cells for row in table.rows()] == [["a", "pos"], ["b", "pos"], ["c", None]]
+
+
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
@@ -100,13 +126,8 @@ def test_an_old_workbooks_merged_label_counts_for_each_row():
 )
 def test_what_an_ods_file_expands_to_is_limited(tmp_path, monkeypatch, rows, message):
     monkeypatch.setattr(limits, "EXPANDED_BYTES", 100_000)
-    with zipfile.ZipFile(FILES / "reviews.ods") as source, zipfile.ZipFile(tmp_path / "t.ods", "w") as copy:
-        for member in source.namelist():
-            copy.writestr(
-                member, source.read(member).decode().replace("</table:table>", rows + "</table:table>")
-            )
     with pytest.raises(MinbertError, match=message):
-        open_table(tmp_path / "t.ods")
+        open_table(with_rows(tmp_path / "t.ods", rows))
 
 
 def test_the_unpacked_size_is_limited(workbook, monkeypatch):

@@ -49,7 +49,8 @@ def coder_findings(task: TaskData, coders: dict[str, Any] | None) -> Iterator[Fi
     elif count := len(coders["differences"]):
         is_low = coders["alpha"] is not None and coders["alpha"] < LOW_ALPHA
         message = (
-            f"the coders differ on {counted(count, 'row')}. The majority counts, or else the first coder."
+            f'the coders differ on {counted(count, "row")}. A label named "final" counts, or else the '
+            "majority, or else the first coder."
         )
         fix = "Settle those rows, which minbert check lists."
         yield Finding("warning" if is_low else "note", "coders", where, count, message, fix)

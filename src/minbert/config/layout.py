@@ -25,8 +25,9 @@ def layout_problem(layout: Collection[str], kind: str, label_columns: int) -> st
         return f'layout = "{min(of_sets)}" needs kind = "multilabel"'
     if kind in ("regression", "spans") and (of_classes := steps & {"column_per_class", "file_per_class"}):
         return f'layout = "{min(of_classes)}" gives classes, which this kind of task has not'
-    if len(rivals := sorted(steps - {"file_per_coder"})) > 1:
-        return f'a layout cannot be both "{rivals[0]}" and "{rivals[1]}". Only "file_per_coder" joins another'
+    joining = {"file_per_coder", "column_per_coder"} if steps & {"ticks", "names"} else {"file_per_coder"}
+    if len(rivals := sorted(steps - joining)) > 1:
+        return f'a layout cannot be both "{rivals[0]}" and "{rivals[1]}"'
     if label_columns > 1 and (of_one_column := steps & {"row_per_label", "file_per_class"}):
         return f'layout = "{min(of_one_column)}" takes one label column'
     if label_columns > 1 and kind not in ("multilabel", "spans") and not steps & OF_SEVERAL_COLUMNS:

@@ -14,7 +14,7 @@ from minbert.config import Source
 from minbert.data.inputs import Texts
 from minbert.data.label_cells import LabelCells as LabelCells
 from minbert.data.label_cells import LabelReader
-from minbert.data.layouts.coders import Vote, ballots, cast, consensus
+from minbert.data.layouts.coders import Vote, ballots, cast, consensus, is_settled
 from minbert.data.repeats import Keys, repeat_keys
 from minbert.data.source_rows import Prepare, Problem, SourceRows, read_source
 from minbert.data.source_rows import extra_places as extra_places
@@ -169,9 +169,11 @@ def _merge_coders(read: Sequence[SourceRows]) -> list[dict[int, list[Vote]]]:
     votes: list[dict[int, list[Vote]]] = [{} for _ in read]
     for (texts, every), counted in zip(found, cast([every for _, every in found]), strict=True):
         _, _, file, line = (counted or every)[0]
-        merged[file].append((line, texts, consensus([vote.label for vote in counted]) if counted else None))
-        if len(counted) > 1:
-            votes[file][line] = counted
+        by_coders = [vote for vote in counted if not is_settled(vote.coder)]
+        deciding = [vote.label for vote in counted if vote not in by_coders] or [v.label for v in by_coders]
+        merged[file].append((line, texts, consensus(deciding) if deciding else None))
+        if len(by_coders) > 1:
+            votes[file][line] = by_coders
     for number, rows in coded.items():
         kept = sorted(merged[number], key=itemgetter(0))
         rows.lines, rows.texts, rows.labels = ([row[part] for row in kept] for part in range(3))

@@ -14,6 +14,7 @@ from minbert.data.inputs import Texts, as_input, has_text
 from minbert.data.label_cells import LabelCells, LabelReader
 from minbert.data.layouts import reshape
 from minbert.data.layouts.coded import ALL, LABELLED, CodedRows
+from minbert.data.layouts.coders import coder_and_rest
 from minbert.data.layouts.totals import AT_THE_END, summary_rows
 from minbert.errors import MinbertError
 from minbert.tables import Cell, Table, cell_text, open_table
@@ -203,9 +204,18 @@ def _collect(
 
 
 def _read_each_column(rows: SourceRows, given: LabelCells, read_labels: LabelReader) -> None:
-    """Each column is a coder's, so a row becomes one for each of them."""
-    by_coder = [read_labels(given._replace(columns={name: cells})) for name, cells in given.columns.items()]
+    """Each column, or each set of them, is a coder's. So a row becomes one for each coder."""
+    are_sets = not {"ticks", "names"}.isdisjoint(given.layout)
+    columns: dict[str, dict[str, list[Cell]]] = {}
+    for name, cells in given.columns.items():
+        if not (parts := coder_and_rest(name) if are_sets else (name, name)):
+            raise MinbertError(
+                f'{rows.table.name}: the column "{name}" does not say whose it is. Name the columns as in '
+                '"Price (coder 1)", or give each coder a sheet and set layout = "file_per_coder".'
+            )
+        columns.setdefault(parts[0], {})[parts[1]] = cells
+    by_coder = [read_labels(given._replace(columns=theirs)) for theirs in columns.values()]
     rows.labels = [label for labels in zip(*by_coder, strict=True) for label in labels]
-    rows.coders = list(given.columns) * len(rows.lines)
+    rows.coders = list(columns) * len(rows.lines)
     rows.lines = [line for line in rows.lines for _ in by_coder]
     rows.texts = [texts for texts in rows.texts for _ in by_coder]

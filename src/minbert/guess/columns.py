@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from minbert.data.layouts.marks import PADDING, mark_of
-from minbert.guess.vocabulary import DATE, words
+from minbert.guess.vocabulary import CLASS, DATE, GENERIC_LABEL, words
 from minbert.tables import parse_number
 from minbert.tables.cells import excerpt
 from minbert.tables.dates import is_date
@@ -22,7 +22,7 @@ UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]*[^\W\d_][^\s{UNSPACED}]*")
 _STAMP = re.compile(
     r"\d{4}[-/]\d\d?[-/]\d\d?([t ].*)?|\d\d?[-/.]\d\d?[-/.]\d{2}(\d\d)?( .*)?|\d\d?:\d\d(:\d\d)?"
-    r"|[a-z]{3} [a-z]{3} \d\d \d\d:\d\d.*|https?://\S+|[^\s@]+@\S+"
+    r"|[a-z]{3} [a-z]{3} \d\d \d\d:\d\d.*|https?://\S+|[^\s@]+@[^\s@]+\.\w+"
 )
 _STRUCTURE = re.compile(r"""\[[^\[{]*\]$|\[\s*[\[{(]|\{\s*["'}]""")
 _JOINED_IDS = re.compile(r"\d+( ?[,;|] ?\d+)+")
@@ -59,6 +59,11 @@ class SampledColumn:
 
     def named(self, vocabulary: frozenset[str]) -> bool:
         return any(word in vocabulary or word.removesuffix("s") in vocabulary for word in self.words)
+
+    @property
+    def is_the_label(self) -> bool:
+        """Named `label` or `gold_label`, but not `label_sports`, which is one of several."""
+        return bool(self.words) and self.words[-1] in GENERIC_LABEL | {"labels"}
 
     @cached_property
     def filled(self) -> list[str]:
@@ -123,8 +128,10 @@ class SampledColumn:
 
     @cached_property
     def stamps(self) -> bool:
-        """Dates, times, addresses and links."""
+        """Dates, times, addresses and links. Under a name such as "code", 1.2.10 is none."""
         looked_at = spread(self.filled, 50)
+        if self.named(CLASS) and not any(re.search(r"\d{4}", cell) for cell in looked_at):
+            return False
         stamps = sum(bool(_STAMP.fullmatch(cell[:300].lower())) for cell in looked_at)
         return 2 * stamps > len(looked_at) or self.are_dates
 

@@ -9,6 +9,7 @@ from minbert.data.layouts.marks import is_mark
 from minbert.errors import MinbertError
 from minbert.guess.class_tables import file_per_class
 from minbert.guess.kinds import Target, same_labels
+from minbert.guess.labels import is_context
 from minbert.guess.remarks import Remarks, listed
 from minbert.guess.repeated_rows import are_coders, with_a_file_per_coder
 from minbert.guess.sample import Sample, pooled
@@ -42,8 +43,17 @@ def group_tables(samples: Sequence[Sample], hints: Hints, remarks: Remarks) -> l
             remarks.choice(f"{files}: named as {split} data, but trained on, since no training file matches.")
         groups += promoted
         failed += more_failed
+    tables = [*failed, *(group.table for group in groups)]
+    has_only_texts = all(table.texts and all(map(is_context, table.targets)) for table in tables)
+    if has_only_texts and not hints.label and (named := file_per_class(samples)):
+        names = listed(dict.fromkeys(f'"{sample.location.class_name}"' for sample in named))
+        remarks.doubt(
+            f"No table has a column of labels, so their names were taken as the classes: {names}. If they "
+            "are parts of one table, name a column with --label, or find themes with minbert discover."
+        )
+        return group_tables(named, hints, remarks)
     if not groups:
-        return _without_label_columns(samples, failed, hints, remarks)
+        raise _no_task(failed)
     for table in failed:
         remarks.choice(f"Left out {table.problem}")
     for alike in _by(groups, lambda group: _form(group.table)):
@@ -60,23 +70,14 @@ def group_tables(samples: Sequence[Sample], hints: Hints, remarks: Remarks) -> l
     return groups
 
 
-def _without_label_columns(
-    samples: Sequence[Sample], failed: Sequence[TableGuess], hints: Hints, remarks: Remarks
-) -> list[Group]:
-    if all(table.texts for table in failed) and not hints.label and (named := file_per_class(samples)):
-        names = listed(dict.fromkeys(f'"{sample.location.class_name}"' for sample in named))
-        remarks.doubt(
-            f"No table has a column of labels, so their names were taken as the classes: {names}. If they "
-            "are only parts of one table, add such a column, or find themes with minbert discover."
-        )
-        return group_tables(named, hints, remarks)
+def _no_task(failed: Sequence[TableGuess]) -> MinbertError:
     for texts, labels in permutations(failed, 2):
         if texts.texts and not labels.texts and len(texts.sample.lines) == len(labels.sample.lines):
-            raise MinbertError(
+            return MinbertError(
                 f"{texts.sample} seems to have the texts, and {labels.sample} their labels. Texts and labels "
                 "must be in one table: paste the columns side by side, and give that file."
             )
-    raise MinbertError(" ".join([failed[0].problem, *failed[0].remarks.choices[:2]]))
+    return MinbertError(" ".join([failed[0].problem, *failed[0].remarks.choices[:2]]))
 
 
 def _by(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
@@ -166,12 +167,15 @@ def _joined(parts: list[list[Sample]], target: Target) -> list[list[Sample]]:
         }
 
     def belong_together(one: list[Sample], other: list[Sample]) -> bool:
+        if "file_per_class" in target.layout:
+            return True
         if not _explains_itself(target):
             return target.kind == "classification" and are_coders([one[0], other[0]], target)
         shared, fewest = len(classes(one) & classes(other)), min(len(classes(one)), len(classes(other)))
         is_one_workbook = one[0].location.path == other[0].location.path
+        is_one_scheme = is_one_workbook and (shared > 0 or not target.columns[0].is_the_label)
         are_numbered = _stem(one[0]) == _stem(other[0])
-        return fewest > 0 and (are_numbered or 2 * shared >= fewest or (is_one_workbook and shared > 0))
+        return fewest > 0 and (are_numbered or 2 * shared >= fewest or is_one_scheme)
 
     joined: list[list[Sample]] = []
     for part in parts:

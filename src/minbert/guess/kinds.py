@@ -14,7 +14,7 @@ from minbert.tasks.classes import MAX_CLASSES, label_key
 from minbert.tasks.label_sets import class_scores, read_label_sets
 
 _FEW_NUMBERS = 20
-_ODD_SEPARATORS = "#\n+~^/ "
+_SELDOM_IN_A_NAME = set("#\n+~^")
 _TYPE_OF_A_SPAN = re.compile(
     r"""[\[(]\d+, ?\d+, ?["']([^"']+)["'][\])]|["'](?:labels?|type)["']: ?\[?["']([^"']+)["']"""
 )
@@ -63,12 +63,9 @@ def read_target(column: SampledColumn, *, sure: bool = False, id_count: int = 0)
         doubt = f"its commas were taken to join ids. If they are decimal commas, {_AS_REGRESSION}."
         joined = _multilabel(column, _split(column.counts, ","), "ids joined by commas")
         return joined if id_count else replace(joined, doubt=doubt)
-    target = (
-        _from_numbers(column, id_count)
-        if numeric
-        else _from_joined(column, sure) or _from_oddly_joined(column)
-    )
-    return target or _from_classes(column, sure)
+    if numeric:
+        return _from_numbers(column, id_count) or _from_classes(column, sure)
+    return _from_oddly_joined(column) or _from_joined(column, sure) or _from_classes(column, sure)
 
 
 def same_labels(one: Target, other: Target) -> bool:
@@ -135,8 +132,9 @@ def _types_of_spans(column: SampledColumn) -> frozenset[str]:
     return frozenset(label_key(first or second) for first, second in found)
 
 
-def _split(values: Iterable[str], marks: str) -> list[list[str]]:
-    return [[label_key(part) for part in re.split(f"[{marks}]", value) if part.strip()] for value in values]
+def _split(values: Iterable[str], marks: Iterable[str]) -> list[list[str]]:
+    split = re.compile("|".join(map(re.escape, marks))).split
+    return [[label_key(part) for part in split(value) if part.strip()] for value in values]
 
 
 def _are_joined_ids(column: SampledColumn) -> bool:
@@ -182,16 +180,19 @@ def _from_joined(column: SampledColumn, sure: bool) -> Target | None:
 
 
 def _from_oddly_joined(column: SampledColumn) -> Target | None:
-    """These marks are often part of one name, so nearly every part must also be a whole cell."""
+    """Other marks than `,;|` are often part of one name, so nearly every part must also be a whole cell."""
     if column.variety > 0.8 or column.length > 30:
         return None
-    for mark in _ODD_SEPARATORS:
-        cells = _split(set(column.filled), re.escape(mark))
+    values = list(dict.fromkeys(column.filled))
+    found = Counter(mark for value in spread(values) for mark in re.findall(r"[^\w\s]+|[_\n]", value))
+    for mark in [*(mark for mark, _ in found.most_common(4) if mark.strip(",;|")), " "]:
+        cells = _split(values, [mark])
         alone = {cell[0] for cell in cells if len(cell) == 1}
         joined = [label for cell in cells if len(cell) > 1 for label in cell]
-        recurring = {label for label, count in Counter(joined).items() if count > 1 and mark not in " /"}
-        known = alone | recurring
-        if len(alone.intersection(joined)) > 1 and sum(map(known.__contains__, joined)) >= 0.85 * len(joined):
+        is_plain = not _SELDOM_IN_A_NAME.isdisjoint(mark)
+        known = alone | {label for label, count in Counter(joined).items() if count > 1 and is_plain}
+        is_mixed = len(alone.intersection(joined)) > (1 if is_plain else 2)
+        if is_mixed and sum(map(known.__contains__, joined)) >= 0.85 * len(joined):
             return replace(_multilabel(column, cells, f"cells joined by {mark!r}"), separator=mark)
     return None
 

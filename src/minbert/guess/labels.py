@@ -1,6 +1,7 @@
 """Which columns are labels, and so which tasks a table holds."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 from minbert.data.layouts.coded import is_name_of_a_mark
@@ -10,14 +11,26 @@ from minbert.guess.columns import SampledColumn
 from minbert.guess.kinds import Target, read_target
 from minbert.guess.remarks import Remarks, listed
 from minbert.guess.sample import Sample
-from minbert.guess.sibling_columns import sibling_targets
+from minbert.guess.sibling_columns import columns_by_coder, pooled_columns, sibling_targets, stem
 from minbert.guess.spans import words_to_find
-from minbert.guess.ticks import named_tick_target, tick_target
-from minbert.guess.vocabulary import CLASS, CONTEXT, GENERIC_LABEL, ID, LABEL, METADATA, SPLITS, word_set
+from minbert.guess.ticks import are_long, quotes_the_text, tick_target
+from minbert.guess.vocabulary import (
+    CLASS,
+    CONTEXT,
+    GENERIC_LABEL,
+    ID,
+    LABEL,
+    METADATA,
+    SPLITS,
+    TALLIES,
+    TEAM,
+    word_set,
+)
 from minbert.tasks.classes import MAX_CLASSES, label_key
 
 _MOST_UNNAMED = 3  # more unexplained columns than this are a database's export, not labels
 _GUESSES = word_set("prediction predicted pred suggestion suggested probability")
+_CODES = word_set("theme code coding node thema kode kodierung")
 OWN_ANSWERS = (
     "minbert wrote it, and a model learns nothing from its own guesses. Have people check some rows with "
     "predict --worksheet, and give that file to update."
@@ -30,8 +43,7 @@ def named_targets(
     """The tasks of the columns that the user named."""
     if ours := [column for column in columns if column.is_output]:
         raise MinbertError(f"{sample}: {ours[0]} cannot be the label, since {OWN_ANSWERS}")
-    targets = sibling_targets(columns, named=True)
-    targets += filter(None, [named_tick_target(_unused(columns, targets), texts)])
+    targets = _of_several_columns(columns, texts, named=True)
     targets += words_to_find(_unused(columns, targets), texts)
     for column in _unused(columns, targets):
         target = read_target(column, sure=True, id_count=id_count)
@@ -46,11 +58,10 @@ def possible_targets(
 ) -> list[Target]:
     """Tasks that take several columns come first, since a theme may have any name, such as Date or Key."""
     rest = [c for c in sample.candidates if c not in texts and not _is_prodigys(sample, c)]
-    plain = [c for c in rest if not c.is_nested and not (c.stamps and not c.named(CLASS))]
-    found = sibling_targets([column for column in plain if not _is_id(column)])
-    found += filter(None, [tick_target(_unused(plain, found), texts)])
+    plain = [c for c in rest if not c.is_nested and not c.stamps]
+    found = _of_several_columns(plain, texts, named=False)
     rest = [column for column in _unused(rest, found) if column.counts and not _is_a_mark(column)]
-    if ignored := [c for c in rest if _is_id(c) or (c.stamps and not c.named(CLASS))]:  # 1.2.10 may be a code
+    if ignored := [c for c in rest if _is_id(c) or c.stamps]:
         remarks.guess(f"{sample}: {listed(ignored)} cannot be labels (ids, row numbers, dates or links).")
     if splits := [column for column in rest if column.counts.keys() <= SPLITS.keys()]:
         remarks.choice(f"{sample}: {splits[0]} names splits. To keep them, save each as a file of its own.")
@@ -62,6 +73,23 @@ def possible_targets(
         elif not column.is_nested and (column.named(LABEL) or _is_ticked(column)):
             remarks.choice(f"{sample}: {column} is not used as a label, since {_fault(column)}")
     return found
+
+
+def _of_several_columns(
+    columns: Sequence[SampledColumn], texts: Sequence[SampledColumn], *, named: bool
+) -> list[Target]:
+    """Each coder's set of columns first, then code columns and coders, and then themes with ticks."""
+    found = []
+    if sets := columns_by_coder(columns):
+        pooled_texts = [replace(text, cells=[*text.cells] * len(sets)) for text in texts]
+        for target in _of_several_columns(pooled_columns(sets), pooled_texts, named=True)[:1]:
+            every = tuple(column for one_set in sets for column in one_set.values())
+            why, layout = f"{target.why}, from {len(sets)} coders", (*target.layout, "column_per_coder")
+            found.append(replace(target, columns=every, why=why, layout=layout))
+    free = [column for column in _unused(columns, found) if named or not _is_id(column)]
+    excerpts = [c for c in free if are_long([c]) and quotes_the_text(c, texts)]
+    found += sibling_targets([column for column in free if column not in excerpts], named=named)
+    return found + list(filter(None, [tick_target(_unused(columns, found), texts, named=named)]))
 
 
 def _unused(columns: Sequence[SampledColumn], targets: Sequence[Target]) -> list[SampledColumn]:
@@ -96,9 +124,11 @@ def possible_extras(sample: Sample, free: Sequence[SampledColumn]) -> list[Sampl
     ]
 
 
-def choose_targets(sample: Sample, found: list[Target], remarks: Remarks) -> list[Target]:
+def choose_targets(
+    sample: Sample, found: list[Target], text: SampledColumn, remarks: Remarks
+) -> list[Target]:
     found = _without_repeats(sample, found, remarks)
-    chosen = _likeliest(found)
+    chosen = _likeliest([target for target in found if not _stands_back(target, found, text)] or found)
     offer_the_rest(sample, found, chosen, remarks)
     if len(chosen) > 1 and not all(map(_is_expected, chosen)):
         remarks.choice(f"{sample}: several columns became tasks. Delete any that you do not want.")
@@ -117,18 +147,39 @@ def _is_prodigys(sample: Sample, column: SampledColumn) -> bool:
     return sample.find("_task_hash") is not None and (name == "answer" or name.startswith("_"))
 
 
-def _is_the_label(column: SampledColumn) -> bool:
-    """Named `label` or `gold_label`, but not `label_sports`, which is one of several."""
-    return bool(column.words) and column.words[-1] in GENERIC_LABEL | {"labels"}
-
-
 def _is_expected(target: Target) -> bool:
     first = target.columns[0]
     if target.kind == "spans" or (
         target.layout and (len(target.columns) > 2 or "ticks" not in target.layout)
     ):
         return not target.is_weak
+    if (first.name or "").startswith("responses.") or (first.name or "").endswith(".responses"):  # Argilla's
+        return True
     return first.named(LABEL) and not first.named(METADATA - {"name"} | _GUESSES)
+
+
+def _stands_back(target: Target, found: Sequence[Target], text: SampledColumn) -> bool:
+    """Whether a column is plainly not what was coded, given the others."""
+    column, others = target.columns[0], [other for other in found if other is not target]
+    if target.layout or target.kind == "spans":
+        return False
+    is_a_tally = bool(column.numbers) and (TALLIES & set(column.words[:1]) or column.words[-1:] == ["count"])
+    is_a_key = target.kind == "classification" and column.variety == 1  # a legend beside the table
+    if is_a_tally or is_a_key or column.named(_GUESSES):
+        return True
+    if any(other.layout for other in others):  # "Sentiment 2" goes with "Code 2", and not with the text
+        return any(stem(other.columns[0]) == stem(column) for other in others)
+    # Codes are added to the right of a text. What stands to its left came with it.
+    codes = [
+        o.columns[0] for o in others if o.columns[0].named(_CODES) and o.columns[0].position > text.position
+    ]
+    return (
+        bool(codes) and not _is_expected(target) and (column.position < text.position or column.named(TEAM))
+    )
+
+
+def is_context(target: Target) -> bool:
+    return not _is_expected(target) and _is_context(target, [])
 
 
 def _is_context(target: Target, likelier: Sequence[Target]) -> bool:
@@ -154,9 +205,12 @@ def _is_in_blocks(target: Target) -> bool:
 def _is_id(column: SampledColumn) -> bool:
     if column.named(ID):
         return not column.named(GENERIC_LABEL | CLASS) or column.variety == 1
-    if column.named(LABEL) or column.variety < 0.98 or len(column.numbers) < len(column.counts):
+    if column.named(LABEL) or len(column.numbers) < len(column.counts):
         return False
     values = [column.numbers[label_key(cell)] for cell in column.filled]
+    if column.variety < 0.98:  # several tables, each numbered from 1
+        counts_up = sum(after == before + 1 for before, after in pairwise(values)) >= 0.9 * len(values)
+        return counts_up and bool(column.name)
     if len(values) < 3 or not all(value.is_integer() for value in values):
         return False
     return not column.words or values == sorted(values) or max(values) - min(values) < len(values)
@@ -177,15 +231,17 @@ def _fault(column: SampledColumn) -> str:
 def _without_repeats(sample: Sample, targets: list[Target], remarks: Remarks) -> list[Target]:
     """`label` and `label_text` are one task, and the names read better than the ids."""
     kept: list[Target] = []
-    for target in sorted(
-        targets,
-        key=lambda t: (not _is_expected(t), _is_context(t, []), not _is_in_words(t), t.columns[0].length),
-    ):
+    for target in sorted(targets, key=_readability):
         if twins := [other.columns[0] for other in kept if _say_the_same(target, other)]:
             remarks.guess(f"{sample}: ignored {target.columns[0]}, which says the same as {twins[0]}.")
         else:
             kept.append(target)
     return kept
+
+
+def _readability(target: Target) -> tuple[float, ...]:
+    length = target.columns[0].length
+    return not _is_expected(target), length > 4, is_context(target), not _is_in_words(target), length
 
 
 def _say_the_same(one: Target, other: Target) -> bool:
@@ -200,10 +256,9 @@ def _say_the_same(one: Target, other: Target) -> bool:
 
 
 def _likeliest(found: list[Target]) -> list[Target]:
-    found = [target for target in found if target.layout or not target.columns[0].named(_GUESSES)] or found
     expected = [target for target in found if _is_expected(target)]
     # Whoever coded several columns, or called one "label", has said what they want.
-    if any(target.layout or _is_the_label(target.columns[0]) for target in expected):
+    if any(target.layout or target.columns[0].is_the_label for target in expected):
         return expected
     plain = [target for target in found if target not in expected and not _is_context(target, expected)]
     weak = [target for target in found if target.is_weak]

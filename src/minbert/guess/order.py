@@ -1,7 +1,7 @@
 """Classes that run from the lowest to the highest."""
 
 from minbert.guess.columns import SampledColumn
-from minbert.guess.vocabulary import SCALE
+from minbert.guess.vocabulary import CLASS, SCALE
 
 _MOST_GRADES = 11
 _SCALES = [
@@ -29,7 +29,8 @@ def order_of(column: SampledColumn) -> list[int] | list[str]:
     numbers = column.numbers.values()
     if len(numbers) == len(values) and all(number.is_integer() for number in numbers):
         grades = range(int(min(numbers)), int(max(numbers)) + 1)
-        return list(grades) if column.named(SCALE) and len(grades) <= _MOST_GRADES else []
+        is_graded = column.named(SCALE) or (grades[0] == -grades[-1] and not column.named(CLASS))
+        return list(grades) if is_graded and len(grades) <= _MOST_GRADES else []
     scale = next((scale for scale in _SCALES if values <= set(scale)), [])
     return [grade for grade in scale if grade in values]
 

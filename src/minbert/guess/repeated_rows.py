@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 
+from minbert.data.layouts.reshape import continues
 from minbert.guess.columns import SampledColumn, count_words
 from minbert.guess.kinds import Target
 from minbert.guess.order import is_scale
@@ -28,7 +29,7 @@ def with_repeats_read(target: Target, sample: Sample) -> Target:
         return target
     rows_of: dict[tuple[str, ...], list[int]] = {}
     labels = target.columns[0].cell_marks
-    for row, text in enumerate(texts):
+    for row, text in enumerate(_filled_down(texts, target, sample)):
         if text[0] and labels[row]:
             rows_of.setdefault(text, []).append(row)
     repeated = [rows for rows in rows_of.values() if len(rows) > 1]
@@ -56,6 +57,19 @@ def with_repeats_read(target: Target, sample: Sample) -> Target:
         layout=("row_per_label",),
         doubt=None if share >= 2 * _PLAINLY_SEVERAL else doubt,
     )
+
+
+def _filled_down(texts: list[tuple[str, ...]], target: Target, sample: Sample) -> list[tuple[str, ...]]:
+    """A text may be written only beside its first label. Rows that just lack a text share a label or two."""
+    label, filled, first = target.columns[0], list(texts), 0
+    if len({mark for mark, text in zip(label.cell_marks, texts, strict=True) if mark and not text[0]}) < 3:
+        return texts
+    rows = list(zip(*(column.cells for column in sample.columns), strict=True))
+    for row, cells in enumerate(rows):
+        if not continues(cells, rows[first], target.texts[0].position - 1, label.position - 1):
+            first = row
+        filled[row] = texts[first]
+    return filled
 
 
 def _coder_column(sample: Sample, target: Target, texts: Sequence[tuple[str, ...]]) -> SampledColumn | None:

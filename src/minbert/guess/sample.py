@@ -12,6 +12,7 @@ from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
 
+from minbert.data.layouts.printed import as_a_list
 from minbert.data.layouts.totals import summary_rows
 from minbert.data.output_columns import output_columns
 from minbert.errors import MinbertError
@@ -167,7 +168,7 @@ def _reservoir(table: Table) -> tuple[Rows, bool]:
 
 
 def _shortened(row: Row) -> tuple[int, list[str]]:
-    return row.line, [cell_text(cell).strip()[:_KEPT_CHARACTERS] for cell in row.cells]
+    return row.line, [as_a_list(cell_text(cell).strip()[:_KEPT_CHARACTERS]) for cell in row.cells]
 
 
 def _without_totals(table: Table, rows: Rows) -> Rows:

@@ -1,11 +1,11 @@
 """Columns that draw on one list of classes: a row's first, second and third code, or one for each coder."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, combinations
 
+from minbert.data.layouts.coders import coder_and_rest, is_settled
 from minbert.data.layouts.marks import NO, is_mark, mark_of
 from minbert.data.layouts.names import hold_names, padding_in
 from minbert.guess.columns import SampledColumn
@@ -21,7 +21,7 @@ _FEWEST_SHARED_ROWS = 8
 def sibling_targets(columns: Sequence[SampledColumn], *, named: bool = False) -> list[Target]:
     """Columns of levels, such as category and subcategory, share no class, and so are no siblings."""
     found: list[Target] = []
-    free = [column for column in columns if column.name and len(column.counts) <= MAX_CLASSES]
+    free = [column for column in columns if len(column.counts) <= MAX_CLASSES]
     for family in chain([free] if named else [], _by_name(free), _by_values(free)):
         taken = {column for target in found for column in target.columns}
         filled = [column for column in family if column.marks]
@@ -29,6 +29,24 @@ def sibling_targets(columns: Sequence[SampledColumn], *, named: bool = False) ->
             target = _coders(filled) or _codes(family, filled, named=named)
             found += [target] if target else []
     return found
+
+
+def columns_by_coder(columns: Sequence[SampledColumn]) -> list[dict[str, SampledColumn]]:
+    """Each coder's columns by the rest of their names, if several coders have the same several."""
+    sets: dict[str, dict[str, SampledColumn]] = {}
+    for column in columns:
+        if parts := coder_and_rest(column.name or ""):
+            sets.setdefault(parts[0], {})[parts[1]] = column
+    names = {frozenset(theirs) for theirs in sets.values()}
+    return list(sets.values()) if len(sets) > 1 == len(names) < len(names.pop()) else []
+
+
+def pooled_columns(sets: Sequence[dict[str, SampledColumn]]) -> list[SampledColumn]:
+    """As if one coder had coded the rows of all."""
+    return [
+        replace(column, name=name, cells=[cell for theirs in sets for cell in theirs[name].cells])
+        for name, column in sets[0].items()
+    ]
 
 
 def agreement_beyond_chance(pairs: Sequence[tuple[str, str]]) -> float:
@@ -46,18 +64,11 @@ def stem(column: SampledColumn) -> tuple[str, ...]:
 
 
 def _by_name(columns: Sequence[SampledColumn]) -> Iterator[list[SampledColumn]]:
-    yield [column for column in columns if column.named(CODER) and _is_one_code(column)]
+    yield [column for column in columns if column.named(CODER) or is_settled(column.name or "")]
     families: dict[tuple[str, ...], list[SampledColumn]] = {}
-    for column in columns:
+    for column in (column for column in columns if column.name):
         families.setdefault(stem(column), []).append(column)
     yield from families.values()
-
-
-def _is_one_code(column: SampledColumn) -> bool:
-    """Not one of "Coder A, code 1" and "Coder A, code 2"."""
-    return not (
-        column.named(CLASS) and re.search(r"(code|theme|topic|tag)\W*\d\s*$", column.name or "", re.I)
-    )
 
 
 def _by_values(columns: Sequence[SampledColumn]) -> Iterator[list[SampledColumn]]:
@@ -94,7 +105,7 @@ def _pairs(columns: Sequence[SampledColumn]) -> list[tuple[str, str]]:
 
 
 def _coders(columns: list[SampledColumn]) -> Target | None:
-    are_named = all(column.named(CODER) for column in columns)
+    are_named = all(column.named(CODER) or is_settled(column.name or "") for column in columns)
     are_ticks = all(is_mark(mark) for column in columns for mark in column.marks)
     if (are_ticks and not are_named) or _overlap(columns) < 0.5:
         return None
@@ -108,13 +119,17 @@ def _coders(columns: list[SampledColumn]) -> Target | None:
         # Ratings of two things go together too, so on a scale it takes more, and names that do not say what.
         is_graded = is_scale(pooled) or bool(pooled.numbers)
         says_what = len(set(map(stem, columns))) > 1 and any(c.named(SCALE | METADATA) for c in columns)
-        if agreement is None or agreement < (0.65 if is_graded else 0.4) or (is_graded and says_what):
+        agree = agreement is not None and agreement >= (0.65 if is_graded else 0.4)
+        take_turns = not is_graded and 5 * len(pairs) < min(column.marks.total() for column in columns)
+        if not (agree or take_turns) or (is_graded and says_what):
             return None
         doubt = (
-            f"{listed(columns)} mostly agree, so they were taken as coders of one task. If they answer "
-            "different questions, write a task for each, with no layout."
+            f"{listed(columns)} share their classes, so they were taken as coders of one task. If they "
+            "answer different questions, write a task for each, with no layout."
         )
-    elif agreement is not None and agreement < 0 and all(c.named(CLASS) for c in columns):
+    elif (
+        agreement is not None and agreement < 0 and all(c.named(CLASS) for c in columns)
+    ):  # one coder's codes
         return None
     why = f"{target.why}, from {len(columns)} coders"
     return replace(target, columns=tuple(columns), why=why, doubt=doubt, layout=("column_per_coder",))

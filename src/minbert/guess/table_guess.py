@@ -89,7 +89,8 @@ def guess_table(sample: Sample, hints: Hints) -> TableGuess:
     if labels:
         targets = named_targets(sample, labels, chosen, hints.id_count)
     else:
-        targets = choose_targets(sample, possible_targets(sample, chosen, hints.id_count, remarks), remarks)
+        found = possible_targets(sample, chosen, hints.id_count, remarks)
+        targets = choose_targets(sample, found, chosen[0], remarks)
     if not targets and not texts and (lists := column_per_class(sample)):
         return TableGuess(sample, list(lists.texts), [lists], Remarks())
     if not texts:

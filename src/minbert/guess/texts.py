@@ -1,12 +1,13 @@
 """Which columns are the texts, and whether two of them make a pair."""
 
+from dataclasses import replace
 from itertools import permutations
 
 from minbert.guess.columns import SampledColumn, spread
 from minbert.guess.kinds import read_target
 from minbert.guess.remarks import Remarks, listed
 from minbert.guess.sample import Sample
-from minbert.guess.vocabulary import ID, LABEL, METADATA, QUESTION, ROLES, SIDES, TEXT
+from minbert.guess.vocabulary import ID, LABEL, METADATA, QUESTION, REPLY, ROLES, SIDES, TEXT
 
 _MOST_QUESTIONS = 30
 
@@ -15,6 +16,8 @@ def possible_texts(sample: Sample, taken: list[SampledColumn]) -> list[SampledCo
     """The likeliest comes first. `taken` are known to be labels."""
     free = [column for column in sample.candidates if column not in taken and _could_be_text(column)]
     found = [column for column in free if _is_prose(column)] or [c for c in free if _is_terms(c)]
+    if any(column.variety > 0.5 for column in found):  # a bot's few replies would give the label away
+        found = [column for column in found if not _is_canned(column)]
     return sorted(found, key=_rank, reverse=True)
 
 
@@ -52,6 +55,11 @@ def _could_be_text(column: SampledColumn) -> bool:
     return column.length >= 0.8 and not is_other
 
 
+def _is_canned(column: SampledColumn) -> bool:
+    """Unlike people's answers, of which some come only once."""
+    return column.named(REPLY) and column.variety <= 0.25 and min(column.counts.values()) > 1
+
+
 def _is_prose(column: SampledColumn) -> bool:
     if column.named(TEXT) and not column.named(LABEL):
         return column.variety > 0.5 or column.length >= 3
@@ -59,7 +67,15 @@ def _is_prose(column: SampledColumn) -> bool:
     varied = column.length >= 2 and (column.variety > 0.5 or unrepeated > max(10, 0.15 * len(column.filled)))
     # A question may come again with each of its answers.
     long = column.length >= 5 and len(column.counts) > 20 and not column.named(LABEL)
-    return (varied or long) and ((target := read_target(column)) is None or target.kind == "classification")
+    if not (varied or long):
+        return False
+    target = read_target(replace(column, name=None) if _is_asked(column) else column)
+    return target is None or target.kind == "classification"
+
+
+def _is_asked(column: SampledColumn) -> bool:
+    """Under "Why did you give that score this year?", the words "score" and "year" mean nothing."""
+    return len(column.words) > 5
 
 
 def _is_terms(column: SampledColumn) -> bool:
@@ -73,7 +89,7 @@ def _rank(column: SampledColumn) -> tuple[bool, bool, bool, float]:
     filled = len(column.filled) / len(column.cells)
     return (
         filled > 0.5,
-        not column.named(METADATA) and not column.is_nested,
+        _is_asked(column) or not (column.named(METADATA) or column.is_nested),
         column.named(TEXT),
         column.length * filled,
     )

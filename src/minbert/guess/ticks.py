@@ -6,31 +6,29 @@ from itertools import groupby
 from typing import Literal
 
 from minbert.data.layouts.coded import is_name_of_a_mark
-from minbert.data.layouts.marks import CROSSES, NO, is_mark
+from minbert.data.layouts.marks import CROSSES, NO, RINGS, is_mark
 from minbert.guess.columns import SampledColumn, count_words, spread
 from minbert.guess.kinds import Target
-from minbert.guess.vocabulary import GENERIC_LABEL, METADATA, NOTES, SCALE, TALLIES
+from minbert.guess.vocabulary import METADATA, NOTES, SCALE, TALLIES
 from minbert.tasks.classes import label_key
 
 Form = Literal["empty", "ticks", "counts", "excerpts"]
-_WORDS_OF_AN_EXCERPT = 3  # on average. Shorter ones are names and amounts, to be found as spans.
+_WORDS_OF_AN_EXCERPT = 3  # on average
 _MOST_MENTIONS = 30
+_YES_OR_NO = CROSSES | RINGS | {"x"}  # which one depends on the other marks
 
 
-def tick_target(columns: Sequence[SampledColumn], texts: Sequence[SampledColumn]) -> Target | None:
+def tick_target(
+    columns: Sequence[SampledColumn], texts: Sequence[SampledColumn], *, named: bool
+) -> Target | None:
     """One task for the themes among these columns. Their neighbours say more of them than their names do."""
-    columns = [column for column in columns if column.name and not is_name_of_a_mark(column.name)]
-    forms = {column: form for column in columns if (form := _form(column, texts))}
-    runs = [_themes(list(run), forms) for run in _runs(list(forms))]
-    block = max(runs, key=len, default=[])
-    themes = [column for run in runs for column in run if len(run) > 1 or _belongs(column, block, forms)]
-    return _target(_fully_coded(themes, forms), forms, named=False)
-
-
-def named_tick_target(columns: Sequence[SampledColumn], texts: Sequence[SampledColumn]) -> Target | None:
-    """The same for columns that the user named, wherever they stand."""
-    forms = {column: form for column in columns if (form := _form(column, texts))}
-    return _target(_fully_coded(list(forms), forms), forms, named=True)
+    forms = _forms([c for c in columns if named or (c.name and not is_name_of_a_mark(c.name))], texts)
+    themes = list(forms)
+    if not named:
+        runs = [_themes(run, forms) for run in _runs(themes)]
+        block = max(runs, key=len, default=[])
+        themes = [column for run in runs for column in run if len(run) > 1 or _belongs(column, block, forms)]
+    return _target(_fully_coded(themes, forms), forms, named=named)
 
 
 def _target(themes: list[SampledColumn], forms: dict[SampledColumn, Form], *, named: bool) -> Target | None:
@@ -56,24 +54,43 @@ def _target(themes: list[SampledColumn], forms: dict[SampledColumn, Form], *, na
     return Target(tuple(themes), "multilabel", why, labels, doubt=doubt, layout=("ticks",), is_weak=is_weak)
 
 
-def _form(column: SampledColumn, texts: Sequence[SampledColumn]) -> Form | None:
+def _forms(columns: Sequence[SampledColumn], texts: Sequence[SampledColumn]) -> dict[SampledColumn, Form]:
+    """Any word is a tick if it is all that several columns hold, such as Wingdings' "ü"."""
+    alone = Counter(next(iter(column.marks)) for column in columns if len(column.marks) == 1)
+    shared = {mark for mark, count in alone.items() if count > 1 and not mark.isdecimal()}
+    return {column: form for column in columns if (form := _form(column, texts, shared))}
+
+
+def _form(column: SampledColumn, texts: Sequence[SampledColumn], shared: set[str]) -> Form | None:
     marks = column.marks
     if not marks:
         return None if column.structured or column.variety > 0.5 > column.length > 0 else "empty"
-    if sum(count for mark, count in marks.items() if is_mark(mark)) >= 0.9 * marks.total() and _has_no_grades(
-        marks
-    ):
-        has_noes = not (NO | CROSSES).isdisjoint(marks) or ("x" in marks and len(marks) > 1)
+    ticks = sum(count for mark, count in marks.items() if is_mark(mark) or mark in shared)
+    if ticks >= 0.9 * marks.total() and _has_no_grades(marks):
+        has_noes = not NO.isdisjoint(marks) or (len(marks) > 1 and not _YES_OR_NO.isdisjoint(marks))
+        has_noes |= marks.keys() <= CROSSES  # a theme with no row yet
         return "ticks" if has_noes or marks.total() < len(column.cells) else None
     if all(mark.isdecimal() and len(mark) < 3 and int(mark) <= _MOST_MENTIONS for mark in marks):
-        mentions = Counter({int(mark): count for mark, count in marks.items() if mark != "0"})
-        is_rare = mentions.total() <= 0.75 * len(column.cells) and not column.named(SCALE | TALLIES)
-        return "counts" if is_rare and 3 * mentions[1] >= mentions.total() else None
-    if len(texts) == 1 and len(column.filled) < len(column.cells):
-        rows = spread([row for row in zip(column.cells, texts[0].cells, strict=True) if row[0]], 100)
-        quotes = [cell for cell, text in rows if _start_of(cell) in " ".join(text.casefold().split())]
-        return "excerpts" if len(quotes) >= 0.7 * len(rows) else None
-    return None
+        mentions = marks.total() - marks["0"]
+        is_rare = mentions <= 0.75 * len(column.cells) and not column.named(SCALE | TALLIES)
+        is_low = 3 * marks["1"] >= mentions or marks["0"] >= 0.4 * len(column.cells)  # unlike grades
+        return "counts" if is_rare and is_low else None
+    return "excerpts" if quotes_the_text(column, texts) else None
+
+
+def quotes_the_text(column: SampledColumn, texts: Sequence[SampledColumn]) -> bool:
+    if len(texts) != 1 or column.marks.total() in (0, len(column.cells)):
+        return False
+    rows = spread([row for row, mark in enumerate(column.cell_marks) if mark], 100)
+    wholes = (" ".join(texts[0].cells[row].casefold().split()) for row in rows)
+    quotes = sum(_start_of(column.cells[row]) in whole for row, whole in zip(rows, wholes, strict=True))
+    return quotes >= 0.7 * len(rows)
+
+
+def are_long(columns: Sequence[SampledColumn]) -> bool:
+    """Whether their quotes are excerpts. Shorter ones are names and amounts, to be found as spans."""
+    cells = [mark for column in columns for mark in spread(list(filter(None, column.cell_marks)), 50)]
+    return sum(map(count_words, cells)) >= _WORDS_OF_AN_EXCERPT * len(cells)
 
 
 def _has_no_grades(marks: Counter[str]) -> bool:
@@ -94,8 +111,7 @@ def _runs(columns: list[SampledColumn]) -> list[list[SampledColumn]]:
 def _themes(run: list[SampledColumn], forms: dict[SampledColumn, Form]) -> list[SampledColumn]:
     """A run, less the columns at its ends that only happen to stand there."""
     quoting = [column for column in run if forms[column] == "excerpts"]
-    cells = [cell for column in quoting for cell in spread(column.filled, 50)]
-    if len(quoting) < 2 or sum(map(count_words, cells)) < _WORDS_OF_AN_EXCERPT * len(cells):
+    if len(quoting) < 2 or not are_long(quoting):
         run = [column for column in run if column not in quoting]
     filled = [column for column in run if forms[column] != "empty"]
     if len(filled) < 2 or (len(filled) < 3 and all(forms[column] == "counts" for column in filled)):
@@ -105,7 +121,7 @@ def _themes(run: list[SampledColumn], forms: dict[SampledColumn, Form]) -> list[
     def is_stranger(column: SampledColumn) -> bool:
         if forms[column] == "empty":
             return column.named(NOTES | SCALE) or (column.name or "").strip().endswith("?")
-        if column.words[-1:] == ["verified"] or (_is_the_label(column) and not NO.isdisjoint(column.marks)):
+        if column.words[-1:] == ["verified"] or (column.is_the_label and not NO.isdisjoint(column.marks)):
             return True
         if forms[column] == "counts":
             return _style(column)[1] != usual[1] or not _is_sparse(column, filled)
@@ -127,7 +143,7 @@ def _themes(run: list[SampledColumn], forms: dict[SampledColumn, Form]) -> list[
 def _style(column: SampledColumn) -> tuple[str, bool]:
     """Its commonest way to say yes, which is a cross only for want of another, and whether it says no."""
     ticks = [mark for mark, _ in column.marks.most_common() if mark not in NO]
-    yes = min(ticks, key=lambda mark: mark in CROSSES or mark == "x", default="1")
+    yes = min(ticks, key=lambda mark: (mark in _YES_OR_NO, mark not in RINGS), default="1")
     return "1" if yes.isdecimal() else yes, not NO.isdisjoint(column.marks)
 
 
@@ -137,13 +153,9 @@ def _is_sparse(column: SampledColumn, run: Sequence[SampledColumn]) -> bool:
     return column.marks.total() - column.marks["0"] <= 0.7 * coded
 
 
-def _is_the_label(column: SampledColumn) -> bool:
-    return bool(column.words) and column.words[-1] in GENERIC_LABEL | {"labels"}
-
-
 def _belongs(column: SampledColumn, block: Sequence[SampledColumn], forms: dict[SampledColumn, Form]) -> bool:
     """For a column of ticks that stands alone."""
-    if column.named(METADATA) or _is_the_label(column):
+    if column.named(METADATA) or column.is_the_label:
         return False
     return len(block) < 3 or _style(column) in {_style(other) for other in block if forms[other] != "empty"}
 

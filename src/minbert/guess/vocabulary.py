@@ -45,7 +45,8 @@ SIDES = [("1", "2"), ("0", "1"), ("a", "b"), ("left", "right"), ("first", "secon
 
 GENERIC_LABEL = word_set("label target class y gold")
 CLASS = word_set(
-    "class category categories intent topic tag emotion code theme section klasse kategorie categoria"
+    "class classes category categories intent topic tag emotion code coding node theme section klasse "
+    "kategorie categoria thema kode kodierung"
 )
 QUANTITY = word_set("score rating star grade similarity relatedness price amount bewertung sterne note")
 SYMMETRIC = word_set("duplicate dup similarity similar relatedness paraphrase equivalent")
@@ -69,8 +70,11 @@ CONTEXT = word_set(
     "trust hospital ward clinic practice faculty school campus college course module site store branch depot "
     "office organisation organization company provider document doc transcript interview participant "
     "respondent speaker coder sex gender age wave cohort sprint status question prompt response reply "
-    "replies prediction predicted pred suggestion suggested probability"
+    "replies prediction predicted pred suggestion suggested probability programme program institution "
+    "university interviewee assignee reporter watcher"
 )
+TEAM = word_set("department dept team unit division service")  # a ticket's label, but a survey's context
+REPLY = word_set("answer reply replies response bot")
 CODER = word_set("coder annotator rater labeller labeler judge assessor reviewer worker")
 GROUP = word_set(
     "respondent response customer client user author participant patient student member person account "

@@ -19,6 +19,7 @@ _TEXT_SUFFIXES = ("", ".txt", ".text", ".eml")
 _OTHER_FORMATS = re.compile(r"\.(csv|tsv|tab|jsonl?|ndjson|xls.?|ods|parquet|conll.?|toml|md|py|zip|gz)")
 _SPLIT = re.compile(r"(?<![a-z])(train(ing)?|dev|val|valid|validation|eval|test)(?![a-z])")
 _ABOUT_THE_DATA = re.compile(r"(readme|licen[cs]e|copying|minbert)\b", re.IGNORECASE)
+_OF_LABELS = re.compile(r"(?<![a-z])(labels?|targets?|y)(?![a-z])", re.IGNORECASE)
 _NO_CLASS = ("unsup", "unlabeled", "unlabelled")
 _SAMPLE_LINES = 50
 _FILES_OF_A_DATA_SET = 6
@@ -132,6 +133,8 @@ def _file_a_class(files: list[Path]) -> _Layout | None:
         labels = {path: path.suffix[1:] for path in files if not _OTHER_FORMATS.fullmatch(path.suffix)}
     if len(labels) < 2 or 2 * len(labels) <= len(files) or not any(map(_is_list_of_texts, labels)):
         return None
+    if sum(_OF_LABELS.search(name) is not None for name in labels.values()) == 1 == len(labels) - 1:
+        return None  # texts.txt and labels.txt
     return _Layout(list(labels.items()), text_a_line=True)
 
 

@@ -19,6 +19,9 @@ _USUAL_NAME = re.compile(
     r"description|feedback|premise|hypothesis|label|class|category|intent|topic|tag|sentiment|score|rating|"
     r"star|target|similarity)s?([ _]?\d|[ _][ab])?"
 )
+_LEGEND = re.compile(r"(^|[\s,;])\w{1,4} ?= ?[^\W\d]")  # as in "1 = price"
+_FIGURES = re.compile(r"[\W\d]+([et][\W\d]+z?)?")
+_PROMPT = re.compile(r"[?:]$|^(q\d|(please )?(describe|explain|tell us|list|give)\b)")
 
 
 @dataclass(frozen=True)
@@ -59,12 +62,14 @@ def find_start(head: Sequence[Row], wanted: Wanted) -> tuple[int, bool]:
         named = [i for i, row in enumerate(head[:_TITLE_ROWS]) if wanted.names_in(row) == most]
         # A title may be the very word that names a column.
         return next((i for i in named if _filled(head[i]) > 1), named[0]), True
-    if wanted.has_header is not False and _has_further_headers(head, start):
-        return 0, True
-    if wanted.has_header is not False and (below := _header_under_a_legend(head, start)):
-        return below, True
-    if wanted.has_header is not False and _groups_columns(head[start:]):
-        return start + 1, True
+    if wanted.has_header is not False:
+        # A survey's first row has gaps where a question spans columns, but it is no title.
+        further = count_further_headers(head) if start <= 1 < _filled(head[0]) else 0
+        below = _header_under_a_legend(head, start) or 0
+        if further or below:
+            return (below if below > further else 0), True
+        if _groups_columns(head[start:]):
+            return start + 1, True
     if wanted.has_header or (wanted.has_header is None and looks_like_header(head[start:])):
         return start, True
     # Without a header, a half-empty first row is data unless its shape or a gap sets it apart.
@@ -109,26 +114,24 @@ def _header_under_a_legend(head: Sequence[Row], start: int) -> int | None:
     """A key to the codes may be as wide as the table. The header is then a later row of nothing but names."""
     usual = statistics.median_high(map(_filled, head))
     for i in range(start + 1, min(_TITLE_ROWS, len(head) - 2)):
-        names = [cell for cell in head[i].cells if not is_blank(cell)]
-        after_a_gap = head[i].line > head[i - 1].line + 1 and not any(
-            "\n" in str(c) for c in head[i - 1].cells
-        )
-        signs = sum(map(is_usual_name, names)) + after_a_gap
-        is_full = len(set(map(name_key, names))) == len(names) >= max(2, usual)
-        if not (signs and is_full) or head[i].cells == head[start].cells:
+        names, above, body = [c for c in head[i].cells if not is_blank(c)], head[start:i], head[i + 1 :]
+        if len(set(map(name_key, names))) < max(2, usual, len(names)) or head[i].cells == above[0].cells:
+            continue
+        if any(len(str(name).split()) > 5 and not _PROMPT.search(name_key(name)) for name in names):
             continue
         votes = _votes(head[i:])
-        # Whatever stands above a header is unlike the rows under it, in its width or by a gap.
-        is_apart = any(_filled(row) < _filled(head[i]) - 1 for row in head[start:i]) or signs > 1
-        is_likely = is_apart and min(votes) >= 0 and sum(votes) >= 2 and sum(vote > 0 for vote in votes) > 1
-        if is_likely and (after_a_gap or sum(votes) > sum(_votes([head[start], *head[i + 1 :]]))):
+        if min(votes) < 0 or sum(votes) < 2 or sum(vote > 0 for vote in votes) < 2:
+            continue
+        has_a_gap = head[i].line > above[-1].line + 1 and not any("\n" in str(c) for c in above[-1].cells)
+        has_a_key = any(len(str(c)) < 200 and _LEGEND.search(str(c)) for row in above for c in row.cells)
+        signs = sum(map(is_usual_name, names)) + has_a_gap + has_a_key
+        # Whatever stands above a header is unlike the rows under it, in its width or in what it holds.
+        is_apart = signs > 1 or (signs and any(_filled(row) < len(names) - 1 for row in above))
+        is_apart = is_apart or (has_a_key + len(above) > 1 and all(2 in _votes([r, *body]) for r in above))
+        lead = sum(votes) - sum(_votes([above[0], *body])) if is_apart else 0
+        if is_apart and (has_a_gap or has_a_key or lead > 0 or (lead == 0 and len(above) > 2)):
             return i
     return None
-
-
-def _has_further_headers(head: Sequence[Row], start: int) -> bool:
-    """A survey's first row has gaps where a question spans columns, but it is no title."""
-    return start <= 1 < _filled(head[0]) and count_further_headers(head) > 0
 
 
 def _groups_columns(head: Sequence[Row]) -> bool:
@@ -151,14 +154,14 @@ def _vote(cell: Cell, under: Sequence[Cell]) -> float:
         return -1.5
     if not under:
         return 0
-    if sum(parse_number(value) is not None for value in under) >= 0.9 * len(under):
-        return 2
-    if name.endswith("?") and sum(value.endswith("?") for value in values) <= 0.2 * len(values):
+    if sum(_FIGURES.fullmatch(value) is not None for value in values) >= 0.9 * len(values):
+        return 2  # above numbers, dates or ticks
+    if _PROMPT.search(name) and sum(bool(_PROMPT.search(value)) for value in values) <= 0.2 * len(values):
         return 0  # a survey's question, or just a text
-    if words > 5 or name[-1] in ".!":
+    if words > 5 or (len(name) > 4 and name[-1] in ".!"):
         return -1
-    if len(set(values)) <= len(values) / 2:  # a class that never comes again
-        return 1
+    if len(counts := Counter(values)) <= len(values) / 2:  # a class that never comes again
+        return 2 if min(counts.values()) >= 5 and len(counts) > 2 else 1
     if statistics.median(len(value.split()) for value in values) >= 2 * words + 1:
         return 1 if words == 1 else 0.5
     return 0

@@ -30,7 +30,7 @@ def records_table(name: str, unit: str, records: Records) -> Table:
         return _label_studio(name, unit, records)
     if "_task_hash" in first and first.get("answer") in _VERDICTS:
         return _prodigy(name, unit, records)
-    if isinstance(first.get("fields"), dict) and isinstance(first.get("responses"), dict):
+    if isinstance(first.get("fields"), dict) and isinstance(first.get("responses"), dict | list):
         return _mapped(name, unit, records, _from_argilla)
     has_lists = any(isinstance(first.get(key), list) for key in _DOCCANO_LABELS)
     if has_lists and "id" in first and ("Comments" in first or first.keys() <= _DOCCANO_KEYS):
@@ -49,10 +49,20 @@ def _from_argilla(record: Record) -> Record:
     """People's commonest answer to each question. `suggestions` are a model's, and stay as they are."""
     flat = {key: value for key, value in record.items() if key not in ("fields", "responses")}
     for key in ("fields", "responses"):
-        parts = record.get(key)
+        parts = _by_question(record[key]) if isinstance(record.get(key), list) else record.get(key)
         for part, value in parts.items() if isinstance(parts, dict) else ():
             flat[f"{key}.{part}"] = _commonest(value) if key == "responses" else value
     return flat
+
+
+def _by_question(responses: list[Any]) -> dict[str, list[Record]]:
+    """Argilla 1 has a response for each person, with all of their answers."""
+    found: dict[str, list[Record]] = {}
+    for response in responses:
+        answers = response.get("values") if isinstance(response, dict) else None
+        for question, answer in answers.items() if isinstance(answers, dict) else ():
+            found.setdefault(question, []).append(response | answer if isinstance(answer, dict) else {})
+    return found
 
 
 def _commonest(responses: Any) -> Any:

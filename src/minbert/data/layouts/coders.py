@@ -1,5 +1,6 @@
 """Several people's labels for one text, and the one label that is learned from them."""
 
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from statistics import fmean
@@ -9,6 +10,12 @@ from minbert.data.inputs import Texts, extras_of
 from minbert.data.layouts.marks import mark_of
 
 _LITTLE_OVERLAP = 0.2
+_CODER = re.compile(
+    r"(?<![a-z])(coder|rater|annotator|labell?er|reviewer|judge)[\W_]*([a-z]|\d+)(?![a-z\d])", re.IGNORECASE
+)
+_SETTLED = re.compile(
+    r"(final|consensus|agreed|resolved|reconciled|adjudicated|gold)([ _](code|label|theme|category|topic)s?)?"
+)
 
 
 class Vote(NamedTuple):
@@ -18,6 +25,19 @@ class Vote(NamedTuple):
     label: Any
     file: int
     line: int
+
+
+def coder_and_rest(name: str) -> tuple[str, str] | None:
+    """Of a column's name such as "Price (coder 2)" or "Coder B, code 1"."""
+    if not (found := _CODER.search(name)):
+        return None
+    before, after = name[: found.start()].rstrip(" _-:,.(["), name[found.end() :].lstrip(" _-:,.)]")
+    return f"{found[1].lower()} {found[2].upper()}", f"{before} {after}".strip()
+
+
+def is_settled(coder: str) -> bool:
+    """Whether a column, sheet or file of this name has what the coders agreed on."""
+    return _SETTLED.fullmatch(coder.strip().lower()) is not None
 
 
 def ballots(votes: Iterable[tuple[Texts, Vote]]) -> list[tuple[Texts, list[Vote]]]:

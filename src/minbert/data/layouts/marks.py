@@ -1,20 +1,23 @@
 """What people type in a cell to say yes, no or nothing."""
 
+import re
 import unicodedata
 
-from minbert.tables import Cell, cell_text, parse_number
+from minbert.tables import Cell, cell_text
 from minbert.tables.table import name_key
 
 YES = frozenset(
-    "1 yes y true t x v + * ja j oui si sí sim tak да wahr vrai verdadero 是 はい checked selected".split()  # noqa: SIM905
+    "1 yes y true t x v + * ja j oui si sí sim tak да wahr vrai verdadero 是 はい checked selected "  # noqa: SIM905
+    "mentioned present [x]".split()
 )
 NO = frozenset(
     [
         *"0 no n false f nein nee nej non não nie нет falsch faux falso 否 いいえ ☐ □ ⬜ 👎".split(),  # noqa: SIM905
-        *("unchecked", "not selected"),
+        *("unchecked", "not selected", "not mentioned", "absent", "not present", "[ ]"),
     ]
 )
-CROSSES = frozenset("✗✘✕✖×❌❎")  # a tick by itself, and a no beside ticks of another form
+# Each of these is a tick by itself, and a no beside ticks of another form. Beside a cross, a ring is the yes.
+CROSSES, RINGS = frozenset("✗✘✕✖×❌❎🔴🟥"), frozenset("○◯⚪☆")
 DASHES = frozenset({"-", "--", "---", "–", "—", "[]"})
 # What fills a cell that has nothing to hold. R, pandas, SPSS and Excel each have a spelling.
 PADDING = DASHES | {"", ".", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "#null!"}
@@ -24,8 +27,8 @@ _STYLE_OF_AN_EMOJI = dict.fromkeys([0xFE0E, 0xFE0F, 0x200D, *range(0x1F3FB, 0x1F
 def mark_of(cell: Cell) -> str:
     """A cell without the differences of case, spacing and emoji style, and with `1.0` as `1`."""
     text = name_key(cell_text(cell)[:200]).translate(_STYLE_OF_AN_EMOJI)
-    number = parse_number(text) if text[:1] in ("0", "1") and len(text) < 12 else None
-    return text if number not in (0, 1) else str(int(number or 0))
+    whole = re.fullmatch(r"(\d+)[.,]00?|(\d)\.0*", text) if text[-1:] in "0." else None
+    return whole[1] or whole[2] if whole else text
 
 
 def is_tick(mark: str) -> bool:

@@ -41,14 +41,25 @@ def from_file_per_class(table: Table, text: Column, label: Column, name: str) ->
     return replace(table, columns=[*columns, str(label)], read=read)
 
 
+def continues(row: Sequence[Cell], above: Sequence[Cell], text: int, label: int) -> bool:
+    """Whether a row adds nothing to the one above but a label, as merged cells do once saved as CSV."""
+    others = (pair for place, pair in enumerate(zip(row, above, strict=True)) if place != label)
+    return is_blank(row[text]) and all(is_blank(cell) or cell == first for cell, first in others)
+
+
 def from_row_per_label(table: Table, label: int, identity: Sequence[int]) -> Table:
-    """Rows that are alike in the columns `identity` become the first of them, with a list of labels."""
+    """Rows that are alike in the columns `identity` become the first of them, with a list of labels.
+
+    The first of those columns is the text. A row that has only a label goes on with the text above it.
+    """
 
     def read(_: Table) -> Iterator[Row]:
         firsts: dict[tuple[str, ...], Row] = {}
         labels: dict[tuple[str, ...], list[Cell]] = {}
+        key: tuple[str, ...] = ()
         for row in table.rows():
-            key = tuple(" ".join(cell_text(row.cells[place]).split()) for place in identity)
+            if not (key and continues(row.cells, firsts[key].cells, identity[0], label)):
+                key = tuple(" ".join(cell_text(row.cells[place]).split()) for place in identity)
             firsts.setdefault(key, row)
             if not is_blank(cell := row.cells[label]):
                 labels.setdefault(key, []).extend(cell if isinstance(cell, list) else [cell])

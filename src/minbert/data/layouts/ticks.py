@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from minbert.data.layouts.marks import CROSSES, NO, PADDING, is_tick, mark_of
+from minbert.data.layouts.marks import CROSSES, NO, PADDING, RINGS, is_tick, mark_of
 from minbert.tables import Cell, cell_text
 
 UNSURE = "?"
@@ -54,10 +54,12 @@ def read_ticks(names: Sequence[str], columns: Sequence[Sequence[str]]) -> Ticks:
 
 def _noes(marks: Counter[str]) -> frozenset[str]:
     """A cross is a no where something else is the yes. For an x, no cell may be left to say no."""
-    if not any(is_tick(mark) and mark != "x" and mark not in CROSSES for mark in marks):
+    ticks = {mark for mark in marks if is_tick(mark)} - CROSSES - {"x"}
+    if not ticks:
         return NO
-    other_noes = sum(count for mark, count in marks.items() if mark in PADDING or mark in NO | CROSSES)
-    return NO | CROSSES | ({"x"} if other_noes < 0.1 * marks["x"] else set())
+    noes = NO | CROSSES | (RINGS if ticks - RINGS else set())
+    other_noes = sum(count for mark, count in marks.items() if mark in PADDING or mark in noes)
+    return noes | ({"x"} if other_noes < 0.1 * marks["x"] else set())
 
 
 def _spells_out(marks: Counter[str], noes: frozenset[str]) -> bool:
