@@ -1,10 +1,7 @@
 """scikit-learn's own checks. They feed matrices of numbers, so each row is spelled as a text on its way in.
 
-docs/python.md lists the checks that cannot apply to text, with the reasons. Those must fail, and no others.
+Those that cannot apply to text must fail, and no others.
 """
-
-import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,8 +11,13 @@ from tiny import WORDS, write_encoder
 from minbert import sklearn as estimators
 from minbert.sklearn import Classifier, Regressor
 
-PAGE = Path(__file__).parent.parent.parent / "docs/python.md"
-NOT_FOR_TEXT = dict(re.findall(r"^\| `(check_\w+)` \| (.*) \|$", PAGE.read_text("utf-8"), re.MULTILINE))
+NOT_FOR_TEXT = {
+    "check_n_features_in": "It counts columns of numbers.",
+    "check_n_features_in_after_fitting": "It expects four features, and a row has at most two texts.",
+    "check_dtype_object": "It fits on ten columns of objects.",
+    "check_estimators_empty_data_messages": "It wants the wording for a matrix with no features.",
+    "check_fit2d_predict1d": "It wants one-dimensional input refused, which is how texts come.",
+}
 
 
 def checks():

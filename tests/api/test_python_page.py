@@ -13,8 +13,8 @@ PAGE = (Path(__file__).parent.parent.parent / "docs/python.md").read_text(encodi
 def as_documented(name, member):
     if not callable(member):
         return name
-    kept = [own for own in inspect.signature(member).parameters.values() if own.name != "self"]
-    bare = [own.replace(annotation=own.empty, default=own.empty) for own in kept]
+    kept = [one for one in inspect.signature(member).parameters.values() if one.name != "self"]
+    bare = [one.replace(annotation=one.empty, default=one.empty) for one in kept]
     return f"{name}{inspect.Signature(bare)}"
 
 
