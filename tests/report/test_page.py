@@ -55,6 +55,13 @@ def test_a_model_that_learned_nothing_is_called_so(many_classes):
     assert "It does not beat the simple ways" in html and "Do not use it yet" in html
 
 
+def test_several_labels_are_set_against_the_best_constant_answer(trained):
+    rows = [row | {"pets": "dog" if i % 4 else "dog,cat"} for i, row in enumerate(toy_rows(40, 3))]
+    html = minbert.load(trained).report(dev={"pets": rows}).html
+    assert "always giving the commonest labels gets micro-F1 0.89 and macro-F1 0.50" in html  # 80 / 90
+    assert "Do not use it yet" in html
+
+
 def test_paper_and_a_phone_show_whole_tables_or_say_what_is_left_out(many_classes, page):
     page.set_content(many_classes.report().html)
     printed, scores = printed_text(page), many_classes.summary["dev"]["tasks"]["mood"]

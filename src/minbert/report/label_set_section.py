@@ -8,10 +8,12 @@ from minbert.report import class_tables, measures
 from minbert.report.class_tables import MixUps
 from minbert.report.measures import Flags, Floats
 from minbert.report.section import Section, TaskResults, add_calibration, mistakes_table, percent
+from minbert.report.tfidf import DECIDED
 from minbert.tasks.classes import Classes
 from minbert.tasks.detail import Detail
 
 MOST_PAIRED = 20  # of a row's missed labels, and of its wrong ones
+MOST_CONSTANT = 5  # labels that a model which ignores the text gives
 
 
 def label_set_section(results: TaskResults[Classes]) -> Section:
@@ -25,6 +27,7 @@ def label_set_section(results: TaskResults[Classes]) -> Section:
         list(class_tables.where_mistakes_are(by_class, mix_ups)),
         list(class_tables.next_steps(results, by_class)),
         details=[f"The whole set of labels is right in {(truth == guesses).all(1).mean():.1%} of rows."],
+        baseline=_commonest_labels(results),
     )
     # A row's surest mistake: a wrong label that it was sure of, or a missed one that it all but ruled out.
     surest = np.where(truth != guesses, abs(truth - chances), -1).max(1)
@@ -68,6 +71,15 @@ def _how_good(results: TaskResults[Classes], truth: Flags, guesses: Flags) -> li
         f"{ranges.get('micro_f1', '')}. Macro-F1, which counts a rare class as much as a common one, is "
         f"{scores['macro_f1']:.2f}{ranges.get('macro_f1', '')}.",
     ]
+
+
+def _commonest_labels(results: TaskResults[Classes]) -> dict[str, float]:
+    """The scores of giving every row the same few labels: as many as are best by micro-F1."""
+    kind, labels = results.kind, results.rows.labels
+    ranks = np.argsort(np.argsort(-np.array(kind.counts(labels)), kind="stable"))
+    constants = (np.where(ranks < count, DECIDED, -DECIDED) for count in range(1, MOST_CONSTANT + 1))
+    found = (kind.metrics(np.tile(outputs, (len(labels), 1)), labels) for outputs in constants)
+    return max(found, key=lambda metrics: metrics["micro_f1"])
 
 
 def _chances(results: TaskResults[Classes]) -> Floats:

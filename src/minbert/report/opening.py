@@ -30,7 +30,7 @@ def opening(
 ) -> Opening:
     """`in_training` has the scores that training recorded, if those were of the same rows."""
     scores, next_steps = results.scores, section.next_steps
-    if scores["score"] <= yardsticks.ignoring_the_text[scores["metric"]]:
+    if any(scores[name] <= yardsticks.ignoring_the_text[name] for name in main_metrics(scores)):
         next_steps = ["Do not use it yet. Check that the labels belong to their texts.", *next_steps]
     sentences = [
         *section.how_good,
@@ -66,7 +66,8 @@ def _against_simple_ways(scores: Mapping[str, Any], ignoring_the_text: str, yard
         by = f" by {METRIC_NAMES[lost[0]]}" if len(lost) < len(best) else ""
         verdict = f"It does not beat {them}{by}"
     elif best[scores["metric"]] >= scores["interval"][0]:
-        verdict = f"It is ahead of {them}, but by less than its margin of error"
+        in_which = f" in {METRIC_NAMES[scores['metric']]}" if len(best) > 1 else ""
+        verdict = f"It is ahead of {them}, but{in_which} by less than its margin of error"
     else:
         verdict = f"It beats {them}"
     figures = "; ".join(f"{way} gets {_in_words(scores, metrics)}" for way, metrics in ways.items())

@@ -5,8 +5,6 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from minbert.errors import MinbertError
 from minbert.evaluate.intervals import interval
 from minbert.evaluate.remarks import Remark
@@ -99,7 +97,7 @@ def _task_report(
 
     results = TaskResults(kind, outputs, rows, scores, quoted, audited)
     section = FORMS[kind.form].section(results)
-    ignoring = _ignoring_the_text(results, None if is_given else audited.get("baseline"))
+    ignoring = section.baseline or _baseline(results, None if is_given else audited.get("baseline"))
     yardsticks = Yardsticks(ignoring, tfidf, summary.get("test", {}).get("tasks", {}).get(task, {}))
     first = opening(results, section, yardsticks, in_training)
     if review := predictor.spec.reviews.get(task):
@@ -109,12 +107,9 @@ def _task_report(
     return TaskReport(scores, yardsticks, first, section)
 
 
-def _ignoring_the_text(results: TaskResults, recorded: float | None) -> Metrics:
+def _baseline(results: TaskResults, recorded: float | None) -> Metrics:
     kind, labels = results.kind, results.rows.labels
-    main = {kind.metric: kind.baseline(labels, labels) if recorded is None else recorded}
-    if len(main_metrics(results.scores)) == 1:
-        return main
-    return kind.metrics(np.tile(kind.constant_output(labels)[: kind.width], (len(labels), 1)), labels) | main
+    return {kind.metric: kind.baseline(labels, labels) if recorded is None else recorded}
 
 
 def _score_table(reports: Mapping[str, TaskReport]) -> Listing:

@@ -49,6 +49,7 @@ class Section:
     pictures: list[Picture] = field(default_factory=list)
     details: list[str] = field(default_factory=list)
     detail_tables: list[Listing] = field(default_factory=list)
+    baseline: Mapping[str, float] | None = None  # of ignoring the text, where one metric does not say it
 
 
 def score_text(metric: str, score: float) -> str:
