@@ -43,11 +43,11 @@ def test_the_reference_has_every_key_with_its_default(title):
 
 def test_the_reference_has_every_command_with_its_options():
     commands = typer.main.get_command(app).commands
-    commands |= {f"data {name}": own for name, own in commands.pop("data").commands.items()}
+    commands |= {f"data {name}": command for name, command in commands.pop("data").commands.items()}
     rows = re.findall(r"^\| \[`([a-z -]+)`\].*?\| (.*) \|$", read(ROOT / "docs/commands.md"), re.MULTILINE)
     assert {name: set(re.findall(r"--[\w-]+", cells)) for name, cells in rows} == {
-        name: {flag for p in own.params for flag in (*p.opts, *p.secondary_opts) if flag.startswith("--")}
-        for name, own in commands.items()
+        name: {flag for p in command.params for flag in (*p.opts, *p.secondary_opts) if flag.startswith("--")}
+        for name, command in commands.items()
     }
 
 

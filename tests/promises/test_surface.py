@@ -1,10 +1,12 @@
-"""Programs written against a release keep working. `surface/` lists what they may rely on, one a line.
+"""Programs that follow the docs keep working. `surface/` lists what the docs show, one thing a line.
 
-A line is never changed or removed. Whatever is new gets a line, and is promised from then on.
+Whatever the docs newly show gets a line. Removing one needs an upgrade step in the changelog.
+Other tests keep the docs' lists of functions, commands and config keys whole, so all of those are here.
 """
 
 import inspect
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -19,35 +21,33 @@ from minbert.config.files import recipe_names
 from minbert.predict.loading import open_predictor
 from minbert.server.app import make_app
 
+DOCS = Path(__file__).parent.parent.parent / "docs"
+NAMES_IN_DATA = {"mood|pets|price": "TASK", "calm|cross|glad|bird|cat|dog": "LABEL"}
+
 
 @pytest.fixture
 def pinned(request):
     def check(lines):
         path = Path(__file__).parent / "surface" / f"{request.node.name.removeprefix('test_')}.txt"
         promised, found = set(path.read_text(encoding="utf-8").splitlines()), set(lines)
-        # An argument that was required may have become optional.
-        found |= {
-            line.removesuffix("None") + "required" for line in found if line.endswith(", None")
-        } & promised
-        assert not promised - found, "a promise is broken"
+        assert not promised - found, "a promise is broken, or the docs no longer show it"
         assert not found - promised, f"add to {path.name}:\n" + "\n".join(sorted(found - promised))
 
     return check
 
 
 def parameters(name, function):
-    for place, own in enumerate(inspect.signature(function).parameters.values()):
-        how = "by name" if own.kind is own.KEYWORD_ONLY else f"at {place}"
-        yield f"{name}: {own.name}, {how}, {'required' if own.default is own.empty else repr(own.default)}"
+    for place, one in enumerate(inspect.signature(function).parameters.values()):
+        how = "by name" if one.kind is one.KEYWORD_ONLY else f"at {place}"
+        yield f"{name}: {one.name}, {how}, {'required' if one.default is one.empty else repr(one.default)}"
 
 
 def test_python(pinned, trained):
-    model = minbert.load(trained)
-    lines = [*minbert.__all__, *parameters("train", minbert.train), *parameters("load", minbert.load)]
+    model, lines = minbert.load(trained), list(minbert.__all__)
     for name in (name for name in dir(model) if not name.startswith("_")):
-        own = getattr(model, name)
-        lines += parameters(f"Model.{name}", own) if callable(own) else [f"Model.{name}"]
-    for name in ("init", "check", "add_task", "distill", "compare", "update"):
+        member = getattr(model, name)
+        lines += parameters(f"Model.{name}", member) if callable(member) else [f"Model.{name}"]
+    for name in filter(str.islower, minbert.__all__):
         lines += parameters(name, getattr(minbert, name))
     for name in minbert.sklearn.__all__:
         lines += parameters(f"sklearn.{name}", getattr(minbert.sklearn, name))
@@ -56,11 +56,11 @@ def test_python(pinned, trained):
 
 def options(name, command):
     yield name
-    for place, own in enumerate(p for p in command.params if p.param_type_name == "argument"):
-        yield f"{name}: argument {place}" + ", required" * own.required + ", several" * (own.nargs != 1)
-    for own in (p for p in command.params if p.param_type_name == "option"):
-        traits = {"required": own.required, "flag": own.is_flag, "repeated": own.multiple}
-        for flag in (*own.opts, *own.secondary_opts):
+    for place, one in enumerate(p for p in command.params if p.param_type_name == "argument"):
+        yield f"{name}: argument {place}" + ", required" * one.required + ", several" * (one.nargs != 1)
+    for one in (p for p in command.params if p.param_type_name == "option"):
+        traits = {"required": one.required, "flag": one.is_flag, "repeated": one.multiple}
+        for flag in (*one.opts, *one.secondary_opts):
             yield ", ".join([f"{name}: {flag}", *(trait for trait, has in traits.items() if has)])
     for word, child in getattr(command, "commands", {}).items():
         yield from options(f"{name} {word}", child)
@@ -74,13 +74,13 @@ def keys(schema, definitions, path):
     schema = definitions[schema["$ref"].split("/")[-1]] if "$ref" in schema else schema
     choices = [schema["const"]] if "const" in schema else schema.get("enum", ())
     yield from (f"{path} = {json.dumps(choice)}" for choice in choices)
-    for key, own in schema.get("properties", {}).items():
+    for key, inner in schema.get("properties", {}).items():
         yield f"{path}.{key}" + ", required" * (key in schema.get("required", ()))
-        yield from keys(own, definitions, f"{path}.{key}")
-    for own in (*schema.get("anyOf", ()), *schema.get("allOf", ())):
-        yield from keys(own, definitions, path)
-    for own in (schema.get("items"), schema.get("additionalProperties")):
-        yield from keys(own, definitions, f"{path}.*") if isinstance(own, dict) else ()
+        yield from keys(inner, definitions, f"{path}.{key}")
+    for inner in (*schema.get("anyOf", ()), *schema.get("allOf", ())):
+        yield from keys(inner, definitions, path)
+    for inner in (schema.get("items"), schema.get("additionalProperties")):
+        yield from keys(inner, definitions, f"{path}.*") if isinstance(inner, dict) else ()
 
 
 def test_config(pinned):
@@ -88,38 +88,54 @@ def test_config(pinned):
     pinned(line for line in keys(schema, schema["$defs"], "config") if not line.endswith(".rows"))
 
 
-def shape(value, path):
+def shape(value, path, shown):
+    """The type at each path whose keys are all `shown`."""
     if isinstance(value, dict):
-        named_by_data = path.endswith((".classes", ".probabilities"))
-        for key, own in value.items():
-            yield from shape(own, f"{path}.{'*' if named_by_data else key}")
+        for key, inner in value.items():
+            for names, stand_in in NAMES_IN_DATA.items():
+                key = re.sub(rf"(?<![a-z])({names})(?![a-z])", stand_in, key)
+            if key in shown or key in NAMES_IN_DATA.values():
+                yield from shape(inner, f"{path}.{key}", shown)
     elif isinstance(value, list):
         yield f"{path}: list"
-        for own in value:
-            yield from shape(own, f"{path}[]")
+        for inner in value:
+            yield from shape(inner, f"{path}[]", shown)
     else:
         yield f"{path}: {'number' if type(value) in (int, float) else type(value).__name__}"
 
 
+def shown_in(*pages):
+    """The words that these pages set as code."""
+    text = "".join((DOCS / f"{page}.md").read_text(encoding="utf-8") for page in pages)
+    return set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", text))))
+
+
 def test_json(pinned, trained, toy, tmp_path, cli):
-    asked = ["--text", "good dog", "--top-k", 1, "--probabilities"]
-    commands = {
-        "evaluate": ["evaluate", trained, "--json"],
-        "predict": ["predict", trained, *asked],
-        "predict a pair": ["predict", trained, "--text", "good dog", "--text", "two"],
-        "check": ["check", toy(), "--json", "--set", "train.max_length=8"],
-        "sweep": ["sweep", toy(), "--out", tmp_path / "runs", "--grid", "train.seed=1", "--json"],
-        "compare": ["compare", trained, trained, "--json", "--out", tmp_path / "page.html"],
+    def printed(*words):
+        return json.loads(cli(*words).out)
+
+    last_step = (trained / "metrics.jsonl").read_text().splitlines()[-1]
+    outputs = {
+        "evaluate": printed("evaluate", trained, "--json"),
+        "predict": printed("predict", trained, "--text", "good dog", "--top-k", 1, "--probabilities"),
+        "predict a pair": printed("predict", trained, "--text", "good dog", "--text", "two"),
+        "summary.json": summary(trained) | {"audit": {}},  # the audit is that of check
+        "metrics.jsonl": json.loads(last_step),
     }
-    found = {name: json.loads(cli(*words).out) for name, words in commands.items()}
-    found["summary.json"] = summary(trained) | {"audit": {}}  # the audit is that of check
-    found["metrics.jsonl"] = json.loads((trained / "metrics.jsonl").read_text().splitlines()[-1])
-    pinned(line for name, value in found.items() for line in shape(value, name))
+    compared = printed("compare", trained, trained, "--json", "--out", tmp_path / "page.html")
+    checked = printed("check", toy(), "--json", "--set", "train.max_length=8")
+    pinned(
+        [
+            *(line for name, value in outputs.items() for line in shape(value, name, shown_in("using"))),
+            *shape(compared, "compare", shown_in("compare")),
+            *shape(checked, "check", shown_in("check")),
+        ]
+    )
 
 
 def test_routes(pinned, trained, serve):
     api = make_app(open_predictor(trained), 1).openapi()
-    lines = [f"{method.upper()} {path}" for path, own in api["paths"].items() for method in own]
+    lines = [f"{method.upper()} {path}" for path, methods in api["paths"].items() for method in methods]
     question = api["paths"]["/predict"]["post"]["requestBody"]["content"]["application/json"]["schema"]
     lines += keys(question, {}, "request")
     client = serve(trained)
@@ -130,9 +146,5 @@ def test_routes(pinned, trained, serve):
     }
     replies = {path: client(path) for path in ("/health", "/tasks")}
     for name, reply in (replies | {name: client("/predict", body) for name, body in bodies.items()}).items():
-        lines += [f"{name}: {reply.status}", *shape(reply.body, name)]
-    lines += [f"{path}: {client(path).status}" for path in ("/", "/docs", "/openapi.json")]
-    metrics = [
-        line.split()[2] for line in client("/metrics").body.splitlines() if line.startswith("# TYPE minbert")
-    ]
-    pinned([*lines, *(name for name in metrics if not name.endswith("_created"))])
+        lines += [f"{name}: {reply.status}", *shape(reply.body, name, shown_in("serve", "python"))]
+    pinned([*lines, *(f"{path}: {client(path).status}" for path in ("/", "/docs", "/openapi.json"))])
