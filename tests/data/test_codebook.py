@@ -28,6 +28,20 @@ def test_one_name_under_two_parents_is_two_classes(tmp_path):
     assert (book.find("food > other"), book.find("Other")) == ("Food > Other", None)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "No,Theme,Definition,Parent theme\n1,Rude,unkind,Staff\n2,Slow,,Staff\n3,Cold,,Food\n",
+        "Code,Name,Parent,Meaning\n1,Rude,Staff,unkind\n2,Slow,Staff,\n3,Cold,Food,\n",
+        "Our codes\n\nTheme,Code,Code description\nStaff,Rude,unkind\n,Slow,\nFood,,\n,Cold,\n",
+    ],
+)
+def test_people_name_the_columns_otherwise(tmp_path, text):
+    book = read(tmp_path, text)
+    assert book.parents == {"Rude": "Staff", "Slow": "Staff", "Cold": "Food"}
+    assert book.descriptions == {"Rude": ["unkind"]}
+
+
 @pytest.mark.parametrize("name", ["Waited > 2 hours", "A -> B", "> average"])
 def test_a_comparison_is_no_path(name):
     assert class_path(name) == (name,)
@@ -38,7 +52,7 @@ def test_a_comparison_is_no_path(name):
     [
         ("class,parent\nA,B\nB,A\n", "its own parent"),
         ("class,description\nA,a\n,b\n", "line 3: the class has no name"),
-        ("theme,description\nA,a\n", 'expected a column named "class"'),
+        ("thing,description\nA,a\n", 'expected a column named "class"'),
     ],
 )
 def test_refusals(tmp_path, text, message):

@@ -7,6 +7,7 @@ import pytest
 import xlsxwriter
 from coded import SEVERAL, SINGLE, THEMES, answers, codes, guessed, learned, ticks, truth, write
 
+from minbert.data.codebook import read_codebook
 from minbert.errors import MinbertError
 from minbert.guess import init
 from minbert.guess.discover import Location
@@ -418,9 +419,32 @@ def test_a_codebook_makes_a_task_alone_or_describes_a_coded_table(tmp_path):
     assert only([book, coded])[0].codebook == str(book)
 
 
-def test_products_with_a_description_and_a_class_are_no_codebook(tmp_path):
-    path = write(tmp_path / "a.csv", ["description", "class"], [[t, *said] for t, said in SINGLE.items()])
+def test_a_list_of_themes_is_a_codebook(tmp_path):
+    path = write(tmp_path / "a.csv", ["Theme"], [[theme] for theme in THEMES])
+    assert init(path, text="Remarks").config["tasks"]["themes"]["codebook"] == path.as_posix()
+
+
+def test_a_codebook_may_be_a_sheet_of_the_coded_workbook(tmp_path):
+    rows = [
+        ["Quote", "Code 1", "Code 2", "Code 3"],
+        *([text, *codes(said)] for text, said in SEVERAL.items()),
+    ]
+    book = [["Code", "Definition"], *([theme, f"About {theme}"] for theme in [*THEMES, "Lifts"])]
+    task, found = only(workbook(tmp_path / "a.xlsx", Data=rows, Empty=[], Key=book))
+    assert (learned(found), read_codebook(task.codebook).classes) == (truth(SEVERAL), [*THEMES, "Lifts"])
+
+
+@pytest.mark.parametrize("name", ["class", "category"])
+def test_products_with_a_description_and_a_class_are_no_codebook(tmp_path, name):
+    path = write(tmp_path / "a.csv", ["description", name], [[t, *said] for t, said in SINGLE.items()])
     assert learned(only(path)[1]) == truth(SINGLE)
+
+
+def test_descriptions_with_a_score_each_are_no_codebook(tmp_path):
+    path = write(
+        tmp_path / "a.csv", ["description", "label"], [[t, i * 7 % 60 / 9] for i, t in enumerate(SINGLE)]
+    )
+    assert only(path)[0].kind == "regression"
 
 
 def test_blank_rows_are_explained_or_asked_about(tmp_path):

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from minbert.errors import MinbertError
-from minbert.tables import Table, cell_text, open_table
+from minbert.data.codebook_table import codebook_columns, open_codebook
+from minbert.errors import MinbertError, quoted
+from minbert.tables import Table, cell_text
+from minbert.tables.cells import excerpt
 from minbert.tables.table import name_key
 
 COLUMNS = ("class", "description", "parent")
 PATH_SEPARATOR = " > "
-_EXAMPLE = re.compile(r"example( ?\d+)?")  # a column whose cells describe the class further
 
 # A class with its ancestors, the outermost first.
 ClassPath = tuple[str, ...]
@@ -53,12 +54,6 @@ class Codebook:
         return unambiguous | {path: name for name, path in paths.items()}
 
 
-def is_codebook(table: Table) -> bool:
-    """Whether a table has a codebook's columns, and no column of texts to label."""
-    names = set(map(name_key, table.columns))
-    return "class" in names and bool(names & {"description", "parent"}) and "text" not in names
-
-
 def read_codebook(source: object) -> Codebook:
     """Read a file, a data frame or a list of dicts. Rows of one class are merged."""
     return codebook_of(source, ())
@@ -68,7 +63,7 @@ def codebook_of(source: object | None, labels: Iterable[str]) -> Codebook:
     """The classes of any codebook, and then those of `labels` that it lacks, such as `Parent > Child`."""
     name, rows = "The labels", list[tuple[ClassPath, str]]()
     if source is not None:
-        table = open_table(source, columns=COLUMNS[:1])
+        table = open_codebook(source)
         name, rows = table.name, list(_rows(table))
         if not rows:
             raise MinbertError(f'{name} has no class. Write their names in the column "class".')
@@ -105,17 +100,26 @@ def _codebook(rows: Sequence[tuple[ClassPath, str]], source: str) -> Codebook:
 
 
 def _rows(table: Table) -> Iterator[tuple[ClassPath, str]]:
-    names = set(map(name_key, table.columns))
-    places = [table.column(name) if name in names or name == "class" else None for name in COLUMNS]
-    examples = [i for i, name in enumerate(table.columns) if _EXAMPLE.fullmatch(name_key(name))]
+    if not (columns := codebook_columns(table)):
+        raise MinbertError(
+            f'{table.name}: expected a column named "class", but found '
+            f"{quoted(map(excerpt, table.columns))}. Give that name to the column of the classes' names."
+        )
+    places, examples = (columns.name, columns.description, columns.parent), columns.examples
     first_parents: dict[str, str] = {}
+    heading = ""
     for line, cells in table.rows():
         name, description, parent = ("" if at is None else cell_text(cells[at]).strip() for at in places)
+        if columns.is_outline:
+            heading = parent or heading
+            name, parent = (name, heading) if name else (parent, "")
         if not name:
             if description or parent:
                 raise MinbertError(f"{table.place(line)}: the class has no name. Name it, or delete the row.")
             continue
-        if examples:  # among discovered themes, giving two the same name is how they are merged
+        if (
+            examples and not columns.is_outline
+        ):  # among discovered themes, giving two the same name is how they are merged
             parent = first_parents.setdefault(name_key(name), parent)
         path, above = class_path(name), class_path(parent) if parent else ()
         is_repeated = bool(above) and name_key(above[-1]) == name_key(path[0])

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from minbert.data.codebook import Codebook, is_codebook, read_codebook
+from minbert.data.codebook import Codebook, read_codebook
+from minbert.data.codebook_table import is_codebook
 from minbert.data.output_columns import output_columns
 from minbert.guess.columns import SampledColumn
 from minbert.guess.kinds import Target
@@ -72,7 +73,7 @@ def split_off_codebooks(samples: Sequence[Sample]) -> tuple[list[FoundCodebook],
     books = [sample for sample in samples if _is_codebook(sample)]
     worksheets = {sample.location.path for sample in samples if output_columns(sample.table.columns)}
     found = [
-        FoundCodebook(sample, read_codebook(sample.location.path))
+        FoundCodebook(sample, read_codebook(sample.table))
         for sample in books
         if sample.location.path not in worksheets
     ]
@@ -82,6 +83,6 @@ def split_off_codebooks(samples: Sequence[Sample]) -> tuple[list[FoundCodebook],
 def _is_codebook(sample: Sample) -> bool:
     """Products with a description and a class have the same columns, but many rows to a class."""
     classes = sample.find("class")
-    if classes is None or sample.location.frame is not None or not is_codebook(sample.table):
+    if sample.location.frame is not None or not is_codebook(sample.table):
         return False
-    return classes.variety > 0.7 or sample.find(TEXT_COLUMN) is not None
+    return classes is None or classes.variety > 0.7 or sample.find(TEXT_COLUMN) is not None

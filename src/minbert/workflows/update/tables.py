@@ -6,7 +6,8 @@ from itertools import chain
 from typing import NamedTuple
 
 from minbert.config.schema import Column
-from minbert.data.codebook import Codebook, is_codebook, read_codebook
+from minbert.data.codebook import Codebook, read_codebook
+from minbert.data.codebook_table import is_codebook
 from minbert.errors import MinbertError, quoted
 from minbert.predict.answers import text_columns
 from minbert.store.model import ModelSpec
