@@ -7,6 +7,7 @@ from typing import Any
 
 from minbert.audit import coders, extras, rows, tokens
 from minbert.audit.classes import class_findings
+from minbert.audit.dates import doubtful_dates
 from minbert.audit.finding import Finding
 from minbert.audit.mail import mail_findings
 from minbert.audit.spans import span_findings
@@ -78,6 +79,7 @@ def _findings(plan: Plan, name: str) -> Iterator[Finding]:
         rows.empty_texts(as_read),
         mail_findings(task, plan.spec.strip),
         rows.conflicts(task),
+        doubtful_dates(task),
         class_findings(task),
         span_findings(task, plan.tokenizer),
         tokens.cut_texts(
