@@ -73,6 +73,13 @@ def test_the_order_of_the_rows_plays_no_part():
     assert np.array_equal(forward[:, None] == forward, backward[:, None] == backward)
 
 
+def test_the_same_texts_are_compared_once(monkeypatch):
+    rows = [(row["text"],) for row in sent_again(20)]
+    first = copy_numbers(rows)
+    monkeypatch.setattr("minbert.data.near_copies.cores_of", None)
+    assert copy_numbers(rows + rows[:3]).tolist() == [*first, *first[:3]]
+
+
 def test_only_a_text_that_stands_out_is_sure_to_come_again():
     assert is_recurring(np.array([0] * 30 + list(range(1, 200)))).sum() == 30
     assert not is_recurring(np.repeat(np.arange(40), 12)).any()

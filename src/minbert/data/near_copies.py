@@ -5,6 +5,7 @@ one of its rarest word pairs, so the time grows with the rows. The order of the 
 """
 
 from collections.abc import Iterable, Sequence
+from hashlib import blake2b
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -39,21 +40,47 @@ LONGEST_CHAIN = 6  # cores. A larger cluster takes in only what is like its firs
 FEWEST_WORDS_IN_A_PAIR = 20  # between shorter texts of pairs, one word is often what the label is about
 FEWEST_WORDS_ALONE = 8  # a shorter text, such as a title, is a copy only if its extra cells are equal too
 _AT_ONCE = 50_000  # comparisons
+_REMEMBERED = 4  # sets of texts
+
+
+class _Clusters(NamedTuple):
+    core_of: Numbers  # each text's
+    leaders: Numbers  # each core's
+    lengths: Numbers  # in words
+
+
+# A fit asks about the same texts in many places. They go by their hash, so that no text outlives its table.
+_latest: dict[bytes, _Clusters] = {}
 
 
 def copy_numbers(rows: Sequence[Texts]) -> Numbers:
     """A number for each row, which its near-copies share. Both texts of a pair count."""
     texts = sorted({text for row in rows for text in row})
-    core_of = dict(zip(texts, cores_of(list(map(plain_text, texts))), strict=True))
-    cores = sorted(set(core_of.values()))
-    leaders = dict(zip(cores, (cores[leader] for leader in _leaders(cores)), strict=True))
+    cores, leaders, lengths = (numbers.tolist() for numbers in _clusters(texts))
+    core_of = dict(zip(texts, cores, strict=True))
 
     def identity(row: Texts) -> object:
         parts = [core_of[text] for text in row]
-        parts = [leaders[p] if len(parts) == 1 or len(p) >= FEWEST_WORDS_IN_A_PAIR else p for p in parts]
-        return *sorted(parts), extras_of(row) if sum(map(len, parts)) < FEWEST_WORDS_ALONE else ()
+        parts = [leaders[p] if len(parts) == 1 or lengths[p] >= FEWEST_WORDS_IN_A_PAIR else p for p in parts]
+        return *sorted(parts), extras_of(row) if sum(lengths[p] for p in parts) < FEWEST_WORDS_ALONE else ()
 
     return numbered(map(identity, rows))
+
+
+def _clusters(texts: Sequence[str]) -> _Clusters:
+    digest = blake2b()
+    for text in texts:
+        digest.update(text.encode(errors="replace") + b"\xff")  # a byte that UTF-8 never has
+    if not (found := _latest.pop(digest.digest(), None)):
+        of_texts = cores_of(list(map(plain_text, texts)))
+        cores = sorted(set(of_texts))
+        places = {core: place for place, core in enumerate(cores)}
+        columns = [places[core] for core in of_texts], _leaders(cores), list(map(len, cores))
+        found = _Clusters(*(np.array(column, np.int64) for column in columns))
+    _latest[digest.digest()] = found
+    for old in list(_latest)[:-_REMEMBERED]:
+        _latest.pop(old, None)
+    return found
 
 
 def numbered(items: Iterable[object]) -> Numbers:

@@ -47,6 +47,6 @@ def repeat_keys(rows: Iterable[Sequence[str]], *, ordered: bool = False) -> Keys
     """
     arrange = list if ordered else sorted
     parts = (arrange(map(_bare, row)) + list(map(_bare_extra, extras_of(row))) for row in rows)
-    contents = ("\0".join(own).encode(errors="replace") for own in parts)
+    contents = ("\0".join(cells).encode(errors="replace") for cells in parts)
     digests = b"".join(blake2b(content, digest_size=8).digest() for content in contents)
     return np.frombuffer(digests, "<i8").astype(np.int64)

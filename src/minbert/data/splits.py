@@ -44,15 +44,15 @@ class Splitter:
         is_fair = np.concatenate([fair_rows(task) for task in tasks])
         is_barred = (np.isin(group, group[np.isin(keys, barred)]) | ~is_fair).tolist()
         strata = [
-            [(task, c) for c in row] or [(task, None)] for task, own in enumerate(classes) for row in own
+            [(task, c) for c in row] or [(task, None)] for task, rows in enumerate(classes) for row in rows
         ]
         for row in np.argsort(_shuffled(keys, seed), kind="stable").tolist():
-            own = group.item(row)
-            self.strata_of[own] += strata[row]
+            number = group.item(row)
+            self.strata_of[number] += strata[row]
             for stratum in strata[row]:
                 self.sizes[stratum] += 1
                 if not is_barred[row]:
-                    self.queues[stratum].append(own)
+                    self.queues[stratum].append(number)
 
     def _rarest_first(self) -> list[Stratum]:
         return sorted(self.queues, key=lambda stratum: (self.sizes[stratum], str(stratum)))
@@ -69,7 +69,7 @@ class Splitter:
                 if taken[stratum] >= wanted:
                     break
                 rows = Counter(self.strata_of[group])
-                fits = all(taken[own] + count <= self.sizes[own] // 2 for own, count in rows.items())
+                fits = all(taken[each] + count <= self.sizes[each] // 2 for each, count in rows.items())
                 if fits and group not in chosen:
                     chosen.add(group)
                     taken += rows
@@ -83,11 +83,11 @@ class Splitter:
         for stratum in self._rarest_first():
             for group in self.queues[stratum]:
                 if group not in fold_of:
-                    fold = min(range(count), key=lambda own: (filled[own][stratum], totals[own]))
+                    fold = min(range(count), key=lambda each: (filled[each][stratum], totals[each]))
                     fold_of[group] = fold
                     filled[fold].update(self.strata_of[group])
                     totals[fold] += len(self.strata_of[group])
-        return [np.array([fold_of.get(g, NO_FOLD) for g in own.tolist()], np.int64) for own in self.groups]
+        return [np.array([fold_of.get(g, NO_FOLD) for g in task.tolist()], np.int64) for task in self.groups]
 
 
 def _shuffled(keys: Keys, seed: int) -> NDArray[np.uint64]:
