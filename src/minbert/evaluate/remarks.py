@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from minbert.data.splits import FEWEST_FAIR_ROWS
+from minbert.evaluate.scores import in_words
 from minbert.runtime.console import counted, say, warn
 
 
@@ -15,7 +16,7 @@ class Remark(NamedTuple):
 def remarks(scores: Mapping[str, Any]) -> Iterator[Remark]:
     """`scores` is one task's part of a training summary."""
     if repeats := scores.get("repeats"):
-        yield _about_repeats(repeats)
+        yield _about_repeats(repeats, scores["metric"])
     if "groups" in scores:
         yield Remark(
             f"The {scores['n']:,} scored rows come in {counted(scores['groups'], 'group')}. A group is held "
@@ -24,7 +25,7 @@ def remarks(scores: Mapping[str, Any]) -> Iterator[Remark]:
     if hard := scores.get("hard_rows"):
         yield _about_hard_rows(hard)
     if latest := scores.get("latest"):
-        yield _about_latest_rows(latest)
+        yield _about_latest_rows(latest, scores["metric"])
 
 
 def say_remarks(tasks: Mapping[str, Mapping[str, Any]]) -> None:
@@ -33,16 +34,13 @@ def say_remarks(tasks: Mapping[str, Mapping[str, Any]]) -> None:
             (warn if remark.is_warning else say)(f"{name}: {remark.text}")
 
 
-def _about_repeats(repeats: Mapping[str, Any]) -> Remark:
-    start = f"{repeats['rows']:,} of the {repeats['of']:,} labelled rows are copies or near-copies."
-    on_new = (
-        ""
-        if repeats["on_new_texts"] is None
-        else f" On new texts the score is {repeats['on_new_texts']:.3f}."
-    )
+def _about_repeats(repeats: Mapping[str, Any], metric: str) -> Remark:
+    text = f"{repeats['rows']:,} of the {repeats['of']:,} labelled rows are copies or near-copies."
+    if on_new := repeats.get("on_new_texts"):
+        text += f" On new texts the model scores {in_words(on_new, metric)}."
     return Remark(
-        f"{start}{on_new} On rows like these, of which as many repeat a text that the model has learned, "
-        f"expect about {repeats['on_like_rows']:.3f}."
+        f"{text} On rows like these, of which as many repeat a text that it has learned, expect about "
+        f"{in_words(repeats['on_like_rows'], metric)}."
     )
 
 
@@ -57,7 +55,7 @@ def _about_hard_rows(hard: Mapping[str, Any]) -> Remark:
     )
 
 
-def _about_latest_rows(latest: Mapping[str, Any]) -> Remark:
+def _about_latest_rows(latest: Mapping[str, Any], metric: str) -> Remark:
     if "score" not in latest:
         return Remark(
             "The latest rows have no score of their own: too few rows have an earlier or later date."
@@ -65,7 +63,8 @@ def _about_latest_rows(latest: Mapping[str, Any]) -> Remark:
     low, high = latest["interval"]
     found = (
         f"On the {latest['n']:,} latest rows, from {latest['from']} on, a model of the earlier ones scores "
-        f"{latest['score']:.3f} ({low:.3f} to {high:.3f}). Random rows score {latest['at_random']:.3f}."
+        f"{in_words(latest, metric)} ({low:.3f} to {high:.3f}), against {latest['at_random']:.3f} on as many "
+        "random rows."
     )
     if not latest["is_worse"]:
         return Remark(f"{found} The latest are not clearly worse.")

@@ -38,7 +38,8 @@ _CHANGED: dict[str, Callable[[Any], Any]] = {
 
 # What is kept of summary.json and metrics.jsonl. "*" stands for any other key, and `float` for no words.
 _NUMBERS: dict[str, Any] = {"*": float}
-_TASK_SCORES = _NUMBERS | {"metric": str, "repeats": _NUMBERS, "hard_rows": _NUMBERS}
+_REPEATS = _NUMBERS | {"on_new_texts": _NUMBERS, "on_like_rows": _NUMBERS}
+_TASK_SCORES = _NUMBERS | {"metric": str, "repeats": _REPEATS, "hard_rows": _NUMBERS}
 _SCORES = _NUMBERS | {"tasks": {"*": _TASK_SCORES}}
 _AUDITED = _NUMBERS | {"kind": str, "metric": str, "rows": _NUMBERS}
 _SUMMARY = _NUMBERS | {

@@ -76,6 +76,7 @@ def latest_scores(
         "earlier": int(is_earlier.sum()),
         "from": str(start),
         "score": score,
+        **kind.metrics(outputs, rows.labels),
         "interval": list(interval(kind, outputs, rows)),
         "at_random": float(usual.mean()),
         "is_worse": bool((usual <= score).mean() < CLEARLY),

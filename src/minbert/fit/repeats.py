@@ -39,6 +39,7 @@ def repeat_scores(
     if len(learned) > FEW_ENOUGH * len(scored):
         like_outputs = np.concatenate([outputs[stays], answer(learned.texts)])
         like_labels = scored.take(stays).labels + learned.labels
-    on_new = kind.scorer(outputs, scored.labels)(np.flatnonzero(is_new)) if is_new.any() else None
-    on_like = kind.scorer(like_outputs, like_labels)(np.arange(len(like_labels)))
-    return {"rows": int(has_copy.sum()), "of": len(labelled), "on_new_texts": on_new, "on_like_rows": on_like}
+    found: dict[str, Any] = {"rows": int(has_copy.sum()), "of": len(labelled)}
+    if is_new.any():
+        found["on_new_texts"] = kind.metrics(outputs[is_new], scored.take(is_new).labels)
+    return found | {"on_like_rows": kind.metrics(like_outputs, like_labels)}
