@@ -21,7 +21,7 @@ def calibrated_rows(count, seed):
 @pytest.mark.parametrize("count", [150, 500, 3000])
 def test_a_threshold_seldom_misses_its_target(count):
     found = [lowest_safe_confidence(*calibrated_rows(count, seed), 0.95) for seed in range(300)]
-    thresholds = np.array([own for own in found if own is not None])
+    thresholds = np.array([least for least in found if least is not None])
     assert len(thresholds) > 10
     assert ((1 + thresholds) / 2 < 0.95).sum() <= RISK * len(found)
 
@@ -57,7 +57,7 @@ def test_a_precision_just_under_the_target_is_seldom_passed():
     """The worst case for a search: no threshold is safe, and every one comes close."""
     rights = np.random.default_rng(0).random((1500, 500)) < 0.9495
     found = [lowest_safe_confidence(np.linspace(1, 0.8, 500), right, 0.95) for right in rights]
-    assert sum(own is not None for own in found) <= RISK * len(found)
+    assert sum(least is not None for least in found) <= RISK * len(found)
 
 
 def test_mistakes_among_the_less_confident_leave_the_surest_rows_a_threshold():

@@ -119,7 +119,7 @@ def test_int8_fits_its_own_threshold(reviewed, tmp_path):
     with pytest.raises(minbert.MinbertError, match="must be fitted again"):
         model.export(tmp_path / "unchecked", int8=True, unchecked=True)
     folder = model.export(tmp_path / "int8", int8=True, dev={"mood": rows}).folder
-    before, after = (read_spec(own).reviews["mood"] for own in (reviewed, folder))
+    before, after = (read_spec(path).reviews["mood"] for path in (reviewed, folder))
     assert (
         after.rows > before.rows and after.threshold != before.threshold and after.centres == before.centres
     )

@@ -17,7 +17,7 @@ TARGET = 0.9
 def table(chance, count, off_topic=0.0, offset=2.0):
     """Distances, confidences, and whether each answer is right. An off-topic row is wrong, yet quite sure."""
     is_off = chance.random(count) < off_topic
-    distances = 0.8 + 0.1 * (chance.normal(size=count) + offset * is_off)
+    distances = 0.8 + 0.1 * (chance.normal(size=count) + np.resize(offset, count) * is_off)
     confidences = expit(chance.normal(3 - is_off, 1.5))
     return distances, confidences, (chance.random(count) < confidences) & ~is_off
 
@@ -56,16 +56,19 @@ def precision(found):
     return np.mean([answer["right"] for answer in found if not answer["review"]])
 
 
-@pytest.mark.parametrize("offset", [2.0, 3.5])
-def test_the_target_is_kept_where_half_of_the_table_is_off_topic(offset):
-    kept = []
+@pytest.mark.parametrize(
+    ("offset", "least_answered"), [(2.0, 0.1), (3.5, 0.2), (np.array([1.25, *[3.5] * 5]), 0.15)]
+)
+def test_the_target_is_kept_where_half_of_the_table_is_off_topic(offset, least_answered):
+    """In the last case a few off-topic rows lie near, and hide among the ordinary ones."""
+    kept, answered = [], []
     for seed in range(10):
         review = fitted(seed, off_topic=0.5, offset=offset)
         found = answers(review, 4000, off_topic=0.5, offset=offset)
         assert 0.45 < review.shift.off_topic < 0.65
-        assert np.mean([not answer["review"] for answer in found]) > 0.1
+        answered.append(np.mean([not answer["review"] for answer in found]))
         kept.append(precision(found) >= TARGET)
-    assert sum(kept) >= 9
+    assert sum(kept) >= 9 and np.mean(answered) > least_answered
 
 
 def test_without_unlabelled_rows_like_it_the_same_table_breaks_the_target():

@@ -6,9 +6,11 @@ import random
 import numpy as np
 import pandas
 import pytest
-from toy import STRAYS, heads_model, toy_rows
+from toy import NUMBERS, STRAYS, heads_model, toy_rows
 
+import minbert
 from minbert.evaluate.remarks import remarks
+from minbert.review.novelty import distances, distances_between
 from minbert.tasks.resampling import design_effect, resampled
 
 ROWS = toy_rows(160, seed=5)
@@ -49,7 +51,7 @@ def test_copies_neither_flatter_a_score_nor_narrow_its_interval_nor_support_a_ta
     assert scores["interval"][0] < 0.5 < scores["interval"][1] and width(scores) > 0.2
     assert review["rows"] <= 60 and review["threshold"] is None
     repeats = scores["repeats"]
-    assert repeats["on_new_texts"] == scores["score"] < repeats["on_like_rows"]
+    assert repeats["on_new_texts"]["accuracy"] == scores["score"] < repeats["on_like_rows"]["accuracy"]
     assert "240 of the 240 labelled rows are copies" in said(model)
 
 
@@ -59,7 +61,7 @@ def test_a_text_that_is_sure_to_come_again_is_no_failure_and_no_novelty(tiny_enc
     assert model.evaluate(details=True)["tasks"]["mood"]["classes"]["silent"]["recall"] == 1
     assert model.predict(["cow cow"])[0]["novelty"] < 0.1
     repeats = scores_of(model)["repeats"]
-    assert repeats["rows"] >= 30 and repeats["on_new_texts"] <= scores_of(model)["score"]
+    assert repeats["rows"] >= 30 and repeats["on_new_texts"]["accuracy"] <= scores_of(model)["score"]
 
 
 @pytest.mark.parametrize("folds", [1, 5])
@@ -87,6 +89,62 @@ def test_unlabelled_rows_tell_training_what_predict_will_meet(tiny_encoder, capl
         assert ("precision is void" in caplog.text) == is_void
     assert model.summary["review"]["mood"]["shift"]["off_topic"] == pytest.approx(0.5, abs=0.15)
     assert "of the unlabelled rows are unlike" in model._repr_html_()
+
+
+def test_a_text_near_the_unlabelled_rows_alone_counts_as_farther():
+    """Both texts are equally far from the labelled rows' centre."""
+    axes = np.array([[1, -1, 0, 0], [0, 0, 1, -1], [1, 1, -1, -1]], np.float32)
+    labelled, usual, odd = axes / np.linalg.norm(axes, axis=1, keepdims=True)
+    texts = np.stack([labelled + usual, labelled + odd])[:, None]
+    assert np.ptp(distances(texts, labelled[None])) < 1e-6
+    assert np.argmax(distances_between(texts, labelled[None], odd[None])) == 1
+
+
+@pytest.mark.parametrize("settings", [{}, {"tune": "encoder", "steps": 2, "folds": 2}])
+def test_unlabelled_rows_of_another_topic_get_centres(tiny_encoder, tmp_path, settings):
+    chance = random.Random(0)
+    strays = [" ".join(chance.choices([*NUMBERS, "cow"], k=chance.randint(3, 7))) for _ in range(350)]
+    usual = [row["text"] for row in toy_rows(350, seed=6)]
+    rows = ROWS + [{"text": text, "mood": None} for text in strays[:300] + usual[:300]]
+    model = heads_model(tiny_encoder, rows, tmp_path / "model", task={"target_precision": 0.5}, **settings)
+    review = model.summary["review"]["mood"]
+    assert review["unlabelled_centres"] > 0 and review["shift"]["off_topic"] == pytest.approx(0.5, abs=0.15)
+    answers = minbert.load(tmp_path / "model").predict(strays[300:] + usual[300:])
+    of_strays, of_usual = np.reshape([answer["novelty"] for answer in answers], (2, -1)).mean(1)
+    assert of_strays > 0.85 and of_usual == pytest.approx(0.5, abs=0.15)
+
+
+def test_unlabelled_rows_like_the_labelled_ones_get_no_centres(tiny_encoder):
+    rows = ROWS + [row | {"mood": None} for row in toy_rows(500, seed=6)]
+    review = heads_model(tiny_encoder, rows, task={"target_precision": 0.5}).summary["review"]["mood"]
+    assert review["unlabelled_centres"] == 0 and review["shift"] is None
+
+
+def dated(rows):
+    """Day first, and a row a day."""
+    days = pandas.date_range("2024-01-01", periods=len(rows)).strftime("%d/%m/%Y")
+    return [row | {"day": day} for row, day in zip(rows, days, strict=True)]
+
+
+@pytest.mark.parametrize("folds", [1, 5])
+@pytest.mark.parametrize("has_changed", [False, True])
+def test_the_latest_rows_show_whether_the_labels_have_changed(tiny_encoder, folds, has_changed):
+    later = [row | {"mood": "calm"} if has_changed else row for row in ROWS[128:]]
+    model = heads_model(tiny_encoder, dated(ROWS[:128] + later)[::-1], task={"date": "day"}, folds=folds)
+    latest = scores_of(model)["latest"]
+    assert latest["is_worse"] == has_changed == ("The latest are clearly worse" in said(model))
+    assert folds == 1 or (latest["n"], latest["from"]) == (32, "2024-05-08")
+
+
+def test_rows_of_one_day_have_no_latest(tiny_encoder):
+    model = heads_model(tiny_encoder, [row | {"day": "2024-03-01"} for row in ROWS], task={"date": "day"})
+    assert "no score of their own" in said(model)
+
+
+def test_remarks_on_a_set_of_labels_give_both_f1s(tiny_encoder):
+    rows = dated(ROWS + [{"text": "cow cow", "pets": "cat"}] * 30)
+    text = said(heads_model(tiny_encoder, rows, tasks=["pets"], task={"date": "day"}), "pets")
+    assert text.count("micro-F1") == text.count("macro-F1") == 3
 
 
 def test_a_set_of_labels_is_judged_a_label_at_a_time(tiny_encoder):

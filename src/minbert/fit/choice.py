@@ -1,6 +1,5 @@
 """Whether to fine-tune, and how many folds of it to pay for. Both follow from held-out answers."""
 
-from collections import defaultdict
 from collections.abc import Collection
 from typing import Literal, NamedTuple
 
@@ -9,9 +8,8 @@ from minbert.fit.calibration import HeldOut, fitted_to, held_out
 from minbert.fit.fine_tuning import TRIAL_STEPS, FineTuning, Tuned
 from minbert.fit.frozen_heads import FrozenHeads
 from minbert.fit.held_out import SAMPLE_ROWS, CrossValidation, Folds
-from minbert.fit.reviews import embedder
+from minbert.fit.reviews import TrialDistances
 from minbert.plan.plan import Plan
-from minbert.review.centres import Centres, Distances
 from minbert.tasks.resampling import Floats, Gain
 
 LITTLE_TO_GAIN = 0.99
@@ -31,7 +29,7 @@ class Choice(NamedTuple):
 class Chooser:
     def __init__(self, plan: Plan, heads: FrozenHeads, tuning: FineTuning) -> None:
         self.plan, self.heads, self.tuning = plan, heads, tuning
-        self.distances: dict[str, Distances] = defaultdict(dict)  # for novelty, on each fold's own encoder
+        self.distances = TrialDistances()
         self.last_trial: Tuned | None = None
         self._of_heads = CrossValidation(heads, Folds.of_corpus(plan, plan.fitted))
         self._of_tuning = CrossValidation(tuning, Folds.of_corpus(plan, plan.looped))
@@ -136,9 +134,8 @@ class Chooser:
         assert isinstance(trial, Tuned)
         self.last_trial = trial
         for name, rows in tuned.rows([fold]).items() if self.plan.corpus.folds else ():
-            if (task := tuned.folds.training(fold)[name]).config.target_precision and task.train:
-                centres = Centres(embedder(trial.features, name), task.kind, task.train)
-                self.distances[name] |= centres.distances_of(rows)
+            if tuned.folds.tasks[name].config.target_precision:
+                self.distances.add(name, self.heads.features, trial.features, rows)
 
     def _gain(self, folds: Collection[int]) -> tuple[float, Gain]:
         """The heads' overall score on these folds, and what fine-tuning adds to it."""

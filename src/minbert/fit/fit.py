@@ -24,7 +24,7 @@ from minbert.fit.final_scores import final_outputs, final_scores
 from minbert.fit.fine_tuning import FineTuning, Tuned
 from minbert.fit.frozen_heads import FrozenHeads
 from minbert.fit.latest import latest_by_task
-from minbert.fit.reviews import with_reviews
+from minbert.fit.reviews import TrialDistances, with_reviews
 from minbert.fit.sample import with_samples
 from minbert.heads.features import KeptFeatures
 from minbert.heads.fitted import put_heads
@@ -84,7 +84,7 @@ def fit(plan: Plan, callbacks: Callbacks | None = None) -> Trained:
     for name in latest.keys() & dev.rows.keys():
         dev.scores["tasks"][name]["latest"] = latest[name]
     answer = partial(final_outputs, replace(plan, spec=spec), network, processes)
-    spec = with_reviews(plan, spec, dev, answer, features, chooser.distances if loop else {})
+    spec = with_reviews(plan, spec, dev, answer, features, chooser.distances if loop else TrialDistances())
     spec = with_samples(spec, dev, plan.seen, partial(features.vectors, EMBEDDING))
     summary = {
         "tune": {"chosen": choice.way, "reason": choice.reason},

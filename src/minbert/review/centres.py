@@ -2,6 +2,7 @@
 
 A mean tells off-topic texts apart better than single rows do, and unlike a row's own vector it cannot be
 turned back into one text. Each class has one, and a class with many rows has several.
+Where the unlabelled rows clearly differ from the labelled ones, they have centres too.
 """
 
 from collections import Counter
@@ -13,8 +14,9 @@ from minbert.data.examples import Examples
 from minbert.data.groups import copies_of, groups_of, recurring_rows
 from minbert.data.inputs import Texts
 from minbert.data.near_copies import Numbers
+from minbert.data.repeats import repeat_keys
 from minbert.data.splits import fair_rows
-from minbert.review.novelty import distances, unit_vectors
+from minbert.review.novelty import centres_of, contrasted, distances, distances_between, unit_vectors
 from minbert.store.review import Review
 from minbert.tasks.kind import Kind, Outputs
 
@@ -32,7 +34,7 @@ QUANTILES = 199
 
 
 class Centres:
-    def __init__(self, embed: Embed, kind: Kind, train: Examples) -> None:
+    def __init__(self, embed: Embed, kind: Kind, train: Examples, unlabelled: Sequence[Texts] = ()) -> None:
         """Copies count once. Rows go by their keys, so that the order of a file plays no part."""
         rows = train.take(np.argsort(train.keys, kind="stable")[:MOST_TEXTS])
         copies = copies_of(rows.texts, rows.keys)
@@ -44,10 +46,15 @@ class Centres:
             -1, self.points.shape[2]
         )
         self.means = np.concatenate([cluster_means(self.points, self.classes), stock])
+        self.unlabelled_means = self.means[:0]
+        if unlabelled:
+            self.unlabelled_means = _table_means(
+                embed(unlabelled), copies_of(unlabelled, repeat_keys(unlabelled))
+            )
 
     def distances_of(self, held_out: Examples) -> Distances:
         rows = held_out.take(fair_rows(held_out)).sample(MOST_HELD_OUT)
-        return _by_key(rows, distances(self.embed(rows.texts), self.means))
+        return _by_key(rows, distances_between(self.embed(rows.texts), self.means, self.unlabelled_means))
 
     def out_of_fold(self) -> Distances:
         """Each fold of the training rows against the means of the others. A fold has its share of a class."""
@@ -57,13 +64,20 @@ class Centres:
         folds = (np.argsort(np.argsort(self.classes[firsts], kind="stable")) % FOLDS)[places]
         found = np.zeros(len(folds), np.float32)
         for here in (folds == fold for fold in np.unique(folds)):
-            found[here] = distances(self.points[here], cluster_means(self.points[~here], self.classes[~here]))
+            means = cluster_means(self.points[~here], self.classes[~here])
+            found[here] = distances_between(self.points[here], means, self.unlabelled_means)
         is_fair = fair_rows(self.rows)
         return _by_key(self.rows.take(is_fair), found[is_fair])
 
 
 def with_centres(
-    review: Review, embed: Embed, kind: Kind, train: Examples, dev: Examples, in_trials: Distances
+    review: Review,
+    embed: Embed,
+    kind: Kind,
+    train: Examples,
+    dev: Examples,
+    in_trials: Distances,
+    unlabelled: Sequence[Texts] = (),
 ) -> tuple[Review, Distances]:
     """The centres, and how far from them ordinary new rows lie.
 
@@ -73,7 +87,7 @@ def with_centres(
     has_rows = len(train) >= FEWEST_ROWS
     if not has_rows and len(dev) < FEWEST_ROWS:
         return review, {}
-    centres = Centres(embed, kind, train if has_rows else dev)
+    centres = Centres(embed, kind, train if has_rows else dev, unlabelled)
     if len(centres.rows) < FEWEST_ROWS:
         return review, {}
     if has_rows and len(dev) >= FEWEST_HELD_OUT:
@@ -83,8 +97,28 @@ def with_centres(
     # By this method, a new row falls under the quantile at a level with just that probability.
     levels = np.arange(1, QUANTILES + 1) / (QUANTILES + 1)
     quantiles = np.quantile(list(held_out.values()), levels, method="weibull").round(5)
-    found = {"distances": tuple(quantiles.tolist()), "centres": centres.means.astype("<f2").tobytes()}
+    found = {
+        "distances": tuple(quantiles.tolist()),
+        "centres": np.concatenate([centres.means, centres.unlabelled_means]).astype("<f2").tobytes(),
+        "unlabelled_centres": len(centres.unlabelled_means),
+    }
     return review.model_copy(update=found), held_out
+
+
+def distances_of_unlabelled(review: Review, vectors: Outputs, copies: Numbers) -> Outputs:
+    """Any centres of these rows were made from them, so each fold is set against those of the other folds."""
+    to_labelled = distances(vectors, centres_of(review, vectors.shape[2])[0])
+    if not review.unlabelled_centres:
+        return to_labelled
+    to_unlabelled, folds = np.zeros_like(to_labelled), np.unique(copies, return_inverse=True)[1] % FOLDS
+    for here in (folds == fold for fold in np.unique(folds)):
+        to_unlabelled[here] = distances(vectors[here], _table_means(vectors[~here], copies[~here]))
+    return contrasted(to_labelled, to_unlabelled)
+
+
+def _table_means(vectors: Outputs, copies: Numbers) -> Outputs:
+    points = unit_vectors(vectors[np.unique(copies, return_index=True)[1]])
+    return cluster_means(points, np.zeros(len(points), np.int64))
 
 
 def cluster_means(points: Outputs, classes: Numbers) -> Outputs:

@@ -31,7 +31,7 @@ def label_confidences(kind: Kind, outputs: Outputs, answers: Sequence[Answer]) -
     return [
         [round(row.item(kind.index[label_key(label)]), 6) for label in answer["prediction"] or ()]
         or [round(1 - row.max().item(), 6)]
-        for answer, row in zip(answers, kind.soft_targets(outputs / kind.temperature), strict=True)
+        for answer, row in zip(answers, kind.probabilities(outputs), strict=True)
     ]
 
 

@@ -5,7 +5,6 @@ If the table were like the labelled rows, those ranks would be even from 0 to 1.
 of ordinary rows and of rows that lie farther out, which tells how many have slipped.
 """
 
-from itertools import pairwise
 from statistics import NormalDist
 
 import numpy as np
@@ -16,12 +15,16 @@ from minbert.tasks.resampling import Floats
 
 # In standard deviations of ordinary rows. The nearest is where classes that were left out of one table lie.
 OFFSETS = (0.0, 1.25, 2.0, 3.0, 4.0)
+# Of each source, the share that lies as near as the nearest. Such rows hide among ordinary ones, so the ranks
+# cannot show them, but where many rows are far off topic some are close to it.
+NEAR_TAIL = 0.2
 EDGES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.875, 0.925, 0.95, 0.975)  # of the bins of ranks
 CLEAR = 2.5  # standard errors
 ROUNDS = 200
 
 _BELOW = [[0, *(NormalDist(mean).cdf(NormalDist().inv_cdf(edge)) for edge in EDGES), 1] for mean in OFFSETS]
-_BIN_CHANCES = np.array([[high - low for low, high in pairwise(below)] for below in _BELOW])
+_BIN_CHANCES = np.diff(_BELOW)
+_BIN_CHANCES[2:] += NEAR_TAIL * (_BIN_CHANCES[1] - _BIN_CHANCES[2:])
 
 
 def bins_of(ranks: Floats) -> Numbers:

@@ -38,6 +38,7 @@ class Review(Settings):
     threshold: Threshold | None = None  # None: those rows cannot support the target
     most_novelty: Fraction = NOVEL
     shift: Shift | None = None
+    unlabelled_centres: NonNegativeInt = 0  # so many of the last centres are means of unlabelled rows
     # From held-out rows to their nearest centre: evenly spaced quantiles, rising.
     distances: tuple[NonNegativeFloat, ...] = ()
     # [centres, hidden] in float16: means of groups of training rows. They are stored in a file of their own.
