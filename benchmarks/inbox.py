@@ -51,7 +51,7 @@ def precision(options):
     table = []
     for size in options.rows:
         draws = {f"seed{seed}": drawn(rows, size, seed) for seed in range(options.seeds)}
-        groups = [draws] if options.tune == "heads" else [{name: own} for name, own in draws.items()]
+        groups = [draws] if options.tune == "heads" else [{name: draw} for name, draw in draws.items()]
         kept, answered, promised, accuracy = [], [], [], []
         for group in groups:
             model = train(group, options.tune)
@@ -67,7 +67,7 @@ def precision(options):
             (
                 f"{size:,}",
                 f"{np.mean(accuracy):.3f}",
-                f"{sum(own >= TARGET for own in kept)} of {len(draws)}",
+                f"{sum(found >= TARGET for found in kept)} of {len(draws)}",
                 len(draws) - len(kept),
                 spread(kept, ".3f"),
                 spread(answered, ".0%"),
@@ -101,13 +101,13 @@ def off_topic(options):
         [
             (
                 name,
-                f"{own.sum():,}",
+                f"{here.sum():,}",
                 *(
                     f"{flags.mean():.1%}"
-                    for flags in (novelty[own] > NOVEL, review[own], right[own & ~review])
+                    for flags in (novelty[here] > NOVEL, review[here], right[here & ~review])
                 ),
             )
-            for name, own in groups.items()
+            for name, here in groups.items()
         ],
     )
 
@@ -133,7 +133,7 @@ def explanations(options):
     words, table = [[Word(0, *span) for span in word_spans(text)] for text in texts], []
     for count in (1, 2, 3):
         top = [[Word(0, w["start"], w["end"]) for w in answer["explanation"][:count]] for answer in answers]
-        random = [drawn(words[row], len(own), (count, row)) for row, own in enumerate(top)]
+        random = [drawn(words[row], len(named), (count, row)) for row, named in enumerate(top)]
         table.append((count, *lost(top), *lost(random)))
     headings = ["Words removed, at most", "Top: confidence lost", "Answers changed"]
     print_table([*headings, "Random: confidence lost", "Answers changed"], table)
