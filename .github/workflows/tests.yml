@@ -30,6 +30,8 @@ jobs:
         with:
           python-version: "3.11"
       - run: python install.py --extras dev
+      - run: npm install --ignore-scripts
+        working-directory: tests/export/node
       - run: '"$PROGRAMS/python" -m pytest --numprocesses 2 --dist loadfile'
       - run: make lint
         if: runner.os == 'Linux'

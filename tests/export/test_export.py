@@ -87,11 +87,14 @@ def test_only_the_wanted_outputs_are_computed_and_by_default_all(exported):
     session = onnxruntime.InferenceSession(exported / "model.onnx")
     tokens = {name: np.ones((3, 5), np.int64) for name in INPUTS}
     every = session.run(None, tokens)
-    assert [len(output) for output in every] == [3] * 4
-    for place, wanted in enumerate(np.eye(4, dtype=np.int64)):
+    assert [len(output) for output in every] == [3] * 13
+    for place, wanted in enumerate(np.eye(4, dtype=np.int64)):  # those of release 1.1.0 still come first
         outputs = session.run(None, tokens | {"wanted": wanted})
-        assert [len(output) for output in outputs] == (3 * wanted).tolist()
+        assert [len(output) for output in outputs] == (3 * wanted).tolist() + [0] * 9
         assert np.array_equal(outputs[place], every[place])
+    wanted = np.array([output.name == "pets_confidence" for output in session.get_outputs()], np.int64)
+    found = session.run(["pets_confidence", "mood_confidence"], tokens | {"wanted": wanted})
+    assert list(map(len, found)) == [3, 0]
 
 
 @pytest.fixture(scope="module")
@@ -138,7 +141,7 @@ def test_int8_keeps_weights_in_float_until_it_passes_or_refuses(
     said = cli("export", trained, "--out", tmp_path / "int8", "--int8", code=0 if kept else 2).err
     if kept:
         floats = read_spec(tmp_path / "int8").export.kept_in_float
-        types = {own.name: own.data_type for own in onnx.load(tmp_path / "int8/model.onnx").graph.initializer}
+        types = {x.name: x.data_type for x in onnx.load(tmp_path / "int8/model.onnx").graph.initializer}
         assert [types[name] for name in floats] == [onnx.TensorProto.FLOAT] * kept
     else:
         assert '"mood" from 0.900 to 0.800' in said and not list(tmp_path.iterdir())
@@ -149,7 +152,7 @@ def test_int8_keeps_weights_in_float_until_it_passes_or_refuses(
 )
 def test_the_int8_gate_asks_for_evidence_that_suits_the_rows(rows, flipped, refused):
     before, after = np.ones(rows), np.arange(rows) >= flipped
-    scores = (resampled(lambda picked, own=own: own[picked].mean(), rows) for own in (before, after))
+    scores = (resampled(lambda picked, x=right: x[picked].mean(), rows) for right in (before, after))
     assert int8_check.loses_too_much(Gain.between(*scores), rows) == refused
 
 

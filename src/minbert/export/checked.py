@@ -13,6 +13,7 @@ from minbert.errors import MinbertError, import_extra, quoted
 from minbert.evaluate.model_rows import ModelRows
 from minbert.export import single_task
 from minbert.export.contents import shareable, write_contents
+from minbert.export.example import write_example
 from minbert.export.graph import Padded, write_graphs
 from minbert.model.folder import load_network
 from minbert.predict.onnx_backend import OnnxBackend, import_runtime, padded
@@ -70,9 +71,11 @@ def export_onnx(
     rows = {} if unchecked else _rows_to_check(known, dev, list(spec.tasks), encoding)
     if (folder / WEIGHTS_FILE).stat().st_size > MOST_BYTES:
         raise MinbertError(f"{folder} is over the 2 GB that an ONNX file can hold. Use a smaller encoder.")
-    from minbert.export.int8_check import quantize_checked  # these import onnx
+    import onnx  # an extra, which the next three need too
+
+    from minbert.export.finishing import finish_graph, finish_heads
+    from minbert.export.int8_check import quantize_checked
     from minbert.export.sensitivity import by_sensitivity
-    from minbert.export.switches import add_switches
 
     original = replace(load_predictor(folder, "cpu", "fp32"), spec=shareable(spec))
     known.require_recorded(original, {name: rows[name] for name in rows if name not in dev})
@@ -82,8 +85,9 @@ def export_onnx(
         network, graph = Padded(load_network(folder, spec), spec), draft / GRAPH_FILE
         spec, dev_scores = original.spec, {}
         write_graphs(network, graph)
-        if not quantized:  # the quantizer does not look inside them
-            add_switches(graph)
+        finish_heads(spec, draft)
+        if not quantized:  # the quantizer does not look inside switches
+            finish_graph(onnx.load(graph), spec, graph)
         texts = {name: _texts_to_compare(spec, name, rows.get(name)) for name in spec.tasks}
         embedded = {EMBEDDING: [row[:1] for row in next(iter(texts.values()))]}
         difference = _compare(original, OnnxBackend(graph, spec), texts | embedded)
@@ -99,6 +103,7 @@ def export_onnx(
             say_reviews(reviews)
         spec = spec.model_copy(update={"export": details})
         write_contents(folder, draft, spec, dev_scores)
+        write_example(draft, replace(original, spec=spec, backend=OnnxBackend(graph, spec)))
         write_spec(draft, spec)
     return Written(difference, details)
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import onnx
 from numpy.typing import NDArray
-from onnx import GraphProto, NodeProto, TensorProto, helper, numpy_helper
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 LEVELS = 127  # on each side of 0
 WEIGHT_LEVELS = 63  # without VNNI, x86 adds two 8-bit products in 16 bits, where the full range overflows
@@ -20,12 +20,12 @@ _RUNTIME = "com.microsoft"  # the domain of ONNX Runtime's own operators
 _SMALLEST = np.float32(1e-12)  # scale, for a row of zeros
 
 
-def quantize(source: Path, target: Path, weights: Collection[str]) -> None:
+def quantized(source: Path, weights: Collection[str]) -> ModelProto:
     """`weights` are the names of tables that are gathered from, and of the right sides of products."""
     model = onnx.load(source)
     _Rewriter(model.graph, weights).rewrite()
     model.opset_import.append(helper.make_opsetid(_RUNTIME, 1))
-    onnx.save(model, target)
+    return model
 
 
 def _rounded(weight: NDArray[np.float32], levels: int, axis: int) -> tuple[NDArray[np.int8], NDArray[Any]]:

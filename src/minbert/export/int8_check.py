@@ -11,8 +11,8 @@ from minbert.data.examples import Examples
 from minbert.errors import MinbertError
 from minbert.evaluate.model_rows import ModelRows
 from minbert.evaluate.scores import run_and_score, score
-from minbert.export.int8 import quantize
-from minbert.export.switches import add_switches
+from minbert.export.finishing import finish_graph
+from minbert.export.int8 import quantized
 from minbert.predict.onnx_backend import OnnxBackend
 from minbert.predict.predictor import Predictor
 from minbert.review.threshold import with_threshold
@@ -56,8 +56,7 @@ def quantize_checked(
     before = scores({**exact, **out_of_fold})
     for kept in dict.fromkeys(len(ranked) * sixteenths // 16 for sixteenths in (0, 1, 2, 4, 8)):
         say(f"Quantizing, with {kept} of {counted(len(ranked), 'weight')} kept in float.")
-        quantize(source, graph, ranked[kept:])
-        add_switches(graph)
+        finish_graph(quantized(source, ranked[kept:]), spec, graph)
         outputs = dict(run_and_score(replace(original, backend=OnnxBackend(graph, spec)), rows).outputs)
         for name, held_out in out_of_fold.items():
             outputs[name] = spec.kinds[name].shifted(held_out, exact[name], outputs[name])
@@ -68,13 +67,13 @@ def quantize_checked(
             if loses_too_much(Gain.between(before[name], after[name]), len(rows[name]))
         ]
         if not losses:
+            if reviews := _refitted(known, rows, outputs, out_of_fold):
+                finish_graph(quantized(source, ranked[kept:]), spec.with_reviews(reviews), graph)
             source.unlink()
             pairs = {name: (float(before[name][0]), float(after[name][0])) for name in rows}
             figures = score(spec, outputs, rows)["tasks"] if rows else {}
             figures |= {name: figures[name] | {"out_of_fold": True} for name in out_of_fold}
-            return Quantized(
-                tuple(ranked[:kept]), pairs, figures, _refitted(known, rows, outputs, out_of_fold)
-            )
+            return Quantized(tuple(ranked[:kept]), pairs, figures, reviews)
         say(f"That lowers {'; '.join(losses)}.")
     raise MinbertError(
         f"Even with half of the weights in float, int8 lowers {'; '.join(losses)}, so nothing was written. "

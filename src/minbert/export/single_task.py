@@ -148,8 +148,8 @@ def _weights(network: Network, spec: ModelSpec, name: str) -> dict[str, Tensor]:
             weights[f"{prefix}.embeddings.{_EMBEDDINGS.get(match[1], 'LayerNorm')}.{match[2]}"] = tensor
         elif match := re.fullmatch(r"layers\.(\d+)\.(\w+)\.(\w+)", key):
             parts = list(match[2]) if match[2] == "qkv" else [match[2]]
-            for part, own in zip(parts, tensor.chunk(len(parts)), strict=True):
-                weights[f"{prefix}.{stack}.layer.{match[1]}.{names[part]}.{match[3]}"] = own
+            for part, piece in zip(parts, tensor.chunk(len(parts)), strict=True):
+                weights[f"{prefix}.{stack}.layer.{match[1]}.{names[part]}.{match[3]}"] = piece
     for title, (weight, bias) in zip(head_names, _head(network, spec, name), strict=True):
         weights |= {f"{title}.weight": weight, f"{title}.bias": bias}
     return weights
@@ -166,8 +166,8 @@ def _sizes(shape: EncoderShape) -> dict[str, Any]:
     }
     if shape.family == "distilbert":
         return sizes | {"hidden_dim": shape.intermediate}
-    own = {"intermediate_size": shape.intermediate, "type_vocab_size": shape.token_types}
-    return sizes | own | {"layer_norm_eps": shape.norm_eps}
+    of_bert = {"intermediate_size": shape.intermediate, "type_vocab_size": shape.token_types}
+    return sizes | of_bert | {"layer_norm_eps": shape.norm_eps}
 
 
 def _labelling(task: TaskSpec, name: str) -> dict[str, Any]:

@@ -1,39 +1,47 @@
 """Makes a graph compute only the outputs that are asked for. ONNX Runtime would run every node."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import onnx
-from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from minbert.predict.onnx_backend import WANTED
 
 Served = frozenset[int]  # the places of the outputs that need a node or a value
 
 
-def add_switches(path: Path) -> None:
-    """Puts the nodes that only some outputs need under an If. By default every output is wanted."""
-    model = onnx.shape_inference.infer_shapes(onnx.load(path))
+def with_switches(model: ModelProto, together: Iterable[Sequence[str]] = ()) -> ModelProto:
+    """Puts the nodes that only some outputs need under an If. By default every output is wanted.
+
+    The outputs in one list of `together` share a switch.
+    """
+    model = onnx.shape_inference.infer_shapes(model)
     graph, count = model.graph, len(model.graph.output)
     described = {value.name: value for value in (*graph.value_info, *graph.output)}
-    groups, nodes = _by_outputs_served(graph), []
+    groups = _by_outputs_served(graph, together)
+    # A program may give a shorter list, which ends before the outputs that it does not know.
+    nodes = [
+        _constant(f"{WANTED}.zeros", np.zeros(count, np.int64)),
+        helper.make_node("Concat", [WANTED, f"{WANTED}.zeros"], [f"{WANTED}.all"], axis=0),
+    ]
     # A node serves all that its readers serve, so the groups that serve more come first.
     for served in sorted(filter(None, groups), key=len, reverse=True):
         if len(served) == count:
             nodes += groups[served]
             continue
-        read = {name for other, own in groups.items() if other != served for n in own for name in _read_by(n)}
+        outside = (node for other in groups if other and other != served for node in groups[other])
+        read = {name for node in outside for name in _read_by(node)}
         read |= {output.name for output in graph.output}
         results = [described[name] for node in groups[served] for name in node.output if name in read]
         nodes += _switched(served, groups[served], results)
     graph.ClearField("node")
     graph.ClearField("value_info")
     graph.node.extend(nodes)
-    graph.input.append(helper.make_tensor_value_info(WANTED, TensorProto.INT64, [count]))
+    graph.input.append(helper.make_tensor_value_info(WANTED, TensorProto.INT64, [None]))
     graph.initializer.append(numpy_helper.from_array(np.ones(count, np.int64), WANTED))
-    onnx.save(model, path)
+    return model
 
 
 def _read_by(node: NodeProto) -> Iterator[str]:
@@ -43,9 +51,11 @@ def _read_by(node: NodeProto) -> Iterator[str]:
             yield from _read_by(inner)
 
 
-def _by_outputs_served(graph: GraphProto) -> dict[Served, list[NodeProto]]:
+def _by_outputs_served(graph: GraphProto, together: Iterable[Sequence[str]]) -> dict[Served, list[NodeProto]]:
     serves: dict[str, Served] = defaultdict(frozenset)
     serves.update({output.name: frozenset([place]) for place, output in enumerate(graph.output)})
+    for names in together:
+        serves |= dict.fromkeys(names, frozenset[int]().union(*(serves[name] for name in names)))
     groups = defaultdict(list)
     for node in reversed(graph.node):
         served = frozenset[int]().union(*(serves[name] for name in node.output))
@@ -65,13 +75,13 @@ def _switched(served: Served, nodes: list[NodeProto], results: list[ValueInfoPro
     skipping = [_constant(f"{result.name}.skipped", _empty(result)) for result in results]
     computed, skipped = (
         helper.make_graph(
-            own, f"{name}.{way}", [], [helper.make_value_info(f"{r.name}.{way}", r.type) for r in results]
+            inner, f"{name}.{way}", [], [helper.make_value_info(f"{r.name}.{way}", r.type) for r in results]
         )
-        for way, own in (("computed", nodes), ("skipped", skipping))
+        for way, inner in (("computed", nodes), ("skipped", skipping))
     )
     return [
         _constant(f"{name}.places", np.array(sorted(served))),
-        helper.make_node("Gather", [WANTED, f"{name}.places"], [f"{name}.each"]),
+        helper.make_node("Gather", [f"{WANTED}.all", f"{name}.places"], [f"{name}.each"]),
         helper.make_node("ReduceMax", [f"{name}.each"], [f"{name}.most"], keepdims=0),
         helper.make_node("Cast", [f"{name}.most"], [f"{name}.any"], to=TensorProto.BOOL),
         helper.make_node("If", [f"{name}.any"], names, then_branch=computed, else_branch=skipped),

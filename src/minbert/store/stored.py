@@ -32,6 +32,7 @@ CARD_FILE = "README.md"
 ROWS_FILE = "rows.safetensors"
 GRAPH_FILE = "model.onnx"  # an export has this in place of the weights
 HEAD_GRAPH = "head-{}.onnx"  # by a task's number, where its head reads windows or extra columns
+EXAMPLE_FILE, EXPECTED_FILE = "example.mjs", "example-answers.json"  # in an export
 CENTRES_FILE = "novelty.safetensors"  # only with a target precision
 _CHECKED = (WEIGHTS_FILE, GRAPH_FILE, ROWS_FILE, CENTRES_FILE)
 
@@ -75,7 +76,7 @@ def _with_centres(folder: Path, spec: ModelSpec) -> ModelSpec:
             f"{folder / CENTRES_FILE} is missing or damaged ({error}). Copy the model folder again."
         ) from error
     return spec.with_reviews(
-        {name: own.model_copy(update={"centres": found[name].tobytes()}) for name, own in wanted.items()}
+        {name: wanted[name].model_copy(update={"centres": found[name].tobytes()}) for name in wanted}
     )
 
 
@@ -128,7 +129,8 @@ def require_whole(folder: Path, spec: ModelSpec, names: Iterable[str]) -> None:
 
 def model_files(folder: Path) -> list[Path]:
     """All that minbert may have written for the model or export in this folder."""
-    names = (SPEC_FILE, TOKENIZER_FILE, *_CHECKED, SUMMARY_FILE, METRICS_FILE, CARD_FILE, REPORT_FILE)
+    names = [SPEC_FILE, TOKENIZER_FILE, *_CHECKED, SUMMARY_FILE, METRICS_FILE, CARD_FILE, REPORT_FILE]
+    names += [EXAMPLE_FILE, EXPECTED_FILE]
     heads = sorted(folder.glob(HEAD_GRAPH.format("[0-9]*")))
     return [*(folder / name for name in names), *heads, *stored_configs(folder), *_kept_tables(folder)]
 
