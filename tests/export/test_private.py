@@ -7,9 +7,10 @@ import struct
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from toy import contents, span_rows, toy_rows, write_csv
+from toy import PETS, contents, heads_model, span_rows, toy_rows, write_csv
 
 import minbert
+from minbert.store.card import list_in_card
 from minbert.store.rows import RowRecord
 from minbert.store.stored import read_spec
 from minbert.tasks.extras import ExtraColumn
@@ -47,9 +48,11 @@ def models(tmp_path_factory, tiny_encoder):
     test = write_csv(home / "zqfile-test.csv", [row | {"mood": "zqlabel"} for row in planted(4, 5)[:2]])
     mood = {"kind": "classification", "label": "mood", "extra_columns": ["mail", "note", "salary"]}
     mood |= {"descriptions": {"glad": "zqdescription good"}, "target_precision": 0.3}
+    book = [{"class": pet, "description": "zqdescription", "example 1": f"zqtext {pet}"} for pet in PETS]
+    codebook = str(write_csv(home / "zqfile-codebook.csv", book))
     tasks = {
         "mood": shared | mood,
-        "pets": shared | {"kind": "multilabel", "label": "pets"},
+        "pets": shared | {"kind": "multilabel", "label": "pets", "codebook": codebook},
         "price": shared | {"kind": "regression", "label": "price"},
     }
     first = {"mood": tasks["mood"] | {"test": str(test), "group": "person", "date": "day"}}
@@ -110,6 +113,21 @@ def test_a_models_card_lists_the_files_that_quote_rows(models, model):
     files = {str(name): data for name, data in contents(models / model).items()}
     listed = [line[3:-1] for line in files["README.md"].decode().splitlines() if line.startswith("- `")]
     assert sorted(listed) == sorted(name for name, data in files.items() if markers_in(data, IN_ROWS))
+
+
+def test_a_page_that_is_written_later_joins_the_cards_list(models, tmp_path):
+    for model in ("trained", "student"):
+        page = shutil.copytree(models / model, tmp_path / model) / "later.html"
+        page.write_text("zqtext")
+        for _ in range(2):
+            list_in_card(page)
+        test_a_models_card_lists_the_files_that_quote_rows(tmp_path, model)
+
+
+def test_rows_that_were_in_memory_are_asked_for(tiny_encoder, tmp_path):
+    heads_model(tiny_encoder, toy_rows(30), tmp_path / "model")
+    with pytest.raises(minbert.MinbertError, match=r"were in memory.*--dev"):
+        minbert.load(tmp_path / "model").export(tmp_path / "export")
 
 
 def test_categories_that_were_stored_as_words_are_still_known_and_not_stored_again():

@@ -204,9 +204,9 @@ def _read_quietly(task: TaskConfig, split: str, files: str) -> Examples:
     try:
         return read_split(task, split)
     except MinbertError:
-        missing = [source.path for source in getattr(task, split) if not Path(source.path).exists()]
-        if missing and all(missing):
-            raise MinbertError(f"{missing[0]} does not exist.") from None
-        if missing:
+        paths = [source.path for source in getattr(task, split)]
+        if not all(paths):
             raise MinbertError("They were in memory, and not in a file.") from None
+        if missing := [path for path in paths if not Path(path).exists()]:
+            raise MinbertError(f"{missing[0]} does not exist.") from None
         raise MinbertError(f"{files} no longer reads as the table that it was in training.") from None

@@ -58,8 +58,8 @@ def make_app(
         with _as_statuses():
             question = await read_question(request)
             answers = await batcher.ask(as_query(question, spec))
-        for task, own in answers.items():
-            metrics.answered(task, own)
+        for task, task_answers in answers.items():
+            metrics.answered(task, task_answers)
         rows = zip(*answers.values(), strict=True)
         keyed = question.tasks is not None
         return JSONResponse(

@@ -108,14 +108,14 @@ class Batcher:
         places: list[dict[str, slice]] = []
         for query in queries:
             places.append({})
-            for task, own in query.inputs.items():
+            for task, asked in query.inputs.items():
                 rows = inputs.setdefault(task, [])
-                places[-1][task] = slice(len(rows), len(rows) + len(own))
-                rows += own
+                places[-1][task] = slice(len(rows), len(rows) + len(asked))
+                rows += asked
         result = self.predictor.run(inputs, with_novelty=True)
         return [
-            {task: self._read(task, result.of(task, at), query) for task, at in own.items()}
-            for query, own in zip(queries, places, strict=True)
+            {task: self._read(task, result.of(task, at), query) for task, at in by_task.items()}
+            for query, by_task in zip(queries, places, strict=True)
         ]
 
     def _read(self, task: str, result: Result, query: Query) -> list[Answer]:

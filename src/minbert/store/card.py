@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,22 @@ from huggingface_hub import EvalResult, ModelCardData
 
 from minbert.runtime import atomic
 from minbert.store.model import ModelSpec
-from minbert.store.stored import CARD_FILE, CONFIG_FILE, ROWS_FILE
+from minbert.store.stored import (
+    CARD_FILE,
+    CONFIG_FILE,
+    EXAMPLE_FILE,
+    EXPECTED_FILE,
+    GRAPH_FILE,
+    ROWS_FILE,
+    SPEC_FILE,
+)
+from minbert.tasks.classes import Classes
 
+_SOME_QUOTE, _NONE_QUOTES = "These files quote rows, and no other does:\n\n", "No file quotes a row.\n"
 _IN_AN_EXPORT = (
     "No file here holds a row's text, a hash of a row or a path. The names of tasks, columns and classes are "
-    "here, and the categories of extra columns are here as hashes.\n"
+    "here, and the categories of extra columns are here as hashes. The weights were learned from the rows, "
+    "and some belong to words, or pairs of words, that stood in three different texts or more.\n"
 )
 
 
@@ -68,22 +80,49 @@ def write_card(folder: Path, spec: ModelSpec, summary: dict[str, Any], quoting: 
         "\nThe scored rows calibrated the confidences, and chose among any saved models. The "
         "scores hold for texts like those, and the terms of the encoder and of the data apply.\n",
         f'```python\nimport minbert\n\nminbert.load("FOLDER").predict([{example}], task="{first}")\n```\n',
+        *([_other_languages(spec)] if spec.export else []),
         "## What it holds of the data\n",
-        _IN_AN_EXPORT if spec.export else _in_a_model(quoting),
+        _IN_AN_EXPORT if spec.export else _in_a_model(spec, quoting),
     ]
     atomic.write_text(folder / CARD_FILE, "\n".join(lines))
 
 
-def _in_a_model(quoting: Sequence[str]) -> str:
-    listed = "".join(f"- `{name}`\n" for name in quoting)
-    start = (
-        f"These files quote rows, and no other does:\n\n{listed}\n" if quoting else "No file quotes a row. "
+def _other_languages(spec: ModelSpec) -> str:
+    needs = [f"`{name}` needs its tags decoded into spans." for name in spec.tagging]
+    needs += [
+        f"`{name}` needs its extra columns as inputs." for name in spec.tasks if spec.extras(name).names
+    ]
+    return (
+        "## From another language\n\n"
+        f"`{GRAPH_FILE}` gives final answers, as `TASK_prediction`, `TASK_confidence` and so on. "
+        f"`{EXAMPLE_FILE}` is a whole program for Node.js, and says at its top how to run it. To check a "
+        f"port, `{EXPECTED_FILE}` has made-up texts with their answers. {' '.join(needs)}".rstrip()
+        + "\n"
+    )
+
+
+def _in_a_model(spec: ModelSpec, quoting: Sequence[str]) -> str:
+    has_codebook = any(isinstance(kind, Classes) and kind.descriptions for kind in spec.kinds.values())
+    listed = "".join(f"- `{name}`\n" for name in [*quoting, *[SPEC_FILE] * has_codebook])
+    why = (
+        "A file that holds a codebook's descriptions is listed, since its examples may be rows. "
+        * has_codebook
     )
     return (
-        f"{start}A page that `minbert report` writes quotes rows too. `{CONFIG_FILE}` has the paths of the "
-        f"data and any descriptions of classes, and `{ROWS_FILE}` has a hash of each row. To hand the model "
-        "to others, use `minbert export`, which leaves all of these out.\n"
+        f"{_SOME_QUOTE + listed if listed else _NONE_QUOTES}\n{why}`{CONFIG_FILE}` has the paths of the "
+        f"data, and `{ROWS_FILE}` has a hash of each row. To hand the model to others, use `minbert export`, "
+        "which leaves all of these out.\n"
     )
+
+
+def list_in_card(page: Path) -> None:
+    """For a page that quotes rows, and was written later. It does nothing outside a model's folder."""
+    card, line = page.with_name(CARD_FILE), f"- `{page.name}`\n"
+    with suppress(OSError, ValueError):  # the card is the user's to edit or delete
+        text = card.read_text(encoding="utf-8")
+        listed = text.replace(_NONE_QUOTES, _SOME_QUOTE).replace(_SOME_QUOTE, _SOME_QUOTE + line)
+        if line not in text and listed != text:
+            atomic.write_text(card, listed)
 
 
 def _figures(scores: dict[str, Any]) -> dict[str, float]:

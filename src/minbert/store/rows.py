@@ -46,8 +46,8 @@ class RowRecord:
     digests: dict[str, str] = field(default_factory=dict)  # of the run's inputs
 
     def trained_on(self, task: str, keys: Keys) -> NDArray[np.bool_]:
-        own = self.tasks[task].trained if task in self.tasks else NO_KEYS
-        return np.isin(keys, np.concatenate([own, self.encoder]))
+        by_head = self.tasks[task].trained if task in self.tasks else NO_KEYS
+        return np.isin(keys, np.concatenate([by_head, self.encoder]))
 
     @property
     def all_trained(self) -> Keys:
@@ -56,14 +56,14 @@ class RowRecord:
     def write(self, folder: Path) -> None:
         arrays = {"encoder": self.encoder}
         for number, task in enumerate(self.tasks.values()):
-            parts = {part: own for part, own in vars(task).items() if own is not None}
+            parts = {part: array for part, array in vars(task).items() if array is not None}
             if task.out_of_fold is not None and task.out_of_fold.dtype == object:
                 parts["spans"] = flattened(parts.pop("out_of_fold"))
-            arrays |= {f"{number}.{part}": own for part, own in parts.items()}
+            arrays |= {f"{number}.{part}": array for part, array in parts.items()}
         about = json.dumps({"tasks": list(self.tasks), "digests": self.digests})
         with atomic.replacing(folder / ROWS_FILE) as scratch:
             save_file(
-                {key: np.ascontiguousarray(own) for key, own in arrays.items()}, scratch, {"about": about}
+                {key: np.ascontiguousarray(array) for key, array in arrays.items()}, scratch, {"about": about}
             )
 
     @classmethod

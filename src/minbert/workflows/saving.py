@@ -2,6 +2,7 @@
 
 import filecmp
 import json
+import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -37,15 +38,18 @@ def write_model(trained: "Trained", folder: Path, *, with_report: bool) -> None:
     from minbert.store.card import write_card
 
     *earlier, config = trained.configs
-    texts = {EARLIER_CONFIG.format(number): text for number, text in enumerate(earlier, 1)} | {
-        CONFIG_FILE: config,
+    configs = {EARLIER_CONFIG.format(number): text for number, text in enumerate(earlier, 1)}
+    configs[CONFIG_FILE] = config
+    texts = configs | {
         METRICS_FILE: "".join(json.dumps(record) + "\n" for record in trained.steps),
         SUMMARY_FILE: json.dumps(trained.summary, indent=2) + "\n",
     }
     trained.rows.write(folder)
     for name, text in (texts | dict(trained.tables)).items():
         atomic.write_text(folder / name, text)
-    write_card(folder, trained.spec, trained.summary, [*[REPORT_FILE] * with_report, *trained.tables])
+    quoting = [*[REPORT_FILE] * with_report, *trained.tables]
+    quoting += [name for name, text in configs.items() if _holds_descriptions(text)]
+    write_card(folder, trained.spec, trained.summary, quoting)
     save_weights(folder, trained.tokenizer, trained.weights)
     write_spec(folder, trained.spec)
     if with_report:
@@ -56,6 +60,12 @@ def write_model(trained: "Trained", folder: Path, *, with_report: bool) -> None:
         page = report_page(folder.resolve().name, predictor, trained.dev, trained.summary, trained.steps)
         atomic.write_text(folder / REPORT_FILE, page)
         outputs.remember(folder / REPORT_FILE)  # so that `report` may replace it
+
+
+def _holds_descriptions(config: str) -> bool:
+    """Of a codebook, whose examples may be rows. Most configs only name the codebook's file."""
+    books = (task.get("codebook") for task in tomllib.loads(config)["tasks"].values())
+    return any(row.get("description") for book in books if isinstance(book, list) for row in book)
 
 
 @contextmanager
