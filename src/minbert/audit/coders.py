@@ -15,7 +15,6 @@ from minbert.tasks.agreement import agreement
 
 LOW_ALPHA = 0.667  # the least from which Krippendorff would draw even tentative conclusions
 FEWEST_SHARED_ROWS, LEAST_SHARE = 10, 0.3  # of the smaller file, for two files to look like two coders'
-MOST_LISTED = 500
 
 
 def coders_of(task: TaskData) -> dict[str, Any] | None:
@@ -49,7 +48,7 @@ def coder_findings(task: TaskData, coders: dict[str, Any] | None) -> Iterator[Fi
     elif count := len(coders["differences"]):
         is_low = coders["alpha"] is not None and coders["alpha"] < LOW_ALPHA
         message = (
-            f'the coders differ on {counted(count, "row")}. A label named "final" counts, or else the '
+            f"the coders differ on {counted(count, 'row')}. What they settled on counts, or else the "
             "majority, or else the first coder."
         )
         fix = "Settle those rows, which minbert check lists."
@@ -74,11 +73,9 @@ def in_full(task: str, coders: dict[str, Any]) -> Iterator[str]:
         yield f"  {alpha:>6}  {scores['f1']:.3f}  {scores['rows']:6,}  {excerpt(name, 70)}"
     if differences := coders["differences"]:
         yield f"\n{task}: the coders differ on {counted(len(differences), 'row')}"
-    for row in differences[:MOST_LISTED]:
+    for row in differences:
         labels = "; ".join(f"{excerpt(coder)}: {excerpt(said, 200)}" for coder, said in row["labels"].items())
         yield f"  {row['place']}: {labels}"
-    if len(differences) > MOST_LISTED:
-        yield f"  --json lists the other {len(differences) - MOST_LISTED:,} too."
 
 
 def _stated_votes(rows: Examples) -> list[Sequence[Vote]]:

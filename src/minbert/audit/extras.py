@@ -17,17 +17,17 @@ GIVES_AWAY = 0.6  # the share of the mistakes of ignoring everything that a colu
 GIVES_A_NUMBER_AWAY = 0.85  # the same, of the squared error
 
 
-def described(own: ExtraColumn) -> dict[str, Any]:
-    sizes: dict[str, dict[str, Any]] = {"category": {"categories": len(own.categories)}, "text": {}}
-    ends = {"min": own.knots[0], "max": own.knots[-1]} if own.knots else {}
-    return {"column": own.column, "type": own.type, **sizes.get(own.type, ends)}
+def described(extra: ExtraColumn) -> dict[str, Any]:
+    sizes: dict[str, dict[str, Any]] = {"category": {"categories": len(extra.categories)}, "text": {}}
+    ends = {"min": extra.knots[0], "max": extra.knots[-1]} if extra.knots else {}
+    return {"column": extra.column, "type": extra.type, **sizes.get(extra.type, ends)}
 
 
 def in_words(columns: Sequence[dict[str, Any]]) -> str:
-    def one(own: dict[str, Any]) -> str:
-        what = f"{own['categories']:,} categories" if "categories" in own else f"a {own['type']}"
-        ends = f" from {own['min']:g} to {own['max']:g}" if "min" in own else ""
-        return f'"{own["column"]}" ({what}{ends})'
+    def one(extra: dict[str, Any]) -> str:
+        what = f"{extra['categories']:,} categories" if "categories" in extra else f"a {extra['type']}"
+        ends = f" from {extra['min']:g} to {extra['max']:g}" if "min" in extra else ""
+        return f'"{extra["column"]}" ({what}{ends})'
 
     return f"It also reads {', '.join(map(one, columns))}. To read one otherwise, set extra_types."
 
@@ -35,21 +35,21 @@ def in_words(columns: Sequence[dict[str, Any]]) -> str:
 def extra_findings(task: TaskData) -> Iterator[Finding]:
     rows = task.train.sample(MOST_ROWS)
     where = Where.of("train", rows.files[0].table)
-    for own, cells in task.extras.by_column(rows.texts):
-        if len(set(cells)) == 1 or (own.type == "category" and not own.categories):
-            message = f'"{own.column}" has no two values that both repeat, so nothing is learned from it.'
+    for extra, cells in task.extras.by_column(rows.texts):
+        if len(set(cells)) == 1 or (extra.type == "category" and not extra.categories):
+            message = f'"{extra.column}" has no two values that both repeat, so nothing is learned from it.'
             yield Finding(
                 "note", "useless_column", where, len(rows), message, "Remove it from extra_columns."
             )
-        elif len(rows) >= FEWEST_ROWS and (found := _given_away(task, _groups(own, cells), rows.labels)):
-            message = f'"{own.column}" by itself {found}, so it may give the label away.'
+        elif len(rows) >= FEWEST_ROWS and (found := _given_away(task, _groups(extra, cells), rows.labels)):
+            message = f'"{extra.column}" by itself {found}, so it may give the label away.'
             fix = "Unless it is known before the label is, remove it from extra_columns."
             yield Finding("warning", "gives_label_away", where, len(rows), message, fix)
 
 
-def _groups(own: ExtraColumn, cells: Sequence[str]) -> list[Hashable]:
-    if own.type == "number":
-        return np.searchsorted(own.knots, own.numbers(cells, str)).tolist()
+def _groups(extra: ExtraColumn, cells: Sequence[str]) -> list[Hashable]:
+    if extra.type == "number":
+        return np.searchsorted(extra.knots, extra.numbers(cells, str)).tolist()
     return [label_key(cell[:200]) for cell in cells]
 
 
@@ -62,11 +62,11 @@ def _given_away(task: TaskData, groups: list[Hashable], labels: Sequence[Any]) -
         members[group].append(value)
     if is_classes:
         usual, usual_rows = Counter(values).most_common(1)[0]
-        right = sum(_guessed_right(own, usual) for own in members.values())
+        right = sum(_guessed_right(group, usual) for group in members.values())
         removes_most = right - usual_rows > GIVES_AWAY * (len(values) - usual_rows)
         return f"gives {right / len(values):.0%} of the labels" if removes_most else None
     mean = fmean(labels)
-    left = sum(_squared_error(np.array(own), mean) for own in members.values())
+    left = sum(_squared_error(np.array(group), mean) for group in members.values())
     share = 1 - left / max(np.square(np.array(labels) - mean).sum(), 1e-300)
     return f"explains {share:.0%} of the labels' variance" if share > GIVES_A_NUMBER_AWAY else None
 

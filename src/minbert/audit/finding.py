@@ -82,6 +82,6 @@ def by_file(
     indices = indices[np.argsort(examples.origins[indices, 1], kind="stable")]
     for identity, table in {file.identity: file.table for file in examples.files}.items():
         numbers = [number for number, file in enumerate(examples.files) if file.identity == identity]
-        own = indices[np.isin(examples.origins[indices, 0], numbers)]
-        if len(own):
-            yield Where.of(split, table, examples.origins[own[:MOST_LINES], 1].tolist()), own.tolist()
+        in_file = indices[np.isin(examples.origins[indices, 0], numbers)]
+        if len(in_file):
+            yield Where.of(split, table, examples.origins[in_file[:MOST_LINES], 1].tolist()), in_file.tolist()

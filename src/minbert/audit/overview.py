@@ -35,10 +35,10 @@ class Audit:
             if not task["rows"]["train"]:
                 yield f"{name}: {len(task['labels']['classes'])} described classes, and no rows."
                 continue
-            own = " (dev is split from train)" if task["dev_is_split"] else ""
+            scoring = " (dev is split from train)" if task["dev_is_split"] else ""
             if task["folds"] > 1:
-                own = f" (scored out of fold, in {task['folds']} folds)"
-            yield f"{name}: {task['kind']}. Rows: {sizes}{own}."
+                scoring = f" (scored out of fold, in {task['folds']} folds)"
+            yield f"{name}: {task['kind']}. Rows: {sizes}{scoring}."
             baseline = f"Ignoring the text scores {task['metric']} {task['baseline']:.3f}."
             yield f"  {_labels_in_words(task['labels'], task['rows']['train'])}. {baseline}"
             if "extra_columns" in task:

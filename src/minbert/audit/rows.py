@@ -75,11 +75,12 @@ def empty_texts(task: TaskData) -> Iterator[Finding]:
 
 def leaks(task: TaskData, found: list[Leak], kept: bool) -> Iterator[Finding]:
     for table in {file.table.name: file.table for file in task.train.files}.values():
-        if not (own := [leak for leak in found if leak.file == table.name]):
+        if not (in_table := [leak for leak in found if leak.file == table.name]):
             continue
-        lines = sorted({line for leak in own for line in leak.lines})
+        lines = sorted({line for leak in in_table for line in leak.lines})
         parts = [
-            f"{len(x.lines):,} repeat {counted(x.repeated_rows, 'row')} of {x.repeated_file}" for x in own
+            f"{len(x.lines):,} repeat {counted(x.repeated_rows, 'row')} of {x.repeated_file}"
+            for x in in_table
         ]
         rows = counted(len(lines), "training row that repeats", "training rows that repeat")
         message = f"{'kept' if kept else 'dropped'} {rows} a dev or test row ({'; '.join(parts)})."

@@ -54,7 +54,7 @@ def _marked_sometimes(examples: Examples) -> Iterator[Finding]:
         for first, (start, _) in enumerate(words):
             for _, end in words[first : first + MOST_WORDS]:
                 key = text[start:end].casefold()
-                if key in marked and not any(own.start < end and start < own.end for own in spans):
+                if key in marked and not any(span.start < end and start < span.end for span in spans):
                     unmarked[key].append(row)
     odd = {row: key for key, rows in unmarked.items() if len(rows) <= len(marked[key]) for row in rows}
     for where, rows in by_file("train", examples, list(odd)):

@@ -66,7 +66,7 @@ def _cut(examples: Examples, rows: list[int], tokenizer: Tokenizer, room: int, a
     prefixes = (tokenizer.prefix, tokenizer.prefix if apart else "")  # each sequence starts with one
     for start in range(0, len(rows), 1000):
         inputs = (examples.texts[row] for row in rows[start : start + 1000])
-        texts = (prefix + text for own in inputs for prefix, text in zip(prefixes, own, strict=False))
+        texts = (prefix + text for row in inputs for prefix, text in zip(prefixes, row, strict=False))
         lengths += map(len, tokenizer.pieces(texts))
     each = np.array(lengths).reshape(len(rows), -1)
     return np.array(rows)[(each.max(1) if apart else each.sum(1)) > room].tolist()
