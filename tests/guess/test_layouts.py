@@ -247,6 +247,7 @@ def test_a_sheet_of_ticks_for_each_coder(tmp_path):
 def test_a_sheet_for_each_participant_though_each_has_few_classes(tmp_path):
     rows = sorted(([text, *said] for text, said in SINGLE.items()), key=lambda row: row[1])
     sheets = {f"P{i + 1}": [["Extract", "Theme"], *rows[10 * i : 10 * i + 10]] for i in range(6)}
+    sheets["P2"] = [["", *reversed(row)] for row in sheets["P2"]]
     assert learned(only(workbook(tmp_path / "a.xlsx", **sheets))[1]) == truth(SINGLE)
 
 
@@ -311,6 +312,7 @@ def test_a_bots_replies_are_neither_text_nor_label(tmp_path):
 @pytest.mark.parametrize("numbers", [[1, 2, 3, 4], [101, 102, 205, 999]])
 def test_numbers_as_the_header(tmp_path, numbers):
     rows = [[text, *ticks(said, 1, 0)] for text, said in SEVERAL.items()]
+    rows.append(["Total", *(sum(theme in said for said in SEVERAL.values()) for theme in THEMES)])
     task, found = only(write(tmp_path / "a.csv", ["What should we change?", *numbers], rows))
     assert (task.label, len(found)) == (list(map(str, numbers)), 60)
 

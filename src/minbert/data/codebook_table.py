@@ -64,7 +64,7 @@ def is_codebook(table: Table) -> bool:
         return True
     # Products with a description and a category have such columns too, but many rows to a class.
     names = [key for row in islice(table.rows(), _MOST_ROWS) if (key := name_key(row.cells[columns.name]))]
-    are_numbers = keys[columns.name] != "code" and not any(map(str.isalpha, "".join(names)))
+    are_numbers = "code" not in keys and not any(map(str.isalpha, "".join(names)))
     if are_numbers or 2 * sum(bool(re.search(r"[,;|\[]", name)) for name in names) > len(names):
         return False  # scores, or sets of labels
     is_a_list = len(keys) == 1 + columns.is_outline

@@ -7,11 +7,11 @@ from typing import TypeVar
 
 from minbert.data.layouts.marks import is_mark
 from minbert.errors import MinbertError
-from minbert.guess.class_tables import file_per_class
 from minbert.guess.kinds import Target, same_labels
 from minbert.guess.labels import is_context
+from minbert.guess.layouts.class_tables import file_per_class
+from minbert.guess.layouts.repeated_rows import are_coders, with_a_file_per_coder
 from minbert.guess.remarks import Remarks, listed
-from minbert.guess.repeated_rows import are_coders, with_a_file_per_coder
 from minbert.guess.sample import Sample, pooled
 from minbert.guess.table_guess import Hints, TableGuess, guess_table
 from minbert.guess.vocabulary import GENERIC_LABEL, PARTS
@@ -192,9 +192,13 @@ def _stem(sample: Sample) -> list[str]:
 def _are_one_data_set(one: Group, other: Group) -> bool:
     """The same columns are not enough: `text` and a `label` of 0 or 1 may be spam here and praise there."""
     mine, theirs = one.table, other.table
-    if _form(mine) != _form(theirs) or not all(map(same_labels, mine.targets, theirs.targets)):
-        return False
     first, second = one.train[0].location, other.train[0].location
+    if _form(mine) != _form(theirs):
+        return False
+    if not all(map(same_labels, mine.targets, theirs.targets)):  # each person's sheet may have only some
+        pairs = zip(mine.targets, theirs.targets, strict=True)
+        overlap = all(a.kind == b.kind and a.labels & b.labels and _explains_itself(a) for a, b in pairs)
+        return first.path == second.path and overlap
     are_numbered = _stem(one.train[0]) == _stem(other.train[0])
     if first.folder == second.folder and (are_numbered or first.split in ("dev", "test")):
         return True

@@ -9,11 +9,11 @@ from minbert.data.layouts.marks import is_tick
 from minbert.errors import MinbertError
 from minbert.guess.columns import SampledColumn
 from minbert.guess.kinds import Target, read_target
+from minbert.guess.layouts.sibling_columns import columns_by_coder, pooled_columns, sibling_targets, stem
+from minbert.guess.layouts.spans import words_to_find
+from minbert.guess.layouts.ticks import are_long, quotes_the_text, tick_target
 from minbert.guess.remarks import Remarks, listed
 from minbert.guess.sample import Sample
-from minbert.guess.sibling_columns import columns_by_coder, pooled_columns, sibling_targets, stem
-from minbert.guess.spans import words_to_find
-from minbert.guess.ticks import are_long, quotes_the_text, tick_target
 from minbert.guess.vocabulary import (
     CLASS,
     CONTEXT,

@@ -60,9 +60,9 @@ def _codebook_task(task: CodebookTask, folder: Path | None) -> list[str]:
 def _task(task: Task, folder: Path | None) -> list[str]:
     lines = [_line("kind", task.target.kind, task.target.why)]
     files = [file for split in task.files.values() for file in split]
-    shared = _settings(files[0])
+    shared, sheets = _settings(files[0]), {file.sample.location.sheet for file in files}
     for name in ("sheet", "header"):  # a file can override these, but not unset them
-        if any(name not in _settings(file) for file in files):
+        if any(name not in _settings(file) for file in files) or (name == "sheet" and len(sheets) > 1):
             shared.pop(name, None)
     for split, members in task.files.items():
         if members and members[0].sample.location.frame is not None:

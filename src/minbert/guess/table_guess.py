@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from minbert.errors import MinbertError
-from minbert.guess.class_tables import column_per_class
 from minbert.guess.columns import SampledColumn
 from minbert.guess.kinds import Target, as_grades
 from minbert.guess.labels import OWN_ANSWERS, choose_targets, named_targets, possible_targets
+from minbert.guess.layouts.class_tables import column_per_class
+from minbert.guess.layouts.repeated_rows import with_repeats_read
+from minbert.guess.layouts.survey import survey_targets
 from minbert.guess.remarks import Remarks, listed
-from minbert.guess.repeated_rows import with_repeats_read
 from minbert.guess.sample import Sample
-from minbert.guess.survey import survey_targets
 from minbert.guess.texts import choose_texts, offer_other_texts
 from minbert.runtime.console import counted
 from minbert.tables.cells import excerpt

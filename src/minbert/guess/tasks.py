@@ -7,7 +7,6 @@ from pathlib import Path
 
 from minbert.config.schema import MOST_EXTRA_COLUMNS
 from minbert.errors import MinbertError
-from minbert.guess.blank_rows import explain_blank_rows
 from minbert.guess.codebooks import FoundCodebook
 from minbert.guess.columns import SampledColumn
 from minbert.guess.context import date_column, group_column
@@ -15,9 +14,10 @@ from minbert.guess.groups import Group
 from minbert.guess.kinds import Target
 from minbert.guess.label_names import NameList, name_lists_in
 from minbert.guess.labels import possible_extras
+from minbert.guess.layouts.blank_rows import explain_blank_rows
+from minbert.guess.layouts.sibling_columns import stem
 from minbert.guess.order import order_of
 from minbert.guess.remarks import Remarks, listed
-from minbert.guess.sibling_columns import stem
 from minbert.guess.splits import TaskFile, task_files
 from minbert.guess.texts import have_roles, is_survey_question
 from minbert.guess.vocabulary import CODER, ENTAILMENT, GENERIC_LABEL, PARTS, SYMMETRIC, word_set

@@ -19,7 +19,7 @@ _USUAL_NAME = re.compile(
     r"description|feedback|premise|hypothesis|label|class|category|intent|topic|tag|sentiment|score|rating|"
     r"star|target|similarity)s?([ _]?\d|[ _][ab])?"
 )
-_LEGEND = re.compile(r"(^|[\s,;])\w{1,4} ?= ?[^\W\d]")  # as in "1 = price"
+_LEGEND = re.compile(r"((^|[\s,;])\w{1,4} ?=|^\d{1,3} ?[-–:]) ?[^\W\d]")  # as in "1 = price"
 _FIGURES = re.compile(r"[\W\d]+([et][\W\d]+z?)?")
 _PROMPT = re.compile(r"[?:]$|^(q\d|(please )?(describe|explain|tell us|list|give)\b)")
 
@@ -106,6 +106,7 @@ def _votes(head: Sequence[Row]) -> list[float]:
 def _is_number_above_ticks(cell: Cell, under: Sequence[Cell]) -> bool:
     if parse_number(cell) is None:
         return False
+    under = under[:-2] if len(under) > 6 else under  # totals
     numbers = {parse_number(value) for value in under}
     return numbers <= {0, 1} or (numbers == {None} and len(set(map(name_key, under))) <= 2)
 
@@ -120,7 +121,7 @@ def _header_under_a_legend(head: Sequence[Row], start: int) -> int | None:
         if any(len(str(name).split()) > 5 and not _PROMPT.search(name_key(name)) for name in names):
             continue
         votes = _votes(head[i:])
-        if min(votes) < 0 or sum(votes) < 2 or sum(vote > 0 for vote in votes) < 2:
+        if sum(votes) < (2 if min(votes) >= 0 else 6) or sum(vote > 0 for vote in votes) < 2:
             continue
         has_a_gap = head[i].line > above[-1].line + 1 and not any("\n" in str(c) for c in above[-1].cells)
         has_a_key = any(len(str(c)) < 200 and _LEGEND.search(str(c)) for row in above for c in row.cells)
@@ -128,8 +129,7 @@ def _header_under_a_legend(head: Sequence[Row], start: int) -> int | None:
         # Whatever stands above a header is unlike the rows under it, in its width or in what it holds.
         is_apart = signs > 1 or (signs and any(_filled(row) < len(names) - 1 for row in above))
         is_apart = is_apart or (has_a_key + len(above) > 1 and all(2 in _votes([r, *body]) for r in above))
-        lead = sum(votes) - sum(_votes([above[0], *body])) if is_apart else 0
-        if is_apart and (has_a_gap or has_a_key or lead > 0 or (lead == 0 and len(above) > 2)):
+        if is_apart and (has_a_gap or has_a_key or sum(votes) > min(6, sum(_votes([above[0], *body])))):
             return i
     return None
 

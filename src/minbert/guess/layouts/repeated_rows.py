@@ -8,9 +8,9 @@ from itertools import combinations
 from minbert.data.layouts.reshape import continues
 from minbert.guess.columns import SampledColumn, count_words
 from minbert.guess.kinds import Target
+from minbert.guess.layouts.sibling_columns import agreement_beyond_chance
 from minbert.guess.order import is_scale
 from minbert.guess.sample import Sample
-from minbert.guess.sibling_columns import agreement_beyond_chance
 from minbert.guess.vocabulary import CODER
 
 # Shares of the texts that come with different labels.

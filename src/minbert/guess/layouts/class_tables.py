@@ -6,9 +6,9 @@ from dataclasses import replace
 from minbert.data.layouts.reshape import from_file_per_class
 from minbert.guess.columns import SampledColumn
 from minbert.guess.kinds import Target
+from minbert.guess.layouts.sibling_columns import stem
 from minbert.guess.remarks import listed
 from minbert.guess.sample import Sample
-from minbert.guess.sibling_columns import stem
 from minbert.guess.texts import possible_texts
 from minbert.guess.vocabulary import CODER, ID, NOTES, PARTS, TEXT
 from minbert.tasks.classes import label_key
