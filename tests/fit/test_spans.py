@@ -198,12 +198,18 @@ def test_a_resumed_run_ends_with_the_same_bits(tiny_encoder, tmp_path, monkeypat
     assert all(whole[key].equal(parts[key]) for key in whole)
 
 
-def test_commands_that_cannot_take_spans_say_so(model, cli, tmp_path):
-    for command, *words in (
-        ("distill", "--out", tmp_path / "a"),
-        ("export", "--transformers", "things", "--out", tmp_path / "d"),
-    ):
-        assert "cannot yet work with spans" in cli(command, model.folder, *words, code=2).err
+def test_an_export_for_transformers_cannot_take_spans(model, cli, tmp_path):
+    ran = cli("export", model.folder, "--transformers", "things", "--out", tmp_path / "d", code=2)
+    assert "cannot yet work with spans" in ran.err
+
+
+@pytest.mark.parametrize("layers", [0, 1])
+def test_a_student_finds_its_teachers_spans(model, layers):
+    unlabelled = [{"text": row["text"]} for row in span_rows(1300, 5)]
+    changes = {"train.steps": 60, "train.report": False} | ({"train.learning_rate": 3e-3} if layers else {})
+    student = minbert.distill(model.folder, layers=layers, unlabelled=[unlabelled], set=changes)
+    assert student.summary["teacher"]["agreement"]["things"]["f1"] > 0.9
+    assert student.evaluate(NEW, "things")["overall"] > 0.9
 
 
 def test_scores_equal_seqevals_strict_ones():

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, ParamSpec, TypeVar, get_args, get_or
 import numpy as np
 from pydantic import (
     ConfigDict,
+    NonNegativeInt,
     PositiveInt,
     Strict,
     StrictBool,
@@ -35,6 +36,7 @@ OptionalConfig = Annotated[StrictStr | os.PathLike[str] | Mapping[str, Any] | No
 Changes = Annotated[Mapping[str, Any] | None, 'a dict such as {"train.seed": 1}']
 Time = Annotated[StrictStr | None, 'a time such as "90s" or "10m"']
 Flag = Annotated[StrictBool | Literal[0, 1] | None, "True or False"]
+Layers = Annotated[Annotated[NonNegativeInt, Strict()] | None, "a whole number from 0 up"]
 Count = Annotated[Annotated[PositiveInt, Strict()] | None, "a whole number from 1 up"]
 Name = Annotated[StrictStr | None, "one name"]
 Names = Annotated[StrictStr | Sequence[StrictStr] | None, "a name, or a list of names"]

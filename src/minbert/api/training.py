@@ -11,6 +11,7 @@ from minbert.api.arguments import (
     ConfigLike,
     Count,
     Flag,
+    Layers,
     Name,
     OptionalConfig,
     OptionalLocation,
@@ -101,7 +102,7 @@ def distill(
     out: OptionalLocation = None,
     *,
     encoder: OptionalLocation = None,
-    layers: Count = None,
+    layers: Layers = None,
     unlabelled: object = None,
     column: Columns = None,
     encoding: Name = None,
@@ -115,8 +116,9 @@ def distill(
     """A smaller model, trained on this one's answers and the labels.
 
     Unless `encoder` or `layers` says otherwise, it starts from the default encoder if the teacher is a much
-    larger English one, and else from half of the teacher's layers. `unlabelled` is a file or a frame of
-    further texts, or a list of them. `config` names the tasks' files if they have moved.
+    larger English one, and else from half of the teacher's layers. `layers=0` is by far the fastest.
+    `unlabelled` is a file or a frame of further texts, or a list of them. `config` names the tasks' files
+    if they have moved.
     """
     folder = folder_apart(model, out)
     if data and not config:

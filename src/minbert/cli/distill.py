@@ -8,15 +8,15 @@ import typer
 import minbert
 from minbert.cli import options
 from minbert.cli.output import (
+    command,
     print_result,
+    print_table,
     print_training,
     require_no_model,
     resumable,
     say_next,
 )
-from minbert.runtime.console import is_first_process
-
-ROWS_OF_A_STUDENT = 2000  # a task: the teacher is slow, or there would be no student
+from minbert.runtime.console import is_first_process, say
 
 
 def distill(
@@ -27,7 +27,11 @@ def distill(
     ] = None,
     layers: Annotated[
         int | None,
-        typer.Option(metavar="N", min=1, help="Keep the first N layers of the teacher, or of --encoder."),
+        typer.Option(
+            metavar="N",
+            min=0,
+            help="Keep the first N layers of the teacher, or of --encoder. 0 is the fastest.",
+        ),
     ] = None,
     unlabelled: Annotated[
         list[str] | None, typer.Option(metavar="[TASK=]FILE", help="More texts for the teacher to answer.")
@@ -44,11 +48,10 @@ def distill(
 ) -> None:
     """Train a smaller, faster model on this one's answers and the labels.
 
-    Example: minbert distill model --out student --time 10m --unlabelled inbox.csv
+    Example: minbert distill model --out student --layers 0 --unlabelled inbox.csv
     """
     from minbert.api.comparing import COMPARISON_FILE
-    from minbert.compare.models import compare_models
-    from minbert.evaluate.model_rows import ModelRows
+    from minbert.workflows.student_loss import compared_with_teacher
 
     require_no_model(out, resume=resume)
     with resumable(add_resume=not resume):
@@ -68,9 +71,13 @@ def distill(
     if not is_first_process():
         return
     print_training(out, student.summary)
-    comparison = compare_models(
-        [(str(model), model), (str(out), out)], ModelRows.of(out), {}, ROWS_OF_A_STUDENT
-    )
-    comparison.write(out / COMPARISON_FILE)
-    print_result(comparison)
-    say_next("export", out, "--out", "exported", "--int8")
+    comparison, is_fair = compared_with_teacher(model, out)
+    if is_fair:
+        comparison.write(out / COMPARISON_FILE)
+        print_result(comparison)
+    else:
+        costs = comparison.cost_table()
+        print_table(costs.headings, costs.rows)
+        comparing = command("compare", model, out, "--dev", "TASK=FILE")
+        say(f"To compare their scores on new labelled rows: {comparing}")
+    say_next("export", out, "--out", "exported", *["--int8"] * (layers != 0))

@@ -48,11 +48,11 @@ class Entry:
     rows_per_second: float | None = None
 
     def cells(self, first: "Entry") -> tuple[str, ...]:
-        if not (self.layers and self.bytes and self.rows_per_second and first.rows_per_second):
+        if not (self.encoder and self.bytes and self.rows_per_second and first.rows_per_second):
             return self.name, "outside predictions", "", "", ""
         return (
             self.name,
-            f"{self.encoder}{' *' * self.seen_quora}, {counted(self.layers, 'layer')}",
+            f"{self.encoder}{' *' * self.seen_quora}, {counted(self.layers or 0, 'layer')}",
             f"{self.bytes / 1e6:,.1f} MB",
             f"{self.rows_per_second:,.0f}",
             f"{self.rows_per_second / first.rows_per_second:.2f}×",
@@ -99,7 +99,7 @@ class Comparison(Shown):
         by_other_metrics = {str(other.metric): self._difference_as_json(other) for other in gap.also}
         return fields | {"verdict": self.verdict(gap)} | by_other_metrics
 
-    def _cost_table(self) -> Listing:
+    def cost_table(self) -> Listing:
         headings = ("Model", "Encoder", "Size", "Rows a second", "Speed against the first")
         return Listing("Size and speed", headings, [entry.cells(self.entries[0]) for entry in self.entries])
 
@@ -144,7 +144,7 @@ class Comparison(Shown):
         brief = (
             t for e, found in self._changes_by_entry() for t in changes.brief_tables(found, (first, e.name))
         )
-        return [self._cost_table(), *self._score_tables(), *brief, "", *self.sentences(), *self.caveats()]
+        return [self.cost_table(), *self._score_tables(), *brief, "", *self.sentences(), *self.caveats()]
 
     def write(self, out: Path) -> Path:
         from minbert.report import plots  # slow to import
@@ -170,7 +170,7 @@ class Comparison(Shown):
             sentences=list(self.sentences()),
             scores=list(self._score_tables()),
             plots=pictures,
-            costs=self._cost_table(),
+            costs=self.cost_table(),
             caveats=list(self.caveats()),
             details=list(details),
         )

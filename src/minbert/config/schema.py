@@ -363,7 +363,7 @@ class TrainConfig(Settings):
 class Config(Settings):
     encoder: Annotated[str, Field(min_length=1)] = DEFAULT_ENCODER
     encoder_revision: str | None = None
-    encoder_layers: PositiveInt | None = None
+    encoder_layers: NonNegativeInt | None = None
     tasks: Annotated[dict[Annotated[str, AfterValidator(_valid_task_name)], TaskConfig], Field(min_length=1)]
     train: TrainConfig = TrainConfig()
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from minbert.encoders.bag import Bag
 from minbert.encoders.bert import Bert
 from minbert.encoders.modernbert import ModernBert
 from minbert.encoders.mpnet import BUCKETS, MpNet
@@ -106,5 +107,5 @@ def shape_of(name: str, config: Description) -> EncoderShape:
 
 
 def make_encoder(shape: EncoderShape, dropout: float = 0.0) -> Encoder:
-    encoder = Wrapped if shape.family == "transformers" else FAMILIES[shape.family].encoder
-    return encoder(shape, dropout)
+    encoders = {name: family.encoder for name, family in FAMILIES.items()}
+    return (encoders | {"transformers": Wrapped, "bag": Bag})[shape.family](shape, dropout)

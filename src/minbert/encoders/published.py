@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Container
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from tokenizers import normalizers
 from torch import Tensor
 
+from minbert.encoders.bag import bag_shape, starting_weights
 from minbert.encoders.families import shape_of
 from minbert.encoders.hub import fetch_description, fetch_optional, fetch_options
 from minbert.encoders.pooling import MODULES_FILE, Pipeline, read_pipeline, tokenizer_length
@@ -73,6 +74,10 @@ class Published:
         folder = fetch_description(name, revision)
         return cls(name, folder.name, folder, _read_shape(folder, name), name)
 
+    def without_layers(self) -> "Published":
+        """A bag of its tokens' vectors."""
+        return replace(self, shape=bag_shape(self.shape))
+
     @cached_property
     def pipeline(self) -> Pipeline:
         return read_pipeline(self.name, self._optional_file)
@@ -80,6 +85,8 @@ class Published:
     @cached_property
     def vectors(self) -> Vectors:
         """The pooling and the prefix of a model that is trained on it."""
+        if self.shape.family == "bag":
+            return Vectors()
         return (
             read_spec(self.folder).vectors if (self.folder / SPEC_FILE).is_file() else self.pipeline.vectors
         )
@@ -153,6 +160,8 @@ class Published:
         tensors = read_tensors(self.name, self._weight_files())
         if self.shape.family == "transformers":
             return self._wrapped_weights(tensors, wanted)
+        if self.shape.family == "bag":
+            return self._bag_weights(tensors, wanted)
         names = {_our_name(key): key for key in tensors}
         self._check_names(set(names), set(wanted))
         return {
@@ -165,6 +174,14 @@ class Published:
             tensors = {key.removeprefix("encoder.model."): tensor for key, tensor in tensors.items()}
         found = {f"model.{key}": t for key, t in renamed_weights(self.name, tensors, self.shape).items()}
         return {key: found[key] for key in wanted}
+
+    def _bag_weights(self, tensors: dict[str, Tensor], wanted: dict[str, Tensor]) -> dict[str, Tensor]:
+        if all(f"encoder.{key}" in tensors for key in wanted):  # a model that is a bag already
+            return {key: tensors[f"encoder.{key}"].clone() for key in wanted}
+        for key, table in tensors.items():
+            if _our_name(key).endswith(".words.weight") and len(table) == self.shape.vocabulary:
+                return starting_weights(table)
+        raise MinbertError(f"The weights of {self.name} have no table of token vectors. Choose another.")
 
     def _joined(self, parts: dict[str, Tensor], like: Tensor) -> Tensor:
         shape = [len(like) // len(parts), *like.shape[1:]]

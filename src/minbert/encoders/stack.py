@@ -15,7 +15,7 @@ from minbert.encoders.int8 import SAMPLE
 from minbert.encoders.layout import Layout, to_device
 from minbert.encoders.linear import Linear
 from minbert.text.packing import Packed
-from minbert.text.tokenizer import Tokenizer
+from minbert.text.tokenizer import Texts, Tokenizer
 
 
 class Encoder(nn.Module):
@@ -41,6 +41,9 @@ class Encoder(nn.Module):
     @property
     def _rate(self) -> float:
         return self.dropout if self.training else 0.0
+
+    def learn_vocabulary(self, tokenizer: Tokenizer, sequences: Iterable[Texts]) -> None:
+        """Before the embeddings are trained on these. Most encoders' is fixed."""
 
     def use_int8(self, tokenizer: Tokenizer) -> None:
         """From now on, a linear layer computes in int8 whenever no gradient passes through it."""

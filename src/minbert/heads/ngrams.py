@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from minbert.text.ngrams import bucket_count, hashed
+from minbert.text.ngrams import FEWEST_TEXTS, bucket_count, hashed
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-FEWEST_TEXTS = 3  # that have an n-gram, or its weight could give one of them away
 MOST_NGRAMS, MOST_WEIGHTS = 2**16, 2**22
 
 Integers = NDArray[np.int64]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,12 +27,13 @@ from minbert.schedule.samplers import make_sampler
 from minbert.store.encoder import EncoderShape, Vectors
 from minbert.store.model import ModelSpec, TaskSpec
 from minbert.store.stored import SPEC_FILE
-from minbert.text.tokenizer import Tokenizer
+from minbert.text.tokenizer import Texts, Tokenizer
 
 
 class Teaching(NamedTuple):
     teacher: Predictor
     tasks: dict[str, TaskData]  # the labelled training rows, and after them any that have no label
+    held_out: Mapping[str, list[Texts]] = {}  # unlabelled rows, to measure the student on
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,9 @@ class Plan:
         wanted = network.encoder.state_dict()
         weights = self.published.weights(wanted) if pretrained else _random_weights(wanted)
         network.encoder.load_state_dict(weights, assign=True)
+        if not self.settings.freeze_embeddings:
+            read = (self.spec.sequences(name, task.train.texts) for name, task in self.tasks.items())
+            network.encoder.learn_vocabulary(self.tokenizer, chain.from_iterable(read))
         for name, task in self.corpus.labelled.items():
             if task.kind.starts_at_prior:
                 network.head_of[name].start_at(torch.from_numpy(task.kind.constant_output(task.train.labels)))
@@ -100,6 +105,7 @@ def make_plan(config: Config, also_seen: Keys = NO_KEYS, *, rows: Mapping[str, S
     seen = np.union1d(_seen_by_encoder(config.encoder), also_seen)
     corpus = read_corpus(config, seen, rows)
     published = Published.find(config.encoder, config.encoder_revision)
+    published = published.without_layers() if config.encoder_layers == 0 else published
     config = with_heads(config, corpus, published.vectors)
     config = config.with_tasks({n: {"extra_types": task.extras.types} for n, task in corpus.tasks.items()})
     corpus = replace(corpus, tasks={n: _configured(t, config.tasks[n]) for n, t in corpus.tasks.items()})

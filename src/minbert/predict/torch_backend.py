@@ -27,7 +27,7 @@ class TorchBackend:
     @property
     def batch_tokens(self) -> int:
         # A CPU is fastest while a layer's states fit its cache; a GPU, when kernel launches are few.
-        return 32768 if self.network.device.type == "cuda" else 2048
+        return 32768 if self.network.device.type == "cuda" or not self.network.encoder.layers else 2048
 
     def outputs(self, batch: Batch) -> dict[str, Outputs]:
         self.network.eval()

@@ -36,10 +36,12 @@ class Vectors(Settings):
 
 
 class EncoderShape(Settings):
-    family: Literal["bert", "distilbert", "modernbert", "mpnet", "roberta", "xlm-roberta", "transformers"]
+    family: Literal[
+        "bag", "bert", "distilbert", "modernbert", "mpnet", "roberta", "xlm-roberta", "transformers"
+    ]
     vocabulary: PositiveInt
     hidden: Width
-    layers: Annotated[int, Field(ge=1, le=MOST_LAYERS)]
+    layers: Annotated[int, Field(ge=0, le=MOST_LAYERS)]
     heads: PositiveInt
     intermediate: Width
     positions: PositiveInt
@@ -60,6 +62,12 @@ class EncoderShape(Settings):
     def _config_goes_with_transformers(self) -> Self:
         if (self.family == "transformers") != (self.config is not None):
             raise ValueError('a config goes with the family "transformers", and with no other')
+        return self
+
+    @model_validator(mode="after")
+    def _only_a_bag_has_no_layers(self) -> Self:
+        if (self.family == "bag") != (self.layers == 0):
+            raise ValueError(f'the family "{self.family}" cannot have {self.layers} layers')
         return self
 
     @property

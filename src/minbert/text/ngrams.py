@@ -2,6 +2,7 @@
 
 from typing import Any
 
+FEWEST_TEXTS = 3  # that have an n-gram, or its weight could give one of them away
 BUCKETS_AN_NGRAM = 32  # so that about one unknown n-gram in thirty is taken for a known one
 _FIRST, _SECOND, _PRIME = 1_103_515_245, 1_664_525_011, 2**31 - 1
 

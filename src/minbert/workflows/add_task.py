@@ -27,6 +27,11 @@ def growth(model: Path, config: Config) -> Run:
     spec = read_spec(model)
     if spec.export:
         raise MinbertError(f"{model} is an export, which cannot grow. Give the model that it was made from.")
+    if not spec.shape.layers:
+        raise MinbertError(
+            f"{model} has no layers, and its vectors suit only the tasks that it has. Add the task to its "
+            "teacher, and distil that again."
+        )
     _refuse_conflicts(model, spec, config)
     old_weights = load_network(model, spec).state_dict()  # damage shows before training
 
@@ -84,7 +89,7 @@ def _branch(asked: Branch | None, layers: int) -> Branch:
     return branch.model_copy(update={"layers": min(branch.layers, layers)})
 
 
-def _grown(model: Path, old: ModelSpec, old_weights: dict[str, Tensor], new: Trained) -> Trained:
+def _grown(model: Path, old: ModelSpec, old_weights: dict[str, Tensor], new: Trained, _: Plan) -> Trained:
     spec = old.model_copy(update={"tasks": old.tasks | new.spec.tasks})
     weights = dict(old_weights)
     for key, tensor in new.weights.items():

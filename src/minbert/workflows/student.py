@@ -1,4 +1,4 @@
-"""Which encoder a student starts from, where the user names none."""
+"""Which encoder a student starts from, and how it is trained, where the user does not say."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,6 +16,14 @@ from minbert.store.stored import read_tokenizer
 WORK_OF_A_LARGE_TEACHER = 2 * 6 * 384**2
 LARGEST_ENGLISH_VOCABULARY = 64_000
 _ENGLISH_WORDS = "although yesterday something wonderful happened"
+# Token vectors start far from their goal, and the head on their unit-length mean needs large weights.
+BAG_TRAINING = {
+    "freeze_embeddings": False,
+    "batch_size": 64,
+    "learning_rate": 0.005,
+    "head_rate_factor": 15.0,
+    "weight_decay": 0.0,
+}
 
 
 def student_encoder(
@@ -31,7 +39,7 @@ def student_encoder(
         return {"encoder": DEFAULT_ENCODER}
     if spec.export:
         raise MinbertError(f"{teacher} is an export, whose layers cannot be trained. Give --encoder.")
-    layers = (begun and begun.encoder_layers) or max(spec.shape.layers // 2, 1)
+    layers = begun.encoder_layers if begun else (spec.shape.layers // 2 or spec.shape.layers)
     return {"encoder": str(teacher.resolve()), "encoder_layers": layers}
 
 

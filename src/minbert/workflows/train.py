@@ -31,7 +31,7 @@ from minbert.workflows.saving import staged, write_model
 class Run:
     config: Config
     plan: Callable[[Config], Plan] = make_plan
-    completed: Callable[[Trained], Trained] = lambda trained: trained
+    completed: Callable[[Trained, Plan], Trained] = lambda trained, plan: trained
 
 
 def train(run: Run, out: Path | None, *, resume: bool = False, overwrite: bool = False) -> Trained | None:
@@ -108,4 +108,4 @@ def _fitted(run: Run, plan: Plan, callbacks: Callbacks, digests: dict[str, str] 
     say_remarks(summary["dev"]["tasks"])
     say_reviews(trained.spec.reviews)
     rows = replace(trained.rows, digests=digests | _test_digest(plan))
-    return run.completed(replace(trained, summary=without_quotes(summary), rows=rows))
+    return run.completed(replace(trained, summary=without_quotes(summary), rows=rows), plan)

@@ -29,8 +29,8 @@ def with_unlabelled(tasks: Mapping[str, TaskData], more: Unlabelled) -> dict[str
     held_keys = repeat_keys(
         texts
         for rows in held
-        for own in (rows.texts, *(f.unlabelled_texts for f in rows.files))
-        for texts in own
+        for part in (rows.texts, *(f.unlabelled_texts for f in rows.files))
+        for texts in part
     )
     for given in more.tables:
         for name, rows in _read_for_tasks(tasks, given, more).items():
@@ -54,12 +54,12 @@ def _read_for_tasks(tasks: Mapping[str, TaskData], given: object, more: Unlabell
     path = Path(expanded(given)).resolve() if isinstance(given, str | Path) else None
     found, errors = {}, []
     for name in names:
-        own, extras = tasks[name].config.text, tasks[name].extras
-        columns = list(more.columns or own)
+        trained_on, extras = tasks[name].config.text, tasks[name].extras
+        columns = list(more.columns or trained_on)
         try:
-            if len(columns) != len(own):
+            if len(columns) != len(trained_on):
                 raise MinbertError(
-                    f'The task "{name}" reads {counted(len(own), "text")} a row, not {len(columns)}.'
+                    f'The task "{name}" reads {counted(len(trained_on), "text")} a row, not {len(columns)}.'
                 )
             found[name] = _read(
                 Source(

@@ -81,7 +81,7 @@ def updating(model: Path, known: ModelRows, request: Request) -> Run:
         classes={name: history.classes for name, history in histories.items()},
     )
 
-    def completed(trained: Trained) -> Trained:
+    def completed(trained: Trained, _: Plan) -> Trained:
         summary = trained.summary | {"updates": [step.model_dump() for step in (*lineage.updates, update)]}
         return replace(trained, summary=summary, tables=kept_texts(config))
 
