@@ -54,8 +54,20 @@ def test_a_near_copy_joins_its_text_and_no_other(copy):
     assert numbers[0] == numbers[1] and len(set(numbers)) == 1 + len(OTHERS)
 
 
+@pytest.mark.parametrize("copy", ["Dear Tom, Great price", "great price. Thanks, Jo", "Great price (#48213)"])
+def test_a_short_text_is_found_inside_its_greeting_and_signature(copy):
+    assert copy_numbers([(text,) for text in ("Great price!", copy, *OTHERS)]).tolist()[:3] == [0, 0, 1]
+
+
 @pytest.mark.parametrize(
-    "texts", [("5 stars", "1 stars"), ("very good", "very bad"), ("turn the lights on", "turn the music off")]
+    "texts",
+    [
+        ("5 stars", "1 stars"),
+        ("Very Good", "Very Bad"),
+        ("Hi, Good", "Hi, Bad"),
+        ("Thanks", "Hello"),
+        ("turn the lights on", "turn the music off"),
+    ],
 )
 def test_short_texts_that_differ_stay_apart(texts):
     assert len(set(copy_numbers([(text,) for text in (*texts, *OTHERS)]))) == 2 + len(OTHERS)

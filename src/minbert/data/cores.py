@@ -42,25 +42,35 @@ def cores_of(texts: Sequence[str]) -> list[Core]:
     phrases = [_phrases(text) for text in texts]
     counts = Counter(phrase for text in phrases for phrase in set(text))
     too_many = max(BOILERPLATE_TEXTS, BOILERPLATE_SHARE * len(texts))
+    common = {phrase for phrase, count in counts.items() if count >= too_many}
+    trimmings = common - {parts[0] for parts in phrases if len(parts) == 1}  # "No comment" is a text as well
     cores = []
     for text, parts in zip(texts, phrases, strict=True):
-        rare = " ".join(phrase for phrase in parts if counts[phrase] < too_many).split()
-        core = rare if len(rare) >= FEWEST_WORDS else " ".join(parts).split()
-        cores.append(tuple(core) if len(core) >= FEWEST_WORDS else _short_core(text))
+        core = _without(common, parts)
+        if len(core) < FEWEST_WORDS:
+            core = _without(trimmings, parts) or _without(set(), parts)
+        if len(core) < FEWEST_WORDS:
+            core = _without(trimmings, _phrases(text, is_short=True)) or _words(text)
+        cores.append(core)
     return cores
 
 
-def _short_core(text: str) -> Core:
+def _without(unwanted: set[str], phrases: Sequence[str]) -> Core:
+    return tuple(" ".join(phrase for phrase in phrases if phrase not in unwanted).split())
+
+
+def _words(text: str) -> Core:
     words = _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
     return tuple(word for word in words if not re.search(r"\d{5}", word)) or (text,)
 
 
-def _phrases(text: str) -> list[str]:
+def _phrases(text: str, *, is_short: bool = False) -> list[str]:
+    """A short text keeps its small numbers, and any names that do not greet or sign."""
     text = unicodedata.normalize("NFKC", text)
     if "@" in text or "/" in text or "www" in text:
         text = _ADDRESS.sub(" ", text)
     if any(map(str.isdigit, text)):
-        text = _NUMBER.sub(" ", text)
+        text = _NUMBER.sub(lambda found: found[0] if is_short and _is_small(found[0]) else " ", text)
     parts = [words for part in _PHRASE_END.split(text) if (words := _WORD.findall(part))]
     capitals = sum(word[0].isupper() for words in parts for word in words[1:])
     in_title_case = capitals > 3 and 2 * capitals > sum(map(len, parts))
@@ -68,8 +78,11 @@ def _phrases(text: str) -> list[str]:
     for number, words in enumerate(parts):
         if not in_title_case:
             # A capital marks a name, except at the start of a sentence. A name that signs stands alone.
-            signs = number > 0 and len(words) <= 3 and all(map(_is_capitalized, words))
-            words = [] if signs else [words[0], *(word for word in words[1:] if not _is_capitalized(word))]
+            follows = bool(phrases) if is_short else number > 0
+            if follows and len(words) <= 3 and all(map(_is_capitalized, words)):
+                continue
+            if not is_short or _GREETING.fullmatch(words[0].casefold()):
+                words = [words[0], *(word for word in words[1:] if not _is_capitalized(word))]
         phrase = " ".join(words).casefold().replace("’", "'")
         if number < 2 and (greeting := _GREETING.match(phrase)):
             phrase = phrase[greeting.end() :]
@@ -78,6 +91,10 @@ def _phrases(text: str) -> list[str]:
         if phrase:
             phrases.append(phrase)
     return phrases
+
+
+def _is_small(number: str) -> bool:
+    return " " not in number and sum(map(str.isdigit, number)) < 5
 
 
 def _is_capitalized(word: str) -> bool:
