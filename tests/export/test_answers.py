@@ -40,6 +40,7 @@ THRESHOLD = {"threshold": Threshold(confidence=0.6, answered=0.5, precision=0.9)
 REVIEWS = {
     "threshold": FITTED.model_copy(update=THRESHOLD),
     "by label": FITTED.model_copy(update=THRESHOLD | {"by_label": True}),
+    "unlabelled centres": FITTED.model_copy(update=THRESHOLD | {"unlabelled_centres": 12}),
     "not supported": FITTED.model_copy(update={"by_label": True}),
     "no rows": Review(target_precision=0.9),
 }

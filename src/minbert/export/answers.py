@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minbert.export.nodes import Value
-from minbert.review.novelty import FARTHEST
+from minbert.review.novelty import FARTHEST, WEIGHT_OF_UNLABELLED, centres_of
 from minbert.review.threshold import DOUBTFUL, UNLIKE, UNSUPPORTED
 from minbert.store.model import ModelSpec
 from minbert.store.review import Review
 from minbert.tasks.classes import label_key
 from minbert.tasks.classification import Classification
+from minbert.tasks.kind import Outputs
 from minbert.tasks.multilabel import Multilabel
 from minbert.tasks.regression import Regression
 
@@ -122,15 +123,22 @@ def _most_among(values: Value, pairs: Sequence[tuple[int, int]], width: int) -> 
 def _novelty(review: Review, vectors: Value, hidden: int) -> Value:
     if not review.centres:
         return vectors.constant(1.0).apply("Expand", vectors.count().expand())
-    centres = np.frombuffer(review.centres, "<f2").reshape(-1, hidden).astype(np.float32)
     centred = vectors - vectors.reduce("Mean", keep=True)
     units = centred / centred.reduce("L2", keep=True).apply("Max", np.float32(1e-12))
-    squares = units @ (-2 * centres.T) + (1 + np.square(centres).sum(1))
-    distances = squares.reduce("Min").reduce("Max").apply("Relu").apply("Sqrt").cast(np.float64)
+    labelled, unlabelled = centres_of(review, hidden)
+    distances = _distances(units, labelled)
+    if len(unlabelled):
+        nearness = -_distances(units, unlabelled) + FARTHEST
+        distances = (distances + nearness * WEIGHT_OF_UNLABELLED) / (1 + WEIGHT_OF_UNLABELLED)
     # Interpolation: how much of each stretch between two quantiles lies below the distance.
     known = np.array([0, *review.distances, FARTHEST])
     passed = (distances.expand() - known[:-1]) / np.diff(known).clip(min=1e-12)
     return passed.apply("Clip", 0.0, 1.0).reduce("Mean")
+
+
+def _distances(units: Value, centres: Outputs) -> Value:
+    squares = units @ (-2 * centres.T) + (1 + np.square(centres).sum(1))
+    return squares.reduce("Min").reduce("Max").apply("Relu").apply("Sqrt").cast(np.float64)
 
 
 def _marks(review: Review, fields: Fields, novelty: Value) -> Fields:
