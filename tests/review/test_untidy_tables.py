@@ -9,8 +9,12 @@ import pytest
 from toy import NUMBERS, STRAYS, heads_model, toy_rows
 
 import minbert
+from minbert.config.files import read_draft
+from minbert.corpus.corpus import read_split
+from minbert.evaluate.intervals import interval
 from minbert.evaluate.remarks import remarks
 from minbert.review.novelty import distances, distances_between
+from minbert.tasks.multilabel import Multilabel
 from minbert.tasks.resampling import design_effect, resampled
 
 ROWS = toy_rows(160, seed=5)
@@ -37,6 +41,18 @@ def test_rows_that_agree_are_worth_one():
         resampled(lambda rows: values[rows].mean(), 20, 500, g)[1:].std() for g in (None, groups)
     )
     assert together == pytest.approx(2 * apart, rel=0.15)
+
+
+def test_a_rare_class_that_was_never_found_may_yet_be():
+    """Resampling alone would say that macro-F1 is at most the half that it is here."""
+    kind = Multilabel(classes=["common", "rare"], thresholds=[0.5, 0.5], at_least_one=False)
+    table = [
+        {"text": row["text"], "label": "common" + ",rare" * (i < 10)} for i, row in enumerate(ROWS[:100])
+    ]
+    task = {"kind": "multilabel", "text": "text", "label": "label", "train": table}
+    rows = read_split(read_draft({"tasks": {"t": task}}).validate().tasks["t"], "train")
+    low, high = interval(kind, np.tile(np.float32([9, -9]), (100, 1)), rows)
+    assert low <= 0.5 and 0.55 < high < 0.7
 
 
 def test_copies_neither_flatter_a_score_nor_narrow_its_interval_nor_support_a_target(tiny_encoder):

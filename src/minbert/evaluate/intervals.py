@@ -8,11 +8,14 @@ import numpy as np
 from minbert.data.examples import Examples
 from minbert.data.groups import groups_of
 from minbert.data.near_copies import Numbers
+from minbert.tasks.f1 import Flags
 from minbert.tasks.kind import Kind, Outputs, Scorer
+from minbert.tasks.multilabel import Multilabel
 from minbert.tasks.resampling import design_effect, resampled
 
 RESAMPLES, FEWEST_RESAMPLES = 1000, 200
 RESAMPLED_ROWS = 2_000_000  # in all, which bounds the time
+PRIOR_HITS = 0.25  # of each class. With twice as many mistakes, that is an F1 of a half.
 
 
 def interval(kind: Kind, outputs: Outputs, rows: Examples) -> tuple[float, float]:
@@ -21,8 +24,25 @@ def interval(kind: Kind, outputs: Outputs, rows: Examples) -> tuple[float, float
     if kind.metric == "accuracy":
         return _of_accuracy(scorer, groups)
     count = int(np.clip(RESAMPLED_ROWS // len(rows), FEWEST_RESAMPLES, RESAMPLES))
-    low, high = np.quantile(resampled(scorer, len(rows), count, groups)[1:], [0.025, 0.975]).tolist()
-    return low, high
+    scorers = [scorer]
+    if isinstance(kind, Multilabel):
+        scorers.append(_smoothed_macro_f1(*kind.without_parents(outputs, rows.labels), groups))
+    ends = [np.quantile(resampled(each, len(rows), count, groups)[1:], [0.025, 0.975]) for each in scorers]
+    return float(np.min(ends)), float(np.max(ends))
+
+
+def _smoothed_macro_f1(truth: Flags, guesses: Flags, groups: Numbers) -> Scorer:
+    """Resampling finds no hit in a rare class that happened to have none, so each gets a few at random."""
+    occurs = (truth | guesses).any(0)
+    hits, mistakes = (truth & guesses)[:, occurs], (truth != guesses)[:, occurs]
+    chance, rows_a_group = np.random.default_rng(0), len(groups) / len(np.unique(groups))
+
+    def score(rows: Numbers) -> float:
+        added = rows_a_group * chance.gamma([[PRIOR_HITS], [2 * PRIOR_HITS]], size=(2, hits.shape[1]))
+        right, wrong = 2 * (hits[rows].sum(0) + added[0]), mistakes[rows].sum(0) + added[1]
+        return float((right / (right + wrong)).mean()) if occurs.any() else 0.0
+
+    return score
 
 
 def _of_accuracy(scorer: Scorer, groups: Numbers) -> tuple[float, float]:

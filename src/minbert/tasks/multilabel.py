@@ -177,18 +177,18 @@ class Multilabel(Classes):
         truth, chosen = self.targets(labels), self.chosen(outputs) & self.is_known(labels)
         return truth, np.pad(chosen, ((0, 0), (0, truth.shape[1] - self.width)))
 
-    def _without_parents(self, outputs: Outputs, labels: Sequence[LabelSet]) -> list[Flags]:
+    def without_parents(self, outputs: Outputs, labels: Sequence[LabelSet]) -> list[Flags]:
         """A parent is easier than its children, and would flatter their score."""
         return [
             np.delete(flags, np.flatnonzero(self.is_parent), 1) for flags in self.indicators(outputs, labels)
         ]
 
     def scorer(self, outputs: Outputs, labels: Sequence[LabelSet]) -> Scorer:
-        truth, guesses = self._without_parents(outputs, labels)
+        truth, guesses = self.without_parents(outputs, labels)
         return lambda rows: macro_f1(truth[rows], guesses[rows])
 
     def metrics(self, outputs: Outputs, labels: Sequence[LabelSet]) -> dict[str, float]:
-        truth, guesses = self._without_parents(outputs, labels)
+        truth, guesses = self.without_parents(outputs, labels)
         found = {"macro_f1": macro_f1(truth, guesses), "micro_f1": micro_f1(truth, guesses)}
         if self.parents:
             truth, guesses = (
