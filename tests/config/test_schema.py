@@ -4,6 +4,7 @@ import pytest
 
 from minbert.config.files import read_draft
 from minbert.config.schema import parse_seconds
+from minbert.corpus.corpus import read_corpus
 from minbert.errors import MinbertError
 
 TASK = {"kind": "classification", "train": "a.csv", "text": "text", "label": "label"}
@@ -65,28 +66,40 @@ def test_impossible_training_settings(train, said):
 @pytest.mark.parametrize(
     ("task", "said"),
     [
-        ({"kind": "ranking"}, "'classification', 'multilabel', 'regression' or 'spans'"),
         ({"train": []}, "give a train file"),
         ({"train": 3}, "give a file's path"),
         ({"text": 0}, "counted from 1"),
         ({"text": True}, "is not a column"),
         ({"text": ["a", "b", "c"]}, "at most 2"),
-        ({"label": ["a", "b"]}, "several label columns"),
-        ({"label_separator": ","}, "label_separator needs"),
         ({"symmetric": True}, "symmetric = true needs two"),
         ({"class_weights": {"yes": -1}}, "tasks.t.class_weights.yes = -1"),
         ({"head": {"pair": "apart"}}, "needs two text columns"),
         ({"head": {"type": "cosine"}}, "compares two texts"),
         ({"head": {"features": ["diff_norm"]}}, "must be among length"),
-        ({"text": ["a", "b"], "head": {"type": "cosine"}}, 'needs kind = "regression"'),
         (PAIR | {"head": {"type": "cosine", "features": ["diff_norm"]}}, "takes no features"),
-        (PAIR | {"head": {"single_logit": True}}, "single_logit needs"),
-        (PAIR | {"class_weights": "balanced"}, "has no classes"),
         (PAIR | {"dev": {"path": "b.csv", "text": "a"}}, "same number of text columns"),
     ],
 )
 def test_impossible_task_settings(task, said):
     assert said in complaint(task)
+
+
+@pytest.mark.parametrize(
+    ("task", "said"),
+    [
+        ({"kind": "ranking"}, 'The kinds are "classification", "multilabel"'),
+        ({"label": ["a", "b"]}, 'several label columns, which needs kind = "multilabel" or "spans"'),
+        ({"label_separator": ","}, 'label_separator, which needs kind = "multilabel"'),
+        ({"layout": "ticks"}, 'layout = "ticks", which needs kind = "multilabel"'),
+        ({"text": ["a", "b"], "head": {"type": "cosine"}}, 'needs kind = "regression"'),
+        (PAIR | {"head": {"single_logit": True}}, 'single_logit, which needs kind = "classification"'),
+        (PAIR | {"class_weights": "balanced"}, "takes no class_weights"),
+        (PAIR | {"kind": "spans"}, "takes no second text column"),
+    ],
+)
+def test_a_setting_of_another_kind_is_refused_before_any_file_is_read(task, said):
+    with pytest.raises(MinbertError, match=said):
+        read_corpus(validate(task))
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from minbert.corpus.corpus import read_split
 from minbert.data.codebook import codebook_of
 from minbert.data.layouts.coders import consensus
 from minbert.errors import MinbertError
+from minbert.tasks import check_kind
 from minbert.tasks.label_sets import unknown_in
 
 
@@ -149,8 +150,8 @@ def test_a_text_that_many_people_wrote_stays_many_rows(read):
     ],
 )
 def test_a_layout_that_cannot_work_is_refused(keys, message):
-    with pytest.raises(ValidationError, match=message):
-        TaskConfig(**{"train": "a.csv", "text": "text", "label": "a"} | keys)
+    with pytest.raises((ValidationError, MinbertError), match=message):
+        check_kind("task", TaskConfig(**{"train": "a.csv", "text": "text", "label": "a"} | keys))
 
 
 def test_paths_in_labels_give_parents():

@@ -37,7 +37,7 @@ def offsets(answers):
 def model(tiny_encoder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("spans")
     train = str(write_csv(folder / "rows.csv", span_rows(400, 0, most_words=16)))
-    settings = {"steps": 200, "max_length": 16, "long_texts": "windows", "report": True}
+    settings = {"steps": 200, "max_length": 16, "report": True}
     return minbert.train(config(tiny_encoder, train, **settings), folder / "model")
 
 
@@ -275,3 +275,14 @@ def test_offsets_are_those_of_the_users_text(tokenizer, pieces, seed):
     (found,) = spans_of(noise, [tokens], whole_words=False)
     ends = [end for own in found for end in own[:2]]
     assert ends == sorted(ends) and all(text[a:b] == text[a:b].strip() != "" for a, b, _, _ in found)
+
+
+def test_spans_are_read_whole_while_other_tasks_are_cut_also_in_an_export(model, tmp_path):
+    text = " ".join(row["text"] for row in NEW[:8])
+    assert model._predictor.spec.long_texts == "auto"
+    assert max(span["end"] for span in model.predict([text], "things")[0]["prediction"]) > 0.9 * len(text)
+    inputs = {"things": [(text,), ("good dog",)], "mood": [(text,), ("good dog",)]}
+    result = model._predictor.run(inputs)
+    assert result.is_cut["mood"].tolist() == [True, False] and not result.is_cut["things"].any()
+    exported = minbert.load(model.export(tmp_path / "export").folder)._predictor.run(inputs)
+    assert exported.outputs["mood"] == pytest.approx(result.outputs["mood"], abs=1e-3)

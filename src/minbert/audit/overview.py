@@ -83,7 +83,7 @@ def _findings(plan: Plan, name: str) -> Iterator[Finding]:
         class_findings(task),
         span_findings(task, plan.tokenizer),
         tokens.cut_texts(
-            as_read, plan.tokenizer, plan.spec.shape.max_length, in_windows=plan.spec.in_windows
+            as_read, plan.tokenizer, plan.spec.shape.max_length, in_windows=plan.spec.in_windows(name)
         ),
         extras.extra_findings(task),
         tokens.unknown_tokens(as_read, plan.tokenizer),

@@ -34,14 +34,6 @@ SEED = 11711
 CONTEXT_KEYS = ("group", "date", "chosen")
 BUDGET_KEYS = ("steps", "epochs", "time")
 LENGTH_KEYS = ("steps", "epochs", "stages")
-_NOT_FOR_SPANS = (
-    "extra_columns",
-    "label_names",
-    "codebook",
-    "descriptions",
-    "class_weights",
-    "target_precision",
-)
 
 
 def parse_seconds(time: str) -> float:
@@ -106,7 +98,7 @@ ExtraColumns = Annotated[list[Column], BeforeValidator(_listed), Field(max_lengt
 ExtraType = Literal["text", "category", "number"]
 Layouts = Annotated[list[Layout], BeforeValidator(_listed)]
 Stripped = Annotated[list[Literal["html", "replies", "signatures"]], BeforeValidator(_listed)]
-LongTexts = Literal["cut", "windows"]
+LongTexts = Literal["auto", "cut", "windows"]
 Precision = Literal["auto", "fp32", "bf16", "int8"]
 
 
@@ -138,7 +130,7 @@ class Branch(Settings):
 
 
 class TaskConfig(Settings):
-    kind: Literal["classification", "multilabel", "regression", "spans"]
+    kind: str  # `tasks.kind_for` checks it, and the keys that only some kinds take
     train: Sources
     dev: Sources = []
     test: Sources = []
@@ -184,19 +176,12 @@ class TaskConfig(Settings):
         head, is_pair = self.head, len(self.text) == 2
         features = PAIR_FEATURES if head.pair == "apart" else TEXT_FEATURES
         files = [*self.train, *self.dev, *self.test]
-        not_for_spans = [key for key in _NOT_FOR_SPANS if getattr(self, key)] + ["head"] * (
-            head.model_dump() != HeadConfig().model_dump()
-        )
         problems = {
             "give a train file, or descriptions of the classes": not (
                 self.train or self.descriptions or self.codebook
             ),
             "a codebook describes single texts, so pairs need a train file": is_pair and not self.train,
-            "a codebook lists classes, and a regression has none": self.codebook
-            and self.kind == "regression",
-            "descriptions are for the classes of single texts, not for pairs or a regression": (
-                self.descriptions and (is_pair or self.kind == "regression")
-            ),
+            "descriptions are for the classes of single texts, not for pairs": self.descriptions and is_pair,
             "with no train file, describe at least two classes. Add one for all other texts": (
                 not (self.train or self.codebook) and len(self.descriptions) < 2
             ),
@@ -206,9 +191,8 @@ class TaskConfig(Settings):
             f"a {head.type} head compares two texts: name two text columns, or choose another head": (
                 head.traits.compares_pair and not is_pair
             ),
-            f'a {head.type} head needs kind = "regression" and head.pair = "apart"': (
-                head.traits.compares_pair and (self.kind != "regression" or head.pair != "apart")
-            ),
+            f'a {head.type} head needs head.pair = "apart"': head.traits.compares_pair
+            and head.pair != "apart",
             f'a {head.type} head reads the shared layers. With a branch, set head.type = "vector"': (
                 head.traits.reads_layers and self.branch
             ),
@@ -218,19 +202,6 @@ class TaskConfig(Settings):
                 head.features and not head.traits.takes_features
             ),
             f"this head's features must be among {', '.join(features)}": set(head.features) - set(features),
-            'head.single_logit needs kind = "classification"': (
-                head.single_logit and self.kind != "classification"
-            ),
-            'label_separator needs kind = "multilabel"': self.label_separator and self.kind != "multilabel",
-            "a regression has no classes, so it takes no label_names or class_weights": (
-                self.kind == "regression" and (self.label_names or self.class_weights)
-            ),
-            "target_precision is the share of answers that are right, and a regression's are never just "
-            "right or wrong. Remove it, and go by each answer's low and high": (
-                self.kind == "regression" and self.target_precision
-            ),
-            'order is for the classes of kind = "classification"': self.order
-            and self.kind != "classification",
             "extra_columns are learned from rows, so they need a train file": (
                 self.extra_columns and not self.train
             ),
@@ -243,15 +214,13 @@ class TaskConfig(Settings):
             "every file of a task needs the same number of extra_columns": any(
                 f.extra_columns is not None and len(f.extra_columns) != len(self.extra_columns) for f in files
             ),
-            "spans are found in one text. Name one column": self.kind == "spans" and is_pair,
-            f"a task of spans takes no {', '.join(not_for_spans)}": self.kind == "spans" and not_for_spans,
             "every file of a task needs the same number of text columns": any(
                 len(f.text or self.text) != len(self.text) for f in files
             ),
         }
         for file in files:
             layout = self.layout if file.layout is None else file.layout
-            if problem := layout_problem(layout, self.kind, len(file.label or self.label)):
+            if problem := layout_problem(layout, len(file.label or self.label)):
                 raise ValueError(problem)
         for message, found in problems.items():
             if found:
@@ -294,7 +263,7 @@ class TrainConfig(Settings):
     batch_size: PositiveInt = 32
     pass_tokens: PositiveInt | None = None
     max_length: Annotated[int, Field(ge=8)] | None = None
-    long_texts: LongTexts = "cut"
+    long_texts: LongTexts = "auto"
     strip: Stripped = ["html"]
     device: str = "auto"
     precision: Precision = "auto"

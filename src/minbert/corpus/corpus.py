@@ -18,7 +18,7 @@ from minbert.data.groups import groups_of
 from minbert.data.repeats import NO_KEYS, Keys
 from minbert.data.splits import NO_FOLD, Classes, Splitter, fair_rows
 from minbert.errors import MinbertError
-from minbert.tasks import KINDS, AnyKind
+from minbert.tasks import KINDS, AnyKind, check_kind
 from minbert.tasks.extras import NO_EXTRAS, Extras
 from minbert.worksheet.labelled import read_labelled
 
@@ -105,6 +105,8 @@ def read_corpus(config: Config, seen: Keys = NO_KEYS, rows: Mapping[str, Splits]
 
     `seen` has the rows that the encoder was trained on. Others are held out, if there are enough.
     """
+    for name, task in config.tasks.items():
+        check_kind(name, task)
     if not _are_unrelated(config):
         return _read_together(config, seen, rows)
     alone = config.with_train(only=[])

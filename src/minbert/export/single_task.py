@@ -56,7 +56,7 @@ def require_exportable(spec: ModelSpec, name: str) -> None:
         kind = spec.shape.config["model_type"] if spec.shape.config else spec.shape.family
         raise MinbertError(f"The head that transformers gives {kind} cannot hold ours. Export to ONNX.")
     spec.require_no_spans([name], "--transformers", "Export to ONNX.")
-    if spec.in_windows or spec.extras(name).names:
+    if spec.in_windows(name) or spec.extras(name).names:
         raise MinbertError("transformers reads neither windows nor extra columns. Export to ONNX.")
     if spec.task(name).ngrams is not None:
         raise MinbertError(

@@ -41,7 +41,7 @@ class FrozenStates:
             return None
         # One block, since pieces among the passes' own would tear the heap.
         width, dtype = plan.spec.shape.hidden, network.dtype
-        most_tokens = min(MOST_BYTES // (width * dtype.itemsize), len(often_read) * plan.spec.most_tokens)
+        most_tokens = min(MOST_BYTES // (width * dtype.itemsize), len(often_read) * plan.spec.most_tokens())
         room = torch.empty(most_tokens, width, dtype=dtype, device=network.device)
         frozen = cls(network, layers)
         with progress_bar("Encoding", len(often_read)) as advance:

@@ -128,7 +128,7 @@ def make_plan(config: Config, also_seen: Keys = NO_KEYS, *, rows: Mapping[str, S
         long_texts=settings.long_texts,
         strip=settings.strip,
         # A span at a seam needs the words on both sides of it.
-        window_margin=settings.max_length // 8 * any(own.kind.tags_tokens for own in corpus.tasks.values()),
+        window_margin=settings.max_length // 8 * any(task.kind.tags_tokens for task in corpus.tasks.values()),
         precision=precision,
         vectors=vectors,
         tasks={name: _task_spec(task) for name, task in corpus.tasks.items()},

@@ -22,7 +22,7 @@ def batches_of(
 ) -> Iterator[Batch]:
     texts = {task: spec.written(task, rows) for task, rows in inputs.items()}
     extras = {
-        task: spec.extras(task).features(own) for task, own in inputs.items() if spec.extras(task).width
+        task: spec.extras(task).features(rows) for task, rows in inputs.items() if spec.extras(task).width
     }
     for batch in make_batches(
         tokenizer,
@@ -31,27 +31,28 @@ def batches_of(
         max_tokens=max_tokens,
         share=share,
         turns=turns,
-        window_margin=spec.window_margin if spec.in_windows else None,
+        in_windows=list(filter(spec.in_windows, inputs)),
+        window_margin=spec.window_margin,
     ):
         tagged = {
             task: _tagged(tokenizer, batch, task, [texts[task][row][0] for row in rows.tolist()])
             for task, rows in batch.rows.items()
             if task in spec.tagging
         }
-        own = {task: extras[task][rows] for task, rows in batch.rows.items() if task in extras}
-        yield replace(batch, extras=own, tagged=tagged)
+        features = {task: extras[task][rows] for task, rows in batch.rows.items() if task in extras}
+        yield replace(batch, extras=features, tagged=tagged)
 
 
 def _tagged(tokenizer: Tokenizer, batch: Batch, task: str, texts: list[str]) -> Tagged:
     places, offsets = batch.own_tokens(task, tokenizer.frame), token_offsets(tokenizer, texts)
-    read = [own.first(len(at)) for own, at in zip(offsets, places, strict=True)]
+    read = [of_text.first(len(at)) for of_text, at in zip(offsets, places, strict=True)]
     return Tagged(np.concatenate(places), read)
 
 
-def tokens_read(spec: ModelSpec, tokenizer: Tokenizer, sequences: Sequence[Texts]) -> list[int]:
-    if spec.in_windows:
+def tokens_read(spec: ModelSpec, tokenizer: Tokenizer, task: str, sequences: Sequence[Texts]) -> list[int]:
+    if spec.in_windows(task):
         return [
-            sum(len(own.ids) for own in windows)
+            sum(len(window.ids) for window in windows)
             for windows in encode_in_windows(tokenizer, sequences, spec.window_margin)
         ]
-    return [len(own.ids) for own in tokenizer.encode(sequences)]
+    return [len(tokens.ids) for tokens in tokenizer.encode(sequences)]

@@ -15,6 +15,7 @@ from minbert.data.inputs import with_texts
 from minbert.data.markup import place_in_original
 from minbert.predict.batches import tokens_read
 from minbert.predict.predictor import Predictor
+from minbert.store.model import EMBEDDING
 from minbert.tasks.kind import Outputs
 from minbert.text.tokenizer import Texts
 from minbert.text.words import part_read, word_spans
@@ -49,12 +50,12 @@ def tokens_to_explain(predictor: Predictor, row: Texts) -> int:
     read = _part_explained(predictor, row)
     words = len(_words(read))
     passes = words + 1 if words <= WORDS_TRIED else MOST_PASSES
-    return passes * tokens_read(predictor.spec, predictor.tokenizer, [read])[0]
+    return passes * tokens_read(predictor.spec, predictor.tokenizer, EMBEDDING, [read])[0]
 
 
 def _part_explained(predictor: Predictor, row: Texts) -> Texts:
     spec = predictor.spec
-    further = max(MOST_TOKENS - spec.max_length, 0) if spec.in_windows else 0
+    further = max(MOST_TOKENS - spec.max_length, 0) if spec.in_windows() else 0
     return with_texts(row, part_read(predictor.tokenizer, row, further))
 
 

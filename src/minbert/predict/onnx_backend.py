@@ -50,7 +50,8 @@ class OnnxBackend:
 
     def outputs(self, batch: Batch) -> dict[str, Outputs]:
         read = {task: batch.read_by(task) for task in batch.sequences if task in (*self.heads, *batch.tagged)}
-        outputs = self._run(batch.tokens, batch.sequences | {t: at[:, None] for t, (at, _) in read.items()})
+        whole = {task: batch.only_windows(task) for task in batch.sequences if task not in read}
+        outputs = self._run(batch.tokens, whole | {task: at[:, None] for task, (at, _) in read.items()})
         for task, (_, shares) in read.items():
             if task in batch.tagged:
                 outputs[task] = outputs[task][batch.tagged[task].places]

@@ -113,5 +113,6 @@ def _require_finite(outputs: Outputs) -> None:
 
 def say_cut(count: int, spec: ModelSpec, more: str = "") -> None:
     if count:
-        cut = f"{counted(count, 'text was', 'texts were')} cut to the model's {spec.most_tokens:,} tokens."
+        limit = min(map(spec.most_tokens, spec.tasks))
+        cut = f"{counted(count, 'text was', 'texts were')} cut to the model's {limit:,} tokens."
         say(f"{cut} {more}".strip())

@@ -121,6 +121,6 @@ class Batcher:
     def _read(self, task: str, result: Result, query: Query) -> list[Answer]:
         if task != EMBEDDING:
             return answers_from(self.predictor, task, query.inputs[task], result, query.detail)
-        counts = tokens_read(self.predictor.spec, self.predictor.tokenizer, query.inputs[task])
+        counts = tokens_read(self.predictor.spec, self.predictor.tokenizer, task, query.inputs[task])
         rows = zip(result.outputs[task], counts, result.is_cut[task].tolist(), strict=True)
         return [{"vector": vector, "tokens": tokens, "cut": is_cut} for vector, tokens, is_cut in rows]

@@ -46,6 +46,7 @@ def write_card(folder: Path, spec: ModelSpec, summary: dict[str, Any], quoting: 
         rows.append(f"| {' | '.join(cells)} |")
     on_hub = bool(spec.encoder_revision)
     base = f"`{spec.encoder}` at revision `{spec.encoder_revision}`" if on_hub else "an encoder from a folder"
+    most_tokens = min(map(spec.most_tokens, spec.tasks))
     header = ModelCardData(
         library_name="minbert",
         base_model=spec.encoder if on_hub else None,
@@ -74,7 +75,7 @@ def write_card(folder: Path, spec: ModelSpec, summary: dict[str, Any], quoting: 
     lines = [
         f"---\n{header.to_yaml()}\n---\n",
         "# A minbert model\n",
-        f"{start} {base}, {how}. It reads up to {spec.most_tokens:,} tokens a row. {score}.\n",
+        f"{start} {base}, {how}. It reads up to {most_tokens:,} tokens a row. {score}.\n",
         "| Task | Kind | Training rows | Metric | Dev | Test |\n|---|---|---|---|---|---|",
         *rows,
         "\nThe scored rows calibrated the confidences, and chose among any saved models. The "

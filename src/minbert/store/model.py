@@ -59,7 +59,7 @@ class TaskSpec(Settings):
 
     @model_validator(mode="after")
     def _can_be_reviewed(self) -> Self:
-        if self.review and self.labels.kind in ("regression", "spans"):
+        if self.review and "target_precision" not in self.labels.takes:
             raise ValueError("only classes have a target precision")
         return self
 
@@ -149,14 +149,13 @@ class ModelSpec(Settings):
                 "model that it came from, or export that model again."
             )
 
-    @property
-    def in_windows(self) -> bool:
-        return self.long_texts == "windows"
+    def in_windows(self, name: str = EMBEDDING) -> bool:
+        """Whether a task reads a long text whole. By default spans do, or those in its end would be lost."""
+        return self.long_texts == "windows" or (self.long_texts == "auto" and name in self.tagging)
 
-    @property
-    def most_tokens(self) -> int:
+    def most_tokens(self, name: str = EMBEDDING) -> int:
         """Past these, a text is cut."""
-        return windows.MOST_TOKENS if self.in_windows else self.max_length
+        return windows.MOST_TOKENS if self.in_windows(name) else self.max_length
 
     def extras(self, name: str) -> Extras:
         return NO_EXTRAS if name in (EMBEDDING, FEATURES) else self.task(name).extras

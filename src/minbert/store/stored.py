@@ -104,7 +104,9 @@ def write_spec(folder: Path, spec: ModelSpec) -> ModelSpec:
 def head_graphs(spec: ModelSpec) -> dict[str, str]:
     """The files of an export's heads that cannot score a sequence by itself."""
     readers = [(i, name) for i, name in enumerate([EMBEDDING, *spec.tasks]) if name not in spec.tagging]
-    return {name: HEAD_GRAPH.format(i) for i, name in readers if spec.in_windows or spec.extras(name).width}
+    return {
+        name: HEAD_GRAPH.format(i) for i, name in readers if spec.in_windows(name) or spec.extras(name).width
+    }
 
 
 def checksum(path: Path) -> str:

@@ -16,6 +16,7 @@ from minbert.tasks.detail import PLAIN, Answer, Detail
 from minbert.tasks.f1 import macro_f1
 from minbert.tasks.kind import Outputs, Scorer
 from minbert.tasks.label_sets import class_scores, top_class
+from minbert.tasks.settings import FOR_CLASSES, FOR_ONE_CLASS, FOR_ROWS
 
 # How much of its rarity a class is forgiven. With none, accuracy is best; with all, each class's recall.
 LEAN = 0.4
@@ -26,6 +27,7 @@ class Classification(Classes):
     ordered: bool = False  # whether `classes` run from the lowest to the highest
     leans: list[float] = []  # added to each class's output for the decision, and not for its probability
     form = "class"
+    takes = FOR_ROWS | FOR_CLASSES | FOR_ONE_CLASS
     loss = "softmax"
     metric = "accuracy"
 

@@ -7,13 +7,14 @@ from typing import Any, ClassVar, Literal, Self
 from minbert.config.schema import Settings, TaskConfig
 from minbert.data.examples import Examples, LabelCells
 from minbert.tables import cell_text
+from minbert.tasks.settings import COLUMNS
 
 Form = Literal["class", "classes", "number", "spans"]
 
 
 class LabelSpace(Settings):
     form: ClassVar[Form]  # the shape of one label, which pages and sheets go by
-    takes_several_columns: ClassVar[bool] = False  # whether a label may be spread over columns
+    takes: ClassVar[frozenset[str]]  # of the settings in `settings.py`
 
     @staticmethod
     @abstractmethod
@@ -37,6 +38,10 @@ class LabelSpace(Settings):
     @abstractmethod
     def disagree(self, labels: Sequence[Any]) -> bool:
         """Whether these labels, all given to one text, contradict each other."""
+
+    @property
+    def takes_several_columns(self) -> bool:
+        return COLUMNS in self.takes
 
     def shown(self, label: Any) -> str:
         """A training label as a message gives it."""

@@ -17,6 +17,7 @@ from minbert.tasks.detail import PLAIN, Answer, Detail
 from minbert.tasks.f1 import Flags, macro_f1, micro_f1
 from minbert.tasks.kind import Outputs, Scorer
 from minbert.tasks.label_sets import LabelSet, read_label_sets, unknown_in
+from minbert.tasks.settings import FOR_CLASSES, FOR_LABEL_SETS, FOR_ROWS
 from minbert.tasks.thresholds import exclusions_in, fit_thresholds
 
 
@@ -28,7 +29,7 @@ class Multilabel(Classes):
     # Slope and shift for the log odds of a whole set. Classes are not independent, so their product is off.
     set_scaling: tuple[float, float] = (1.0, 0.0)
     form = "classes"
-    takes_several_columns = True
+    takes = FOR_ROWS | FOR_CLASSES | FOR_LABEL_SETS
     parents_are_classes = True
     loss = "sigmoid"
     metric = "macro_f1"

@@ -15,6 +15,7 @@ from minbert.tasks.calibration import fit_margin
 from minbert.tasks.detail import PLAIN, Answer, Detail
 from minbert.tasks.kind import Kind, Outputs, Scorer
 from minbert.tasks.round_numbers import round_range
+from minbert.tasks.settings import COSINE, FOR_ROWS
 
 LARGEST_LABEL = 1e100  # sums of squares must stay finite
 
@@ -27,6 +28,7 @@ class Regression(Kind):
     bounds: tuple[float, float] | None = None  # of the training labels, which predictions stay within
     margin: float = 0.0  # on each side of a prediction
     form = "number"
+    takes = FOR_ROWS | {COSINE}
     loss = "squared"
     metric = "pearson"
 

@@ -16,6 +16,7 @@ from minbert.tasks.calibration import fit_scaling
 from minbert.tasks.classes import label_key, spellings_by_class
 from minbert.tasks.detail import PLAIN, Answer, Detail
 from minbert.tasks.kind import Kind, Outputs, Scorer
+from minbert.tasks.settings import COLUMNS
 from minbert.tasks.span_labels import Span, SpanSet, read_spans
 from minbert.tasks.tag_paths import Rules
 from minbert.tasks.tags import FLOOR, Found, spans_of, tags_of
@@ -35,7 +36,7 @@ class Spans(Kind):
     whole_words: bool = True
     scaling: tuple[float, float] = (1.0, 0.0)  # slope and shift for a span's log odds
     form = "spans"
-    takes_several_columns = True
+    takes = frozenset({COLUMNS})
     loss = "path"
     metric = "f1"
     starts_at_prior = True

@@ -88,6 +88,12 @@ class Batch:
         tokens = (texts[:, None] == self.windows.owners[sequences]) * self.tokens.lengths[sequences]
         return sequences, (tokens / tokens.sum(1, keepdims=True)).astype(np.float32)
 
+    def only_windows(self, task: str) -> Indices:
+        """The packed sequence of each text, for a task that reads no text in windows."""
+        if self.windows is None:
+            return self.sequences[task]
+        return np.unique(self.windows.owners, return_index=True)[1][self.sequences[task]]
+
     def offsets(self, task: str) -> list[Offsets]:
         return self.tagged[task].offsets if task in self.tagged else []
 
@@ -98,13 +104,20 @@ class Batch:
         starts, ends = ends - self.tokens.lengths[sequences] + frame[0], ends - frame[1]
         if self.windows is None:
             return list(map(np.arange, starts, ends))
-        owners, numbers, margins = (own[sequences] for own in self.windows[:3])
+        owners, numbers, margins = (values[sequences] for values in self.windows[:3])
         stretches = list(map(np.arange, starts + margins[:, 0], ends - margins[:, 1]))
         windows = (np.flatnonzero(owners == text) for text in self.sequences[task].ravel())
-        return [np.concatenate([stretches[i] for i in own[np.argsort(numbers[own])]]) for own in windows]
+        return [np.concatenate([stretches[i] for i in at[np.argsort(numbers[at])]]) for at in windows]
 
 
-Item = tuple[Texts, ...]  # the sequences of one row
+class _Reading(NamedTuple):
+    """A text or a joint pair. A long one has two readings: cut, and whole in windows."""
+
+    texts: Texts
+    is_whole: bool
+
+
+Item = tuple[_Reading, ...]  # the sequences of one row
 
 
 def make_batches(
@@ -115,31 +128,41 @@ def make_batches(
     max_tokens: int,
     share: tuple[int, int] = (0, 1),
     turns: Mapping[str, int] = {},
-    window_margin: int | None = None,
+    in_windows: Collection[str] = (),
+    window_margin: int = 0,
 ) -> Iterator[Batch]:
     """Cover `inputs` with batches of about `max_tokens` at most, like lengths together.
 
     `apart` names the tasks that read a pair as two sequences. With `share = (i, n)`, only process i's
     part of the inputs is covered: every n-th by length, so that all get about as many tokens.
     A task with a later turn than 0 joins the batches of earlier ones where those have its texts. It adds no
-    text to them, since batch-mates change rounding. With a `window_margin`, long texts are read in windows.
+    text to them, since batch-mates change rounding. The tasks `in_windows` read long texts whole.
     """
 
     def turn(task: str) -> int:
         return turns.get(task, 0)
 
+    def parts(task: str, texts: Texts) -> list[Texts]:
+        return [(text,) for text in texts] if task in apart else [texts]
+
+    whole = list(dict.fromkeys(part for t in in_windows for texts in inputs[t] for part in parts(t, texts)))
+    encoded = {
+        _Reading(texts, len(windows) > 1): windows
+        for texts, windows in zip(whole, encode_in_windows(tokenizer, whole, window_margin), strict=True)
+    }
+    long = {reading.texts for reading in encoded if reading.is_whole}
     askers: dict[Item, list[tuple[str, int]]] = defaultdict(list)
     for task in sorted(inputs, key=turn):
+        read_whole = long if task in in_windows else ()
         for row, texts in enumerate(inputs[task]):
-            askers[tuple((text,) for text in texts) if task in apart else (texts,)].append((task, row))
-    distinct = list(dict.fromkeys(chain.from_iterable(askers)))
-    if window_margin is None:
-        found = [[own] for own in tokenizer.encode(distinct)]
-    else:
-        found = encode_in_windows(tokenizer, distinct, window_margin)
-    encoded = dict(zip(distinct, found, strict=True))
-    sizes = {item: sum(len(own.ids) for texts in item for own in encoded[texts]) for item in askers}
-    chunked = _full_chunks if any(len(own) > 1 for own in encoded.values()) else _even_chunks
+            askers[tuple(_Reading(part, part in read_whole) for part in parts(task, texts))].append(
+                (task, row)
+            )
+    rest = [reading for reading in dict.fromkeys(chain.from_iterable(askers)) if reading not in encoded]
+    found = tokenizer.encode([reading.texts for reading in rest])
+    encoded |= {reading: [tokens] for reading, tokens in zip(rest, found, strict=True)}
+    sizes = {item: sum(len(tokens.ids) for reading in item for tokens in encoded[reading]) for item in askers}
+    chunked = _full_chunks if long else _even_chunks
     for _, group in groupby(askers, key=lambda item: turn(askers[item][0][0])):
         items = sorted(group, key=sizes.__getitem__)[share[0] :: share[1]]
         for part in chunked([sizes[item] for item in items], max_tokens):
@@ -147,24 +170,26 @@ def make_batches(
 
 
 def _batch(
-    askers: Mapping[Item, list[tuple[str, int]]], encoded: Mapping[Texts, list[Tokens]], max_tokens: int
+    askers: Mapping[Item, list[tuple[str, int]]], encoded: Mapping[_Reading, list[Tokens]], max_tokens: int
 ) -> Batch:
-    ordered = sorted(dict.fromkeys(chain.from_iterable(askers)), key=lambda texts: len(encoded[texts][0].ids))
-    index = {texts: i for i, texts in enumerate(ordered)}
-    owned = [(own, i, n) for i, texts in enumerate(ordered) for n, own in enumerate(encoded[texts])]
+    ordered = sorted(
+        dict.fromkeys(chain.from_iterable(askers)), key=lambda reading: len(encoded[reading][0].ids)
+    )
+    index = {reading: i for i, reading in enumerate(ordered)}
+    owned = [(tokens, i, n) for i, reading in enumerate(ordered) for n, tokens in enumerate(encoded[reading])]
     packed, owners, numbers = zip(*sorted(owned, key=lambda found: len(found[0].ids)), strict=True)
     windows = None
     if len(packed) > len(ordered):
         windows = Windows(
-            np.array(owners), np.array(numbers), np.array([own.margins for own in packed]), max_tokens
+            np.array(owners), np.array(numbers), np.array([tokens.margins for tokens in packed]), max_tokens
         )
-    was_cut = np.array([encoded[texts][0].was_cut for texts in ordered])
+    was_cut = np.array([encoded[reading][0].was_cut for reading in ordered])
     sequences, picked, cut = defaultdict(list), defaultdict(list), 0
-    for item, own in askers.items():
-        for task, row in own:
-            sequences[task].append([index[texts] for texts in item])
+    for item, rows in askers.items():
+        for task, row in rows:
+            sequences[task].append([index[reading] for reading in item])
             picked[task].append(row)
-        cut += sum(encoded[texts][0].was_cut for texts in item) * len({row for _, row in own})
+        cut += sum(encoded[reading][0].was_cut for reading in item) * len({row for _, row in rows})
     return Batch(
         tokens=Packed.of(packed),
         sequences={task: np.array(values, np.int64) for task, values in sequences.items()},

@@ -37,8 +37,9 @@ def growth(model: Path, config: Config) -> Run:
 
     def plan(config: Config) -> Plan:
         made = make_plan(config)
-        own = made.spec.model_copy(update={"window_margin": spec.window_margin})
-        return replace(made, spec=own, other_inputs=model_digest(model, spec))
+        margin = spec.window_margin if spec.in_windows() or spec.tagging else made.spec.window_margin
+        grown = made.spec.model_copy(update={"window_margin": margin})
+        return replace(made, spec=grown, other_inputs=model_digest(model, spec))
 
     return Run(_on_frozen_trunk(model, spec, config), plan, partial(_grown, model, spec, old_weights))
 
@@ -54,10 +55,10 @@ def _refuse_conflicts(model: Path, spec: ModelSpec, config: Config) -> None:
         "train.max_length": (config.train.max_length, spec.max_length),
         "train.long_texts": ("windows" if config.train.long_texts == "windows" else None, spec.long_texts),
     }
-    for key, (asked, own) in fixed.items():
-        if asked not in (None, own):
+    for key, (asked, shared) in fixed.items():
+        if asked not in (None, shared):
             raise MinbertError(
-                f"The config has {key} = {json.dumps(asked)}, but {model} has {json.dumps(own)}, which an "
+                f"The config has {key} = {json.dumps(asked)}, but {model} has {json.dumps(shared)}, which an "
                 "added task shares. Remove the key, or train a model of its own with: minbert train"
             )
 
@@ -71,7 +72,8 @@ def _on_frozen_trunk(model: Path, spec: ModelSpec, config: Config) -> Config:
         freeze_layers=layers,
         freeze_embeddings=True,
         max_length=spec.max_length,
-        long_texts=spec.long_texts,
+        # Where no task finds spans yet, "auto" changes nothing for the old ones.
+        long_texts=spec.long_texts if spec.in_windows() or spec.tagging else train.long_texts,
         strip=spec.strip,
     )
     if train.tune != "heads":
@@ -90,7 +92,8 @@ def _branch(asked: Branch | None, layers: int) -> Branch:
 
 
 def _grown(model: Path, old: ModelSpec, old_weights: dict[str, Tensor], new: Trained, _: Plan) -> Trained:
-    spec = old.model_copy(update={"tasks": old.tasks | new.spec.tasks})
+    reading = new.spec.model_dump(include={"long_texts", "window_margin"})
+    spec = old.model_copy(update={"tasks": old.tasks | new.spec.tasks, **reading})
     weights = dict(old_weights)
     for key, tensor in new.weights.items():
         part, number, rest = key.split(".", 2)

@@ -11,6 +11,7 @@ from minbert.tables import Cell, Row, Table, cell_text
 from minbert.tables.cells import excerpt
 from minbert.tasks.kind import Kind
 from minbert.tasks.renames import in_own_words
+from minbert.tasks.settings import COLUMNS
 from minbert.worksheet.stamp import Stamp, names_digest
 
 
@@ -52,7 +53,7 @@ class Entry(NamedTuple):
 
 def labels_of(entries: Sequence[Entry], kind: Kind) -> list[Any]:
     """In the kind's form, and spelled as the model spells its classes."""
-    if kind.takes_several_columns:
+    if COLUMNS in kind.takes:
         labels: Sequence[Any] = [tuple(map(cell_text, entry.names)) for entry in entries]
     else:
         cells = [entry.names[0] for entry in entries]
