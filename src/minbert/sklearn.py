@@ -69,8 +69,8 @@ class _Estimator(BaseEstimator):
             )
         columns = ["text"] if len(texts[0]) == 1 else ["first", "second"]
         rows = [
-            dict(zip(columns, own, strict=True), label=label)
-            for own, label in zip(texts, labels, strict=True)
+            dict(zip(columns, cells, strict=True), label=label)
+            for cells, label in zip(texts, labels, strict=True)
         ]
         config: dict[str, Any] = {
             "tasks": {_TASK: {"kind": kind, "train": rows, "text": columns, "label": "label"}},
@@ -212,7 +212,9 @@ def _classes(targets: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
 
 def _names(classes: NDArray[Any]) -> list[Label]:
     """What the model calls them. It reads "Yes" and "yes" as one class, so such labels get numbers too."""
-    labels: list[Label] = [own if isinstance(own := native(label), bool) else str(own) for label in classes]
+    labels: list[Label] = [
+        cell if isinstance(cell := native(label), bool) else str(cell) for label in classes
+    ]
     keys = list(map(label_key, labels))
     are_plain = all(key and not key.startswith("{") for key in keys)  # not blank, nor read as scores
     if are_plain and len(set(keys)) == len(keys):

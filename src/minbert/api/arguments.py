@@ -99,7 +99,9 @@ def as_columns(columns: Columns) -> Sequence[str | int]:
     if columns is None:
         return []
     named: list[Any] = [columns] if isinstance(columns, str | int) else list(map(native, columns))
-    if odd := [own for own in named if not (isinstance(own, str) or (type(own) is int and own > 0))]:
+    if odd := [
+        column for column in named if not (isinstance(column, str) or (type(column) is int and column > 0))
+    ]:
         raise MinbertError(f"{shown(odd[0])} is not a column. Give its name, or its position counted from 1.")
     return named
 

@@ -86,7 +86,7 @@ class Draft:
         """Layer counts that suit one encoder stay out of the way of another encoder, or another cut."""
         tree = dict(self.tree)
         depths = tree.pop("depth_of", {})
-        if not isinstance(depths, dict) or not all(isinstance(own, dict) for own in depths.values()):
+        if not isinstance(depths, dict) or not all(isinstance(depth, dict) for depth in depths.values()):
             raise MinbertError(f'{self.name}: write depth_of as a table for each encoder: [depth_of."NAME"].')
         return tree if "encoder_layers" in tree else _merge(depths.get(str(tree.get("encoder")), {}), tree)
 

@@ -251,7 +251,7 @@ def _split_off(
     if config.train.split == "position":
         masks = positional_split.hold_out(rows, classes, most=most, seed=seed)
     else:
-        shares = [share or min(HELD_OUT_SHARE, most / len(own)) for own in rows]
+        shares = [share or min(HELD_OUT_SHARE, most / len(examples)) for examples in rows]
         groups = groups_of(rows, config.train.near_copies)
         masks = Splitter(rows, classes, seed, _barred(rows, seen), groups).hold_out(shares)
     taken = {}
@@ -264,17 +264,17 @@ def _comparable(tasks: Sequence[TaskConfig], rows: list[Examples]) -> list[Examp
     """Tasks with different extra columns are split by their texts, so that a row is held out of them all."""
     if len({tuple(task.extra_columns) for task in tasks}) == 1:
         return rows
-    return [replace(own, texts=list(map(tuple, own.texts))) for own in rows]
+    return [replace(examples, texts=list(map(tuple, examples.texts))) for examples in rows]
 
 
 def _classes(tasks: Sequence[TaskConfig], rows: Sequence[Examples]) -> Classes:
     return [
-        list(map(cache(KINDS[task.kind].classes_of), own.labels))
-        for task, own in zip(tasks, rows, strict=True)
+        list(map(cache(KINDS[task.kind].classes_of), examples.labels))
+        for task, examples in zip(tasks, rows, strict=True)
     ]
 
 
 def _barred(rows: Sequence[Examples], seen: Keys) -> Keys:
     """With too few others left, seen rows are held out after all, and scoring says how many."""
-    enough = all((~np.isin(own.keys, seen)).sum() >= FEWEST_UNSEEN_ROWS for own in rows)
+    enough = all((~np.isin(examples.keys, seen)).sum() >= FEWEST_UNSEEN_ROWS for examples in rows)
     return seen if enough else NO_KEYS

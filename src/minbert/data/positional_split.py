@@ -18,8 +18,8 @@ def hold_out(tasks: Sequence[Examples], classes: Classes, *, most: int, seed: in
         tables = {file.identity for file in task.files}
         joined = [circle for circle in circles if circle[0] & tables]
         circles = [circle for circle in circles if circle not in joined]
-        members = [member for _, own in joined for member in own]
-        circles.append((tables.union(*(own for own, _ in joined)), [*members, number]))
+        members = [member for _, circle in joined for member in circle]
+        circles.append((tables.union(*(circle_tables for circle_tables, _ in joined)), [*members, number]))
     masks: dict[int, NDArray[np.bool_]] = {}
     for _, members in circles:
         found = _a_tenth([tasks[i] for i in members], [classes[i] for i in members], most, seed)

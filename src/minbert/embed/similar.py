@@ -37,7 +37,7 @@ class Groups:
     rows: int  # of the table
 
     def examples(self, number: int, count: int) -> list[str]:
-        return list(islice((text for text, own in self.number_of.items() if own == number), count))
+        return list(islice((text for text, found in self.number_of.items() if found == number), count))
 
     def cells(self, text: str) -> list[Cell]:
         number = self.number_of.get(text, 0)

@@ -80,7 +80,7 @@ def write_embeddings(predictor: Predictor, texts: TextColumn, out: Path) -> tupl
         for rows in windows(table):
             result = predictor.run({EMBEDDING: [(texts.text(row),) for row in rows]}, advance=advance)
             cells = _cells(result.outputs[EMBEDDING], out, len(added))
-            write([[*row.cells, *own] for row, own in zip(rows, cells, strict=True)])
+            write([[*row.cells, *vector] for row, vector in zip(rows, cells, strict=True)])
             count, cut = count + len(rows), cut + result.cut
     for note in table.notes:
         say(note)
@@ -92,6 +92,6 @@ def _cells(vectors: Embeddings, out: Path, columns: int) -> list[list[Cell]]:
     if out.suffix.lower() == ".parquet":  # as Python's numbers they would be stored at twice the size
         import pyarrow as pa
 
-        return [[own] for own in pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])]
+        return [[vector] for vector in pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])]
     numbers = vectors.astype(np.float64).round(8).tolist()  # further digits are noise
-    return numbers if columns > 1 else [[own] for own in numbers]
+    return numbers if columns > 1 else [[vector] for vector in numbers]

@@ -47,7 +47,7 @@ def _mpnet(config: Description) -> Description:
 
 def _distilbert(config: Description) -> Description:
     names = {"hidden_size": "dim", "num_hidden_layers": "n_layers", "num_attention_heads": "n_heads"}
-    sizes = {name: config[own] for name, own in (names | {"intermediate_size": "hidden_dim"}).items()}
+    sizes = {name: config[theirs] for name, theirs in (names | {"intermediate_size": "hidden_dim"}).items()}
     return _bert(config | sizes) | {"token_types": 0, "pooler": False}
 
 

@@ -167,7 +167,7 @@ def write_graphs(padded: Padded, path: Path) -> None:
     """The main graph at `path`, and beside it those of the heads that need their own."""
     spec, tokens = padded.spec, {name: torch.ones(6, 7, dtype=torch.int64) for name in INPUTS}
     _write(
-        padded, tokens, {0: "rows", 1: "length"}, [graph_output(spec, own) for own in padded.readers], path
+        padded, tokens, {0: "rows", 1: "length"}, [graph_output(spec, task) for task in padded.readers], path
     )
     for task, file in head_graphs(spec).items():
         head, extras = padded.readers[task], spec.extras(task).width

@@ -70,7 +70,7 @@ class Learner:
         for task, loss in losses.items():
             self.weightings[task].observe(loss)
         rate = self.optimizer.rate * moment.rate_factor
-        examples = {task: len(own) for task, own in rows.items()}
+        examples = {task: len(picked) for task, picked in rows.items()}
         return StepResult(losses, {task: weights[task] for task in draw}, norm, rate, examples, tokens)
 
     def state(self) -> dict[str, Any]:

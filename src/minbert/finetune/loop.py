@@ -95,15 +95,15 @@ class Loop:
         if self._flushed_at + SECONDS_BETWEEN_FLUSHES < self.clock.seconds + time.perf_counter() - started:
             settle(self._pending)  # here, so that waiting for the device counts as training
         # The leader's clock counts for all, so that a time budget ends on the same step everywhere.
-        own = np.zeros((self.processes.count, 4))
+        by_process = np.zeros((self.processes.count, 4))
         due = self.best_model.is_due(moment.step + 1)
-        own[self.processes.rank] = (
+        by_process[self.processes.rank] = (
             time.perf_counter() - started,
             due,
             result.tokens,
             self.callbacks.signal(),
         )
-        shared = self.processes.total(own)
+        shared = self.processes.total(by_process)
         seconds, tokens = float(shared[0, 0]), int(shared[:, 2].sum())
         self.clock.step += 1
         self.clock.seconds += seconds

@@ -60,8 +60,8 @@ class Optimizer:
         elif clip:  # the fused kernel divides by this, as it does for mixed precision's loss scale
             scale = (norm / clip).clamp(min=1)
         for (factor, decay), names in self._groups.items():
-            if own := {name: grads[name] for name in names if name in grads}:
-                self._update(own, self.rate * rate_factor * factor, decay, scale)
+            if of_group := {name: grads[name] for name in names if name in grads}:
+                self._update(of_group, self.rate * rate_factor * factor, decay, scale)
         for parameter in self.parameters.values():
             parameter.grad = None
         self.network.weights_changed()
@@ -93,8 +93,8 @@ class Optimizer:
     def tensors(self) -> dict[str, Tensor]:
         return {
             f"{name}/{key}": value
-            for name, own in self.states.items()
-            for key, value in own._asdict().items()
+            for name, state in self.states.items()
+            for key, value in state._asdict().items()
         }
 
     def restore(self, tensors: dict[str, Tensor]) -> None:

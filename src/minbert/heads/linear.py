@@ -65,8 +65,8 @@ class Space(NamedTuple):
 
     def head(self, weight: Matrix, bias: Matrix) -> LinearHead:
         """Weights past D are of the side inputs, and stay as they are."""
-        own, side = np.split(weight, [len(self.centre)], axis=1)
-        folded = own @ self.matrix.T
+        main, side = np.split(weight, [len(self.centre)], axis=1)
+        folded = main @ self.matrix.T
         whole = np.hstack([folded, side]).astype(np.float32)
         return LinearHead(whole, (bias - folded @ self.centre).astype(np.float32))
 

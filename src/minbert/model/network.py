@@ -109,7 +109,7 @@ class Network(nn.Module):
 
     def forward(self, batch: Batch, start: Start | None = None) -> dict[str, Tensor]:
         read = {task: batch.read_by(task) for task in batch.sequences}
-        sequences = {task: own for task, (own, _) in read.items()}
+        sequences = {task: at for task, (at, _) in read.items()}
         if batch.windows and len(batch.tokens.ids) > batch.windows.max_tokens:
             summaries = self._summaries_in_parts(batch.tokens, sequences, start, batch.windows.max_tokens)
         else:
@@ -121,9 +121,9 @@ class Network(nn.Module):
                     0, to_device(batch.tagged[task].places, self.device)
                 )
                 continue
-            own = summaries[task] if shares is None else to_device(shares, self.device) @ summaries[task]
+            summary = summaries[task] if shares is None else to_device(shares, self.device) @ summaries[task]
             extras = to_device(batch.extras[task], self.device) if task in batch.extras else None
-            outputs[task] = self.reader(task)(own.unflatten(0, batch.sequences[task].shape), extras)
+            outputs[task] = self.reader(task)(summary.unflatten(0, batch.sequences[task].shape), extras)
         return outputs
 
     def _summaries(
@@ -147,8 +147,8 @@ class Network(nn.Module):
             else:
                 states = run(states, route.layers, layout, np.searchsorted(asked, read_deeply))
             for task in route.tasks:
-                own = np.searchsorted(asked, sequences[task])
-                summaries[task] = self._summarize(self.reader(task), states, own, layout, route.cls_only)
+                at = np.searchsorted(asked, sequences[task])
+                summaries[task] = self._summarize(self.reader(task), states, at, layout, route.cls_only)
         for task in deep:
             places, real = whole.padded(sequences[task])
             rows = to_device(np.searchsorted(read_deeply, sequences[task]), self.device)
@@ -169,13 +169,13 @@ class Network(nn.Module):
         """For a text that is longer than a pass. The backward pass computes each part again, in its turn."""
         found: dict[str, list[Tensor]] = {task: [] for task in sequences}
         for part in tokens.parts(max_tokens):
-            inside = {task: own[np.isin(own, part)] - part.start for task, own in sequences.items()}
+            inside = {task: at[np.isin(at, part)] - part.start for task, at in sequences.items()}
             work = partial(
                 self._summaries, tokens.take(part), {t: o for t, o in inside.items() if len(o)}, start
             )
-            for task, own in (self._recomputed(work) if torch.is_grad_enabled() else work()).items():
-                found[task].append(own)
-        return {task: torch.cat(own) for task, own in found.items()}
+            for task, summary in (self._recomputed(work) if torch.is_grad_enabled() else work()).items():
+                found[task].append(summary)
+        return {task: torch.cat(summary) for task, summary in found.items()}
 
     def _recomputed(self, work: Callable[[], dict[str, Tensor]]) -> dict[str, Tensor]:
         on_the_device = torch.empty(0, device=self.device)  # so that its random numbers are restored too
@@ -192,8 +192,8 @@ class Network(nn.Module):
             places = (sequences if cls_only else layout.starts[sequences])[:, None]
             real = places >= 0
         # Not states[places], whose backward pass adds repeated rows in no fixed order.
-        own = (
+        padded = (
             states.index_select(0, to_device(places.ravel(), self.device)).unflatten(0, places.shape).float()
         )
-        of_pooler = self.encoder.pool(own[:, 0]) if head.config.reads_pooler else None
-        return head.summarize(own, to_device(real, self.device), of_pooler)
+        of_pooler = self.encoder.pool(padded[:, 0]) if head.config.reads_pooler else None
+        return head.summarize(padded, to_device(real, self.device), of_pooler)

@@ -48,8 +48,8 @@ def write_submission(predictor: Predictor, data: Path, out: Path) -> list[Path]:
 
 
 def _write(predictor: Predictor, name: str, source: Path, target: Path) -> Path:
-    task, own = COURSE_TASKS[name], predictor.spec.tasks[name]
-    if len(own.text) != len(task.text):
+    task, stored = COURSE_TASKS[name], predictor.spec.tasks[name]
+    if len(stored.text) != len(task.text):
         raise MinbertError(
             f'The course\'s "{name}" reads {counted(len(task.text), "text")}, and this one does not.'
         )
@@ -60,7 +60,9 @@ def _write(predictor: Predictor, name: str, source: Path, target: Path) -> Path:
         result = predictor.run({name: [tuple(row[1:]) for row in rows]}, advance=advance)
     say_cut(result.cut, predictor.spec)
     try:
-        values = [task.value(answer["prediction"]) for answer in own.labels.predictions(result.outputs[name])]
+        values = [
+            task.value(answer["prediction"]) for answer in stored.labels.predictions(result.outputs[name])
+        ]
     except (ValueError, TypeError) as error:
         raise MinbertError(
             f'The course wants numbers for "{name}", and this model predicts names.'

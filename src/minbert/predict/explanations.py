@@ -42,7 +42,7 @@ def explanations(
 ) -> list[Explanation]:
     """`outputs` give each row's answer, the one to be explained."""
     parts = (slice(start, start + ROWS_AT_A_TIME) for start in range(0, len(rows), ROWS_AT_A_TIME))
-    return [own for part in parts for own in _explain(predictor, task, rows[part], outputs[part])]
+    return [weights for part in parts for weights in _explain(predictor, task, rows[part], outputs[part])]
 
 
 def tokens_to_explain(predictor: Predictor, row: Texts) -> int:
@@ -62,12 +62,12 @@ def _part_explained(predictor: Predictor, row: Texts) -> Texts:
 def _explain(predictor: Predictor, task: str, rows: Sequence[Texts], answers: Outputs) -> list[Explanation]:
     given, rows = rows, [_part_explained(predictor, row) for row in predictor.spec.stripped(task, rows)]
     words = list(map(_words, rows))
-    stretches = [_stretches(own) if len(own) > WORDS_TRIED else [] for own in words]
+    stretches = [_stretches(of_row) if len(of_row) > WORDS_TRIED else [] for of_row in words]
     for row, weights in enumerate(_weights(predictor, task, rows, answers, stretches)):
         if stretches[row]:
             strongest = (stretches[row][i] for i in np.argsort(-weights, kind="stable"))
             words[row] = list(chain.from_iterable(strongest))[:WORDS_TRIED]
-    found = _weights(predictor, task, rows, answers, [[[word] for word in own] for own in words])
+    found = _weights(predictor, task, rows, answers, [[[word] for word in of_row] for of_row in words])
     return list(map(_strongest, given, rows, words, found))
 
 
@@ -85,13 +85,13 @@ def _weights(
 ) -> list[Floats]:
     """For each row, how much support its answer loses without each of its groups of words."""
     variants = [
-        [row, *(without(row, group) for group in own)] if own else []
-        for row, own in zip(rows, groups, strict=True)
+        [row, *(without(row, group) for group in of_row)] if of_row else []
+        for row, of_row in zip(rows, groups, strict=True)
     ]
     outputs = predictor.run({task: list(chain.from_iterable(variants))}).outputs[task]
-    by_row = np.split(outputs, np.cumsum([len(own) for own in variants])[:-1])
+    by_row = np.split(outputs, np.cumsum([len(of_row) for of_row in variants])[:-1])
     kind = predictor.spec.tasks[task].labels
-    supports = [kind.support(own, answer) for own, answer in zip(by_row, answers, strict=True)]
+    supports = [kind.support(of_row, answer) for of_row, answer in zip(by_row, answers, strict=True)]
     return [support[:1] - support[1:] for support in supports]
 
 

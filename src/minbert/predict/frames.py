@@ -14,7 +14,7 @@ from minbert.tasks.classes import Classes
 
 _TYPES: dict[type, DType] = {bool: nw.Boolean(), int: nw.Int64(), float: nw.Float64(), str: nw.String()}
 _SPAN = {"start": int, "end": int, "label": str, "text": str, "confidence": float}
-_TYPES[dict] = nw.Struct({field: _TYPES[own] for field, own in _SPAN.items()})
+_TYPES[dict] = nw.Struct({field: _TYPES[kind] for field, kind in _SPAN.items()})
 _HOLDS_CLASSES = re.compile(r"prediction|top\d+|review_labels")
 
 

@@ -59,7 +59,9 @@ class Predictor:
         if EMBEDDING in inputs:
             self.spec.require_embedding()
         outputs = {task: self._no_outputs(task, len(rows)) for task, rows in inputs.items()}
-        reviews = {task: own for task, own in self.spec.reviews.items() if with_novelty and task in inputs}
+        reviews = {
+            task: review for task, review in self.spec.reviews.items() if with_novelty and task in inputs
+        }
         novelties = {task: np.zeros(len(inputs[task])) for task in reviews}
         is_cut = {task: np.zeros(len(rows), bool) for task, rows in inputs.items()}
         cut, limit = 0, self.backend.batch_tokens
@@ -92,12 +94,12 @@ class Predictor:
         """The batch's outputs, and from the same pass the vectors of some tasks: [rows, texts, hidden]."""
         if not embedded:
             return self.backend.outputs(batch), {}
-        wanted = {task: own for task, own in batch.sequences.items() if task in (*embedded, EMBEDDING)}
-        sequences = np.unique(np.concatenate([own.ravel() for own in wanted.values()]))
+        wanted = {task: at for task, at in batch.sequences.items() if task in (*embedded, EMBEDDING)}
+        sequences = np.unique(np.concatenate([at.ravel() for at in wanted.values()]))
         asked = batch.sequences | {EMBEDDING: sequences[:, None]}
         outputs = self.backend.outputs(replace(batch, sequences=asked))
         every = outputs.pop(EMBEDDING)
-        vectors = {task: every[np.searchsorted(sequences, own)] for task, own in wanted.items()}
+        vectors = {task: every[np.searchsorted(sequences, at)] for task, at in wanted.items()}
         if EMBEDDING in vectors:
             outputs[EMBEDDING] = vectors.pop(EMBEDDING)[:, 0]
         return outputs, vectors

@@ -132,7 +132,9 @@ class ModelSpec(Settings):
         return {name: task.review for name, task in self.tasks.items() if task.review}
 
     def with_reviews(self, reviews: Mapping[str, Review]) -> "ModelSpec":
-        tasks = {name: self.tasks[name].model_copy(update={"review": own}) for name, own in reviews.items()}
+        tasks = {
+            name: self.tasks[name].model_copy(update={"review": review}) for name, review in reviews.items()
+        }
         return self.model_copy(update={"tasks": self.tasks | tasks})
 
     def with_only(self, names: Iterable[str]) -> "ModelSpec":

@@ -74,14 +74,14 @@ class Classification(Classes):
 
     def _in_order(self, order: Sequence[Label], train: Examples) -> Self:
         """A class that only `order` names is kept, so that the distances between the others are right."""
-        own = {label_key(name): name for name in self.classes}
-        classes = {label_key(name): own.get(label_key(name), name) for name in order}
+        typed = {label_key(name): name for name in self.classes}
+        classes = {label_key(name): typed.get(label_key(name), name) for name in order}
         if len(classes) < len(order):
             raise MinbertError(f"order names a class twice: {quoted(order)}. Name each once.")
-        if self.numbered and list(classes) != list(own):
+        if self.numbered and list(classes) != list(typed):
             raise MinbertError("label_names gives each class its position, so order must be the same list.")
         ordered = type(self)(**self.model_dump() | {"classes": list(classes.values()), "ordered": True})
-        if missing := [name for key, name in own.items() if key not in classes]:
+        if missing := [name for key, name in typed.items() if key not in classes]:
             where = "".join(f"{train.place(row)}: " for row in ordered.unseen(train.labels)[:1])
             raise MinbertError(
                 f"{where}order lacks {quoted(missing)}. Fix the label, or add it to {quoted(order)}."

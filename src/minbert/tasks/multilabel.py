@@ -143,9 +143,12 @@ class Multilabel(Classes):
         slope, shift = self.set_scaling
         all_right = _sigmoid(slope * _log_odds(chosen, probabilities) + shift).tolist()
         return [
-            {"prediction": [self.classes[i] for i in np.flatnonzero(own)], "confidence": round(confidence, 6)}
+            {
+                "prediction": [self.classes[i] for i in np.flatnonzero(flags)],
+                "confidence": round(confidence, 6),
+            }
             | detail.of(self.classes, row)
-            for own, confidence, row in zip(chosen, all_right, probabilities, strict=True)
+            for flags, confidence, row in zip(chosen, all_right, probabilities, strict=True)
         ]
 
     def support(self, outputs: Outputs, answer: Outputs) -> NDArray[np.float64]:
@@ -167,8 +170,8 @@ class Multilabel(Classes):
         return self.model_copy(update={"temperature": temperature, "set_scaling": scaling})
 
     def restated(self, outputs: Outputs, fitted: Self) -> Outputs:
-        own, theirs = np.array(self.thresholds), np.array(fitted.thresholds)
-        return (outputs + np.log(own / (1 - own)) - np.log(theirs / (1 - theirs))).astype(np.float32)
+        ours, theirs = np.array(self.thresholds), np.array(fitted.thresholds)
+        return (outputs + np.log(ours / (1 - ours)) - np.log(theirs / (1 - theirs))).astype(np.float32)
 
     def uncalibrated(self) -> Self:
         return super().uncalibrated().model_copy(update={"set_scaling": (1.0, 0.0)})

@@ -44,7 +44,7 @@ def in_own_words(kind: Kind, label: Any, *, by_position: bool = True) -> Any:
     def spelled(name: Label) -> Label:
         key = label_key(name)
         if kind.numbered and not by_position and key in map(label_key, kind.classes):
-            return next(own for own in kind.classes if label_key(own) == key)
+            return next(name for name in kind.classes if label_key(name) == key)
         return kind.classes[kind.index[key]] if key in kind.index else name
 
     return with_names(kind, label, spelled)
@@ -52,15 +52,15 @@ def in_own_words(kind: Kind, label: Any, *, by_position: bool = True) -> Any:
 
 def by_task(asked: Mapping[Any, Label], names: Mapping[str, Iterable[Label]]) -> dict[str, Renames]:
     """`names` has each task's classes. An old name is for every task that has it, unless it is TASK:NAME."""
-    known = {task: {label_key(name): name for name in own} for task, own in names.items()}
+    known = {task: {label_key(name): name for name in of_task} for task, of_task in names.items()}
     found: dict[str, dict[str, Label]] = {task: {} for task in names}
     for old, new in asked.items():
         task, _, name = str(old).partition(":")
-        places = [(own, label_key(old)) for own in known if label_key(old) in known[own]]
+        places = [(task, label_key(old)) for task in known if label_key(old) in known[task]]
         if not places and label_key(name) in known.get(task, ()):
             places = [(task, label_key(name))]
         if not places:
-            classes = quoted(dict.fromkeys(name for own in known.values() for name in own.values()))
+            classes = quoted(dict.fromkeys(name for of_task in known.values() for name in of_task.values()))
             there = f"The classes are {classes}." if classes else "A regression has none."
             raise MinbertError(f'--rename names "{old}", but there is no such class. {there}')
         if not str(new).strip():

@@ -62,7 +62,7 @@ class Spans(Kind):
                 f"task takes from 1 to {MOST_TYPES}. Check that this is the label column."
             )
         split = sum(
-            is_inside_a_word(text, own.start) or is_inside_a_word(text, own.end) for text, own in spans
+            is_inside_a_word(text, span.start) or is_inside_a_word(text, span.end) for text, span in spans
         )
         types = [str(found[key].most_common(1)[0][0]) for key in sorted(found)]
         return cls(types=types, whole_words=split <= FEW_SPLIT_WORDS * len(spans))
@@ -81,8 +81,8 @@ class Spans(Kind):
     def targets(self, labels: Sequence[SpanSet]) -> NDArray[Any]:
         """The outputs of a model that finds just these spans."""
         return _ragged(
-            tuple(Found(start, end, self.index[label_key(name)], 1.0) for start, end, name in own)
-            for own in labels
+            tuple(Found(start, end, self.index[label_key(name)], 1.0) for start, end, name in label)
+            for label in labels
         )
 
     def tags(self, targets: NDArray[Any], tokens: Sequence[Offsets]) -> NDArray[np.int64]:
@@ -112,7 +112,7 @@ class Spans(Kind):
         return answers
 
     def as_label(self, prediction: list[dict[str, Any]]) -> SpanSet:
-        return tuple(Span(own["start"], own["end"], own["label"]) for own in prediction)
+        return tuple(Span(span["start"], span["end"], span["label"]) for span in prediction)
 
     def columns(self, detail: Detail) -> list[str]:
         return ["prediction", *(name + "_" * (name in ("prediction", "cut")) for name in self.types)]
@@ -136,7 +136,7 @@ class Spans(Kind):
     def _compared(self, outputs: Outputs, labels: Sequence[SpanSet]) -> list[tuple[set[Exact], set[Exact]]]:
         """For each row, the spans that it has and those that were found."""
         pairs = zip(labels, _rows(outputs), strict=True)
-        return [(exact(own), set(map(self._exact, spans))) for own, spans in pairs]
+        return [(exact(found), set(map(self._exact, spans))) for found, spans in pairs]
 
     def _exact(self, span: Found) -> Exact:
         return span.start, span.end, label_key(self.types[span.type])
@@ -178,10 +178,10 @@ class Spans(Kind):
         return max(gaps)
 
     def shifted(self, outputs: Outputs, before: Outputs, after: Outputs) -> Outputs:
-        def changed(own: Sequence[Found], old: Sequence[Found], new: Sequence[Found]) -> tuple[Found, ...]:
-            was, now, has = ({span[:3] for span in spans} for spans in (old, new, own))
+        def changed(found: Sequence[Found], old: Sequence[Found], new: Sequence[Found]) -> tuple[Found, ...]:
+            was, now, has = ({span[:3] for span in spans} for spans in (old, new, found))
             added = [span for span in new if span[:3] not in was | has]
-            return (*(span for span in own if span[:3] not in was - now), *added)
+            return (*(span for span in found if span[:3] not in was - now), *added)
 
         return _ragged(map(changed, _rows(outputs), _rows(before), _rows(after)))
 
@@ -205,7 +205,9 @@ class Spans(Kind):
         return ", ".join(span.type for span in label) or "no spans"
 
     def unseen(self, labels: Sequence[SpanSet]) -> list[int]:
-        return [row for row, own in enumerate(labels) if not self.index.keys() >= set(self.classes_of(own))]
+        return [
+            row for row, label in enumerate(labels) if not self.index.keys() >= set(self.classes_of(label))
+        ]
 
 
 def exact(label: SpanSet) -> set[Exact]:

@@ -26,7 +26,7 @@ class Rules(NamedTuple):
     @classmethod
     def of(cls, texts: Sequence[Offsets], *, whole_words: bool) -> Self:
         starts, ends, in_a_character, in_a_word = map(np.concatenate, zip(*texts, strict=True))
-        lengths = np.array([len(own.starts) for own in texts])
+        lengths = np.array([len(text.starts) for text in texts])
         return cls(lengths, in_a_character | (in_a_word & whole_words), ends > starts)
 
     def allowing(self, tags: NDArray[np.int64]) -> Self:
@@ -62,11 +62,11 @@ def _forward(
     before = np.zeros((len(places[0]) if places else 0, weights.shape[1]))
     before[:, OUTSIDE] = 1
     for tokens in places:
-        before, own = before[: len(tokens)], weights[tokens]
-        own[:, OUTSIDE] *= np.where(is_joined[tokens], before[:, OUTSIDE], 1)
-        own[:, GOES_ON] *= before[:, BEGINS] + before[:, GOES_ON]
-        totals[tokens] = total = own.sum(1)
-        chances[tokens] = before = own / total[:, None]
+        before, step = before[: len(tokens)], weights[tokens]
+        step[:, OUTSIDE] *= np.where(is_joined[tokens], before[:, OUTSIDE], 1)
+        step[:, GOES_ON] *= before[:, BEGINS] + before[:, GOES_ON]
+        totals[tokens] = total = step.sum(1)
+        chances[tokens] = before = step / total[:, None]
     return chances, totals
 
 
@@ -76,9 +76,9 @@ def _backward(
     """How much the rest of its text favours each tag."""
     rest = np.ones_like(weights)
     for tokens in places[:0:-1]:
-        own = weights[tokens] * rest[tokens]
-        afresh = own[:, OUTSIDE] + own[:, BEGINS].sum(1)
-        own[:, GOES_ON] += np.where(is_joined[tokens], 0, afresh)[:, None]
-        own[:, BEGINS], own[:, OUTSIDE] = own[:, GOES_ON], afresh
-        rest[tokens - 1] = own
+        step = weights[tokens] * rest[tokens]
+        afresh = step[:, OUTSIDE] + step[:, BEGINS].sum(1)
+        step[:, GOES_ON] += np.where(is_joined[tokens], 0, afresh)[:, None]
+        step[:, BEGINS], step[:, OUTSIDE] = step[:, GOES_ON], afresh
+        rest[tokens - 1] = step
     return rest

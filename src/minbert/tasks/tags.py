@@ -81,10 +81,10 @@ def _best_path(logs: Logs, is_joined: NDArray[np.bool_]) -> Tags:
     """Viterbi's search. A tag that goes on with a span has only two that can come before it."""
     best, sources = np.full(logs.shape[1], -np.inf), np.zeros(logs.shape, np.int64)
     best[0], going_on = 0, np.arange(2, logs.shape[1], 2)
-    for token, own in enumerate(logs):
+    for token, of_token in enumerate(logs):
         sources[token] = 0 if is_joined[token] else best.argmax()
         sources[token, going_on] = going_on - (best[going_on - 1] > best[going_on])
-        best = best[sources[token]] + own
+        best = best[sources[token]] + of_token
     tags = np.full(len(logs), best.argmax())
     for token in range(len(logs) - 1, 0, -1):
         tags[token - 1] = sources[token, tags[token]]

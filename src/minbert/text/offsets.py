@@ -20,7 +20,7 @@ class Offsets(NamedTuple):
     in_a_word: NDArray[np.bool_]
 
     def first(self, count: int) -> "Offsets":
-        return Offsets(*(own[:count] for own in self))  # type: ignore[arg-type]
+        return Offsets(*(values[:count] for values in self))  # type: ignore[arg-type]
 
 
 def token_offsets(tokenizer: Tokenizer, texts: Sequence[str]) -> list[Offsets]:
@@ -31,18 +31,21 @@ def token_offsets(tokenizer: Tokenizer, texts: Sequence[str]) -> list[Offsets]:
     )
     return [
         _offsets(
-            text, [(max(start - len(prefix), 0), end - len(prefix)) for start, end in own.offsets[skipped:]]
+            text,
+            [(max(start - len(prefix), 0), end - len(prefix)) for start, end in encoding.offsets[skipped:]],
         )
-        for text, own in zip(texts, encodings, strict=True)
+        for text, encoding in zip(texts, encodings, strict=True)
     ]
 
 
 def _offsets(text: str, given: list[tuple[int, int]]) -> Offsets:
-    starts, ends = np.array([_trimmed(text, *own) for own in given], np.int64).reshape(-1, 2).T
+    starts, ends = np.array([_trimmed(text, *ends_given) for ends_given in given], np.int64).reshape(-1, 2).T
     is_filled = ends > starts
     reached = np.maximum.accumulate(np.append(0, np.where(is_filled, ends, 0)))[:-1]
     follows = (starts == reached) & is_filled
-    in_a_word = [own and is_inside_a_word(text, at) for own, at in zip(follows, starts.tolist(), strict=True)]
+    in_a_word = [
+        adjoins and is_inside_a_word(text, at) for adjoins, at in zip(follows, starts.tolist(), strict=True)
+    ]
     return Offsets(starts, ends, (starts < reached) & is_filled, np.array(in_a_word, bool))
 
 

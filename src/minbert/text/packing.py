@@ -38,11 +38,11 @@ class Packed:
     def keys(self) -> list[bytes]:
         """One for each sequence, equal for equal tokens."""
         both = (self.ids << 8 | self.types).astype(np.int64)
-        return [own.tobytes() for own in np.split(both, np.cumsum(self.lengths)[:-1])]
+        return [sequence.tobytes() for sequence in np.split(both, np.cumsum(self.lengths)[:-1])]
 
     def parts(self, max_tokens: int) -> list[range]:
         """Runs of sequences that have at most so many tokens."""
-        return [range(own.start, own.stop) for own in _full_chunks(self.lengths.tolist(), max_tokens)]
+        return [range(chunk.start, chunk.stop) for chunk in _full_chunks(self.lengths.tolist(), max_tokens)]
 
     def take(self, sequences: Sequence[int]) -> "Packed":
         """These sequences, given in rising order."""

@@ -36,7 +36,7 @@ def _windows(parts: list[Ids], room: int, margin: int) -> list[tuple[Sequence[Id
     if sum(map(len, parts)) <= room:
         return [(parts, (0, 0))]
     if len(parts) == 2:
-        return [(own, (0, 0)) for own in _of_a_pair(parts, room)]
+        return [(window, (0, 0)) for window in _of_a_pair(parts, room)]
     (ids,) = parts
     found: list[tuple[Sequence[Ids], tuple[int, int]]] = []
     for start, end in _even_ends(len(ids), -(-len(ids) // (room - 2 * margin))):
@@ -50,10 +50,10 @@ def _of_a_pair(parts: list[Ids], room: int) -> list[tuple[Ids, ...]]:
     shorter, longer = sorted(map(len, parts))
     if shorter <= room // 2:
         count = -(-longer // (room - shorter))
-        both = [[own] * count if len(own) == shorter else _stretches(own, count) for own in parts]
+        both = [[ids] * count if len(ids) == shorter else _stretches(ids, count) for ids in parts]
     else:
         count = -(-(shorter + longer) // max(room - 1, 1))  # rounding can add a token
-        both = [_stretches(own, count) for own in parts]
+        both = [_stretches(ids, count) for ids in parts]
     return list(zip(*both, strict=True))
 
 

@@ -44,13 +44,13 @@ def part_read(tokenizer: Tokenizer, row: Texts, further_tokens: int = 0) -> Text
     """Each text without the end that one sequence and so many further tokens leave, to within a word."""
     starts = [text[: 4 * CHARACTERS_A_TOKEN * (tokenizer.max_length + further_tokens)] for text in row]
     valid = [text.encode(errors="replace").decode() for text in starts]  # of the same length
-    offsets = [own.offsets for own in tokenizer.inner.encode_batch(valid, add_special_tokens=False)]
+    offsets = [encoding.offsets for encoding in tokenizer.inner.encode_batch(valid, add_special_tokens=False)]
     room = tokenizer.room(len(row)) + further_tokens - len(tokenizer.prefix_ids)
     total, parts = sum(map(len, offsets)), []
-    for text, own in zip(starts, offsets, strict=True):
-        kept = max(room - (total - len(own)), room // len(row), 1)  # of a pair, the longer gives way
-        if len(own) > kept:
-            cut = own[kept - 1][1]
+    for text, of_text in zip(starts, offsets, strict=True):
+        kept = max(room - (total - len(of_text)), room // len(row), 1)  # of a pair, the longer gives way
+        if len(of_text) > kept:
+            cut = of_text[kept - 1][1]
             parts.append(text[: next((end for start, end in word_spans(text) if start < cut < end), cut)])
         else:
             parts.append(text)

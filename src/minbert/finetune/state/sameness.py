@@ -94,13 +94,13 @@ def data_digests(tasks: Mapping[str, TaskData]) -> dict[str, str]:
             digests[f"the label names of {name}"] = digest_of(task.kind.model_dump()["classes"])
         for split, examples in (("train", task.train), ("dev", task.dev)):
             for number, file in enumerate(examples.files):
-                digest, own = hashlib.sha256(), examples.take(examples.origins[:, 0] == number)
-                for start in range(0, len(own), 10_000):
+                digest, of_file = hashlib.sha256(), examples.take(examples.origins[:, 0] == number)
+                for start in range(0, len(of_file), 10_000):
                     part = slice(start, start + 10_000)
-                    cells = [(*row, *extras_of(row)) for row in own.texts[part]]
+                    cells = [(*row, *extras_of(row)) for row in of_file.texts[part]]
                     digest.update(
                         json.dumps(
-                            [cells, [as_cell(x) if unknown_in(x) else x for x in own.labels[part]]]
+                            [cells, [as_cell(x) if unknown_in(x) else x for x in of_file.labels[part]]]
                         ).encode()
                     )
                 digests[f"{file.table.name} ({name}, {split})"] = digest.hexdigest()
