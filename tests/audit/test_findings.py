@@ -124,3 +124,8 @@ def test_a_total_is_known_by_its_number_too(task, last, lines):
     read = task(settings={"kind": "regression"}, train=body)
     assert [finding.where.lines for finding in rows.skipped(read) if finding.code == "totals"] == lines
     assert len(read.train) == 11 - len(lines)
+
+
+def test_a_missing_value_that_became_a_class_is_pointed_out(task):
+    (finding,) = class_findings(task(train=CLEAN + [(f"unread {i}", "NA") for i in range(99)]))
+    assert (finding.code, finding.level) == ("missing_as_class", "warning")

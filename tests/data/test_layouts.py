@@ -134,6 +134,21 @@ def test_the_majority_counts_and_then_the_first_coder(labels, merged):
     assert consensus(labels) == merged
 
 
+@pytest.mark.parametrize(("kind", "labels"), [("regression", [1.5, 4]), ("classification", ["1", "4"])])
+def test_a_missing_value_among_numbers_is_a_blank(read, kind, labels):
+    found = read(["a"], [["one", labels[0]], ["two", "NA"], ["three", labels[1]]], ["a"], kind)
+    assert (found.labels, [problem.line for problem in found.files[0].problems]) == (labels, [3])
+
+
+def test_among_words_a_missing_value_is_a_blank_only_for_a_coder(read):
+    rows = [["one", "EU", "NA"], ["two", "NA", "Asia"]]
+    assert read(["a", "b"], rows, ["a"], "classification").labels == ["EU", "NA"]
+    assert read(["a", "b"], rows, ["a", "b"], "classification", layout="column_per_coder").labels == [
+        "EU",
+        "Asia",
+    ]
+
+
 def test_a_text_that_many_people_wrote_stays_many_rows(read):
     found = read(
         ["a", "b"], [["Nothing", "x", "x"]] * 3, ["a", "b"], "classification", layout="column_per_coder"

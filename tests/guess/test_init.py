@@ -146,7 +146,7 @@ def test_whole_grades_of_a_pair_are_a_regression(table, run, form):
     assert (task.kind, task.text, task.label, task.header) == ("regression", [2, 3], [1], False)
 
 
-@pytest.mark.parametrize("cell", ["n/a", "-", "0 to 5", "#N/A", "1,5 x"])
+@pytest.mark.parametrize("cell", ["-", "0 to 5", "1,5 x"])
 @pytest.mark.parametrize(
     ("texts", "scores", "kind"),
     [
@@ -177,8 +177,8 @@ def test_a_longer_code_among_codes_is_no_stray(table, run):
 
 def test_a_stray_in_a_dev_file_is_named(table, run):
     table("train.csv", {"text": TEXTS, "score": cycle(0.5, 1.5, 4)})
-    table("dev.csv", {"text": OTHERS, "score": cycle(0.5, "n/a", 1.5, 4)})
-    assert any('dev.csv, line 3: "n/a"' in choice for choice in run()[1].choices)
+    table("dev.csv", {"text": OTHERS, "score": cycle(0.5, "unsure", 1.5, 4)})
+    assert any('dev.csv, line 3: "unsure"' in choice for choice in run()[1].choices)
 
 
 @pytest.mark.parametrize(

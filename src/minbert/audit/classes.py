@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from minbert.audit.finding import Finding, Where, as_given, by_file
 from minbert.corpus.corpus import TaskData
 from minbert.data.examples import Examples
+from minbert.data.layouts.marks import MISSING, mark_of
 from minbert.errors import quoted
 from minbert.runtime.console import counted
 from minbert.tables.cells import excerpt
@@ -20,7 +21,7 @@ def class_findings(task: TaskData) -> Iterator[Finding]:
         return
     yield from _spellings(task, task.kind)
     if task.train:  # a task may have only descriptions of its classes
-        for check in (_rare, _skewed, _missing_from_train, _missing_from_dev):
+        for check in (_no_value, _rare, _skewed, _missing_from_train, _missing_from_dev):
             yield from check(task, task.kind)
     yield from _unseen(task, task.kind)
 
@@ -51,6 +52,14 @@ def _spellings(task: TaskData, kind: Classes) -> Iterator[Finding]:
             yield Finding("note", "spellings", where, len(rows), message, "If they differ, rename one.")
 
 
+def _no_value(task: TaskData, kind: Classes) -> Iterator[Finding]:
+    found = [i for i, name in enumerate(kind.classes) if mark_of(name) in MISSING]
+    for where, rows in by_file("train", task.train, _rows_of(task.train, kind, found) if found else []):
+        message = f"{_named(kind, found)} is learned as a class, from {counted(len(rows), 'row')}."
+        fix = "If it means that a row has no label yet, empty those cells."
+        yield Finding("warning", "missing_as_class", where, len(rows), message, fix)
+
+
 def _rare(task: TaskData, kind: Classes) -> Iterator[Finding]:
     counts = kind.counts(task.train.labels)
     rare = [i for i, count in enumerate(counts) if 0 < count < FEWEST_ROWS_OF_A_CLASS]
@@ -79,10 +88,10 @@ def _skewed(task: TaskData, kind: Classes) -> Iterator[Finding]:
 
 
 def _missing_from_train(task: TaskData, kind: Classes) -> Iterator[Finding]:
-    described = [kind.label_of(name) for name in task.config.descriptions]
+    described = [kind.label_of(name) for name in (*task.config.descriptions, *kind.descriptions)]
     if absent := [i for i, count in enumerate(kind.counts([*task.train.labels, *described])) if not count]:
-        message = f"no training row has {_named(kind, absent)}, which the model will not learn."
-        fix = "Add rows or descriptions, or correct label_names."
+        message = f"no training row has {_named(kind, absent)}, so the model knows at most the name."
+        fix = "Add rows or a description, unless the name is mistyped."
         where = Where.of("train", task.train.files[0].table)
         yield Finding("warning", "missing_from_train", where, len(absent), message, fix)
 

@@ -18,6 +18,7 @@ from minbert.tables.table import LineNote
 # What the reader mended, assumed or left out, by its code.
 _PROBLEMS: dict[str, tuple[Level, str]] = {
     "totals": ("note", "If it is a text to learn from, move it away from the table's end."),
+    "missing": ("note", "If it is a class, give it another name."),
     "no_class": ("note", 'If nobody has coded them, set coded = "labelled".'),
     "unclear_blanks": (
         "warning",

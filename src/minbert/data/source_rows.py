@@ -15,6 +15,7 @@ from minbert.data.label_cells import LabelCells, LabelReader
 from minbert.data.layouts import reshape
 from minbert.data.layouts.coded import ALL, LABELLED, CodedRows
 from minbert.data.layouts.coders import coder_and_rest
+from minbert.data.layouts.marks import missing_values
 from minbert.data.layouts.totals import AT_THE_END, summary_rows
 from minbert.errors import MinbertError
 from minbert.tables import Cell, Table, cell_text, open_table
@@ -115,6 +116,11 @@ def read_source(
         CodedRows(table, lines, written, {*inputs, *label_places}, stated, note),
         rows.classes.extend,
     )
+    if len(label_places) == 1 or tuple(layout) == ("column_per_coder",):
+        for name, column in given.columns.items():
+            for row in missing_values(column, among_words="column_per_coder" in layout):
+                note(row, "missing", f'"{cell_text(column[row])}" in column "{name}" counts as a blank.')
+                column[row] = None
     if "column_per_coder" in layout:
         _read_each_column(rows, given, read_labels)
         return rows

@@ -12,6 +12,7 @@ from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
 
+from minbert.data.layouts.marks import MISSING
 from minbert.data.layouts.printed import as_a_list
 from minbert.data.layouts.totals import summary_rows
 from minbert.data.output_columns import output_columns
@@ -195,8 +196,12 @@ def _without_strays(sample: Sample) -> Sample:
     def cleaned(column: SampledColumn) -> SampledColumn:
         if not (strays := column.strays()):
             return column
-        row, cell = next((row, cell) for row, cell in enumerate(column.cells) if cell in strays)
-        stray = f'{sample.place(row)}: "{excerpt(cell)}" is unlike the numbers in {column}'
+        odd = (
+            f'{sample.place(row)}: "{excerpt(cell)}" is unlike the numbers in {column}'
+            for row, cell in enumerate(column.cells)
+            if cell in strays and cell.lower() not in MISSING  # the reader takes those for blanks
+        )
+        stray = next(odd, None)
         return replace(column, cells=["" if cell in strays else cell for cell in column.cells], stray=stray)
 
     return replace(sample, columns=list(map(cleaned, sample.columns)))

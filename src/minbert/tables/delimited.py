@@ -27,7 +27,12 @@ def read_delimited(file: TextFile, wanted: Wanted) -> Table:
         return _one_column(file, sample, wanted)
     if dialect.separator == "\t":
         return _tab_separated(file, sample, wanted)
-    return _table(file, sample, dialect, wanted)
+    table = _table(file, sample, dialect, wanted)
+    if not table.has_header and all(f"{dialect.separator} " in line for line in sample if line.strip()):
+        table.note(
+            f'{file.name}: split at each "{dialect.separator}". If each line is one text, add a header.'
+        )
+    return table
 
 
 def _sample(file: TextFile) -> list[str]:

@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
-from minbert.tables import Cell, cell_text
+from minbert.tables import Cell, cell_text, parse_number
+from minbert.tables.cells import is_blank
 from minbert.tables.table import name_key
 
 YES = frozenset(
@@ -19,8 +21,8 @@ NO = frozenset(
 # Each of these is a tick by itself, and a no beside ticks of another form. Beside a cross, a ring is the yes.
 CROSSES, RINGS = frozenset("✗✘✕✖×❌❎🔴🟥"), frozenset("○◯⚪☆")
 DASHES = frozenset({"-", "--", "---", "–", "—", "[]"})
-# What fills a cell that has nothing to hold. R, pandas, SPSS and Excel each have a spelling.
-PADDING = DASHES | {"", ".", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "#null!"}
+MISSING = frozenset({"na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "#null!"})  # from R, Excel and so on
+PADDING = DASHES | MISSING | {"", ".", "none"}  # what fills a cell that has nothing to hold
 _STYLE_OF_AN_EMOJI = dict.fromkeys([0xFE0E, 0xFE0F, 0x200D, *range(0x1F3FB, 0x1F400)])
 
 
@@ -29,6 +31,17 @@ def mark_of(cell: Cell) -> str:
     text = name_key(cell_text(cell)[:200]).translate(_STYLE_OF_AN_EMOJI)
     whole = re.fullmatch(r"(\d+)[.,]00?|(\d)\.0*", text) if text[-1:] in "0." else None
     return whole[1] or whole[2] if whole else text
+
+
+def missing_values(column: Sequence[Cell], *, among_words: bool) -> list[int]:
+    """The rows that say `NA` or the like. Among words it may be a class, and among numbers it cannot."""
+    spellings = {cell for cell in column if isinstance(cell, str)}
+    if not (missing := {cell for cell in spellings if len(cell) < 10 and cell.strip().lower() in MISSING}):
+        return []
+    others = {cell_text(cell) for cell in column if not is_blank(cell)} - missing
+    if not among_words and (len(others) < 2 or any(parse_number(cell) is None for cell in others)):
+        return []
+    return [row for row, cell in enumerate(column) if isinstance(cell, str) and cell in missing]
 
 
 def is_tick(mark: str) -> bool:
