@@ -1,0 +1,92 @@
+"""Spectral clustering (Ng, Jordan and Weiss 2001) of texts linked to their nearest neighbours."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, eye_array
+from sklearn.cluster import KMeans
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.utils.extmath import randomized_svd
+
+from minbert.discover.parts import unit
+from minbert.discover.words import terms
+from minbert.embed.vectors import Embeddings
+
+Labels = NDArray[np.int64]
+
+MOST_CHOSEN = 200  # themes
+_WORDS_WEIGHT = 0.25  # of shared words in two texts' similarity, beside their vectors
+_FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 10, 200
+_TILE = 512  # rows compared at a time
+_SMALLEST_MEAN_SIZE = 8
+# Silhouettes: what small groups gain by chance, and the least that shows groups with gaps between them.
+_BY_CHANCE, _CLEAR = 0.15, 0.09
+_MOST_WITHOUT_GAPS = 47  # with the stock answers' groups, fifty
+
+
+def nearest(texts: Sequence[str], vectors: Embeddings) -> Labels:
+    """[texts, neighbours], the nearest first."""
+    words = csr_array(TfidfVectorizer(analyzer=terms, sublinear_tf=True, dtype=np.float32).fit_transform(texts))
+    words = words[:, np.bincount(words.indices) > 1]  # a word of one text would only make it unlike all others
+    words = csr_array(words / np.sqrt((words * words).sum(1)).clip(min=1e-9)[:, None])
+    count, found = min(_MOST_NEIGHBOURS, len(texts) - 1), []
+    for start in range(0, len(texts), _TILE):
+        tile = slice(start, start + _TILE)
+        distances = (_WORDS_WEIGHT - 1) * vectors[tile] @ vectors.T
+        distances -= _WORDS_WEIGHT * (words[tile] @ words.T).toarray()
+        np.fill_diagonal(distances[:, start:], np.inf)
+        near = np.argpartition(distances, count - 1)[:, :count]
+        found.append(np.take_along_axis(near, np.take_along_axis(distances, near, 1).argsort(), 1))
+    return np.concatenate(found)
+
+
+def cluster(neighbours: Labels, count: int, seed: int) -> Labels:
+    """Broad groups take more neighbours, or a small tight knot of texts would use up one of them."""
+    reach = max(_FEWEST_NEIGHBOURS, len(neighbours) // (2 * count))
+    return _k_means(_spectrum(neighbours[:, :reach], count, seed), count, seed, starts=10)
+
+
+def choose_count(neighbours: Labels, vectors: Embeddings, seed: int) -> int:
+    """The number of groups that stand apart best, or a handy number where the texts have no gaps."""
+    size = len(vectors)
+    most = min(MOST_CHOSEN, max(2, size // _SMALLEST_MEAN_SIZE))
+    counts = np.unique(np.geomspace(2, most, 22).round().astype(int))
+    spectrum = _spectrum(neighbours[:, :_FEWEST_NEIGHBOURS], most, seed)
+    scores = np.array([_silhouette(vectors, _k_means(spectrum, count, seed, starts=1)) for count in counts])
+    if (scores - _BY_CHANCE * np.sqrt(counts / size)).max() < _CLEAR:
+        return int(np.clip(round(0.6 * size**0.5), 2, min(most, _MOST_WITHOUT_GAPS)))
+    good = counts[scores >= 0.88 * scores.max()]  # the top is flat, and fewer themes are easier to read
+    return int(round(good[0] ** 0.6 * good[-1] ** 0.4))
+
+
+def sums(vectors: Embeddings, labels: Labels) -> Embeddings:
+    """[groups, H]"""
+    return csr_array((np.ones(len(labels), np.float32), (labels, np.arange(len(labels))))) @ vectors
+
+
+def _spectrum(neighbours: Labels, width: int, seed: int) -> Embeddings:
+    """The graph's leading eigenvectors. A link weighs less the farther down its text's list it is."""
+    size, reach = neighbours.shape
+    weights = np.tile(1 / np.arange(2, reach + 2, dtype=np.float32), size)
+    links = csr_array((weights, neighbours.ravel(), np.arange(size + 1) * reach), (size, size))
+    links = links + links.T
+    scale = links.sum(1) ** -0.5
+    # The shift keeps negative eigenvalues from ranking among the largest singular values.
+    shifted = csr_array(links * scale[:, None] * scale + 0.5 * eye_array(size, dtype=np.float32))
+    return randomized_svd(shifted, width, n_oversamples=20, n_iter=20, random_state=seed)[0]
+
+
+def _k_means(spectrum: Embeddings, count: int, seed: int, starts: int) -> Labels:
+    labels = KMeans(count, n_init=starts, random_state=seed).fit_predict(unit(spectrum[:, :count]))
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def _silhouette(vectors: Embeddings, labels: Labels) -> float:
+    """By cosine, for which a group's sum gives the mean distance to it without comparing every pair."""
+    sizes, rows = np.bincount(labels), np.arange(len(labels))
+    totals = vectors @ sums(vectors, labels).T
+    within = 1 - (totals[rows, labels] - 1) / (sizes[labels] - 1).clip(min=1)
+    totals[rows, labels] = -np.inf
+    between = 1 - (totals / sizes).max(1).clip(min=-1)
+    return float(np.mean((between - within) / np.maximum(within, between).clip(min=1e-9) * (sizes[labels] > 1)))
