@@ -13,6 +13,7 @@ from minbert.embed.vectors import Embeddings
 from minbert.guess.columns import count_words
 
 _LONG = 30  # words
+_MANY = 0.08  # of the texts
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,14 @@ class Parts:
 
 
 def long_from(texts: Sequence[str]) -> float:
-    """The words from which a text is taken apart. Among articles a long text is normal, with one subject."""
-    return max(_LONG, 2 * float(np.median(list(map(count_words, texts)))))
+    """The words from which a text is taken apart.
+
+    Many long comments would form groups that share only their length, but a few do no such harm. And among
+    articles a long text is normal, with one subject.
+    """
+    lengths = np.array(list(map(count_words, texts)))
+    long = max(_LONG, 2 * float(np.median(lengths)))
+    return long if (lengths >= long).mean() >= _MANY else np.inf
 
 
 def parts_of(texts: Sequence[str], encode: Encode, stock: StockAnswers, long: float) -> Parts:

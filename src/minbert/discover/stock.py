@@ -41,7 +41,7 @@ _NON_ANSWERS = frozenset(
 )
 # Words that judge or shrug, and name no subject.
 VAGUE_WORDS = word_set(
-    "absolutely actually add amazing answer appreciate appreciated apart aspects awesome awful bad believe "
+    "absolutely actually amazing answer appreciate appreciated apart aspects awesome awful bad believe "
     "best better brilliant case change changes class comment comments complain complaint complaints "
     "completely continue definitely disappointed disappointing dissatisfied else everyone everybody "
     "everything exceptional excellent expect expected experience extremely fab fabulous fantastic fault "
