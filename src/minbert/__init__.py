@@ -9,6 +9,7 @@ from minbert.errors import MinbertError
 
 if TYPE_CHECKING:
     from minbert.api.comparing import compare
+    from minbert.api.discovering import discover
     from minbert.api.guessing import init
     from minbert.api.model import Model, load
     from minbert.api.training import add_task, check, distill, train
@@ -20,6 +21,7 @@ __all__ = [
     "add_task",
     "check",
     "compare",
+    "discover",
     "distill",
     "init",
     "load",
@@ -30,6 +32,7 @@ _HOMES = {
     "Model": "api.model",
     "load": "api.model",
     "compare": "api.comparing",
+    "discover": "api.discovering",
     "init": "api.guessing",
     "update": "api.updating",
 }

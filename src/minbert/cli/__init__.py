@@ -17,6 +17,7 @@ from minbert.cli import (
     compare,
     data,
     demo,
+    discover,
     distill,
     embed,
     evaluate,
@@ -47,6 +48,7 @@ app = typer.Typer(
 )
 for command in (
     demo.demo,
+    discover.discover,
     init.init,
     check.check,
     train.train,

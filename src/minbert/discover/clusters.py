@@ -22,13 +22,18 @@ _TILE = 512  # rows compared at a time
 _SMALLEST_MEAN_SIZE = 8
 # Silhouettes: what small groups gain by chance, and the least that shows groups with gaps between them.
 _BY_CHANCE, _CLEAR = 0.15, 0.09
+_MODULARITY_WEIGHT, _NOISE = 0.2, 0.01
 _MOST_WITHOUT_GAPS = 47  # with the stock answers' groups, fifty
 
 
 def nearest(texts: Sequence[str], vectors: Embeddings) -> Labels:
     """[texts, neighbours], the nearest first."""
-    words = csr_array(TfidfVectorizer(analyzer=terms, sublinear_tf=True, dtype=np.float32).fit_transform(texts))
-    words = words[:, np.bincount(words.indices) > 1]  # a word of one text would only make it unlike all others
+    words = csr_array(
+        TfidfVectorizer(analyzer=terms, sublinear_tf=True, dtype=np.float32).fit_transform(texts)
+    )
+    words = words[
+        :, np.bincount(words.indices) > 1
+    ]  # a word of one text would only make it unlike all others
     words = csr_array(words / np.sqrt((words * words).sum(1)).clip(min=1e-9)[:, None])
     count, found = min(_MOST_NEIGHBOURS, len(texts) - 1), []
     for start in range(0, len(texts), _TILE):
@@ -53,11 +58,15 @@ def choose_count(neighbours: Labels, vectors: Embeddings, seed: int) -> int:
     most = min(MOST_CHOSEN, max(2, size // _SMALLEST_MEAN_SIZE))
     counts = np.unique(np.geomspace(2, most, 22).round().astype(int))
     spectrum = _spectrum(neighbours[:, :_FEWEST_NEIGHBOURS], most, seed)
-    scores = np.array([_silhouette(vectors, _k_means(spectrum, count, seed, starts=1)) for count in counts])
-    if (scores - _BY_CHANCE * np.sqrt(counts / size)).max() < _CLEAR:
+    groupings = [_k_means(spectrum, count, seed, starts=1) for count in counts]
+    gaps = np.array([_silhouette(vectors, labels) for labels in groupings]) - _BY_CHANCE * np.sqrt(
+        counts / size
+    )
+    if gaps.max() < _CLEAR:
         return int(np.clip(round(0.6 * size**0.5), 2, min(most, _MOST_WITHOUT_GAPS)))
-    good = counts[scores >= 0.88 * scores.max()]  # the top is flat, and fewer themes are easier to read
-    return int(round(good[0] ** 0.6 * good[-1] ** 0.4))
+    # The silhouette leans to many groups and modularity to few. The top is flat and noisy, so it is averaged.
+    scores = gaps + _MODULARITY_WEIGHT * np.array([_modularity(neighbours, labels) for labels in groupings])
+    return round(np.exp(np.average(np.log(counts), weights=np.exp((scores - scores.max()) / _NOISE))))
 
 
 def sums(vectors: Embeddings, labels: Labels) -> Embeddings:
@@ -89,4 +98,12 @@ def _silhouette(vectors: Embeddings, labels: Labels) -> float:
     within = 1 - (totals[rows, labels] - 1) / (sizes[labels] - 1).clip(min=1)
     totals[rows, labels] = -np.inf
     between = 1 - (totals / sizes).max(1).clip(min=-1)
-    return float(np.mean((between - within) / np.maximum(within, between).clip(min=1e-9) * (sizes[labels] > 1)))
+    return float(
+        np.mean((between - within) / np.maximum(within, between).clip(min=1e-9) * (sizes[labels] > 1))
+    )
+
+
+def _modularity(neighbours: Labels, labels: Labels) -> float:
+    """The share of the closest links that stay within a group, less what chance would give."""
+    within = (labels[neighbours[:, : _FEWEST_NEIGHBOURS // 2]] == labels[:, None]).mean()
+    return float(within - np.square(np.bincount(labels) / len(labels)).sum())

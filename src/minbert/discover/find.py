@@ -1,6 +1,6 @@
 """The steps from texts to themes. Groups form on a sample, and the rest join them a chunk at a time."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 from minbert.discover import stock
 from minbert.discover.clusters import Labels, choose_count, cluster, nearest
 from minbert.discover.grouping import Grouping, Membership, Space
-from minbert.discover.names import WORDS, describe
+from minbert.discover.names import WORDS, Names, Vocabulary, describe, name_parents
 from minbert.discover.parts import Parts, long_from, parts_of
 from minbert.discover.stock import Encode, StockAnswers
+from minbert.discover.uncovered import KnownClasses, new_groups
 from minbert.embed.vectors import Embeddings
 from minbert.errors import MinbertError
-from minbert.predict.predictor import Predictor, say_cut
+from minbert.predict.predictor import Predictor
 from minbert.runtime.console import counted, progress_bar
 from minbert.store.model import EMBEDDING
 from minbert.tables.cells import excerpt
@@ -26,6 +27,7 @@ SAMPLE, CHUNK = 8000, 4000  # texts
 EXAMPLES, FURTHER_EXAMPLES = 5, 20
 _FEWEST_IN_A_TONE = 5  # rows
 _COUNTS_STOCK_FROM = 10  # themes asked for. Fewer are all subjects.
+_LONGEST_EXAMPLE = 500  # characters
 _ALIKE = 0.9  # the cosine from which a second example adds nothing
 
 
@@ -64,28 +66,27 @@ class CountingEncoder:
         return result.outputs[EMBEDDING]
 
 
-def require_enough(different: int, rows: int, wanted: int | None, what: str = "with a subject") -> None:
+def require_enough(different: int, rows: int, wanted: int | None, what: str = "") -> None:
     if wanted and wanted > MOST_THEMES:
         raise MinbertError(f"--themes is {wanted:,}, and the most is {MOST_THEMES}.")
     needed = max(FEWEST_TEXTS, 2 * (wanted or 0))
     if different < needed:
         goal, fix = (f"{wanted} themes", "Ask for fewer") if needed > FEWEST_TEXTS else ("themes", "Add rows")
         raise MinbertError(
-            f"Found {counted(different, 'different text')} {what} in {counted(rows, 'row')}, and it takes at "
+            f"Found {counted(different, 'different text')}{what} in {counted(rows, 'row')}, and it takes at "
             f"least {needed} to find {goal}. {fix}, or check that --column names the texts."
         )
 
 
 def find_themes(
-    predictor: Predictor,
+    encode: CountingEncoder,
     texts: Sequence[str],
     repeats: NDArray[np.int64],
     wanted: int | None = None,
     seed: int = 0,
-    taken: Iterable[str] = (),
+    known: KnownClasses | None = None,
 ) -> Found:
-    """`texts` all differ, and are in random order. No theme gets a name that is `taken`."""
-    encode = CountingEncoder(predictor)
+    """`texts` all differ, and are in random order. With `known`, only what those do not cover is a theme."""
     answers, long = StockAnswers.of(encode), long_from(texts[:SAMPLE])
 
     def read(chunk: Sequence[str], advance: Callable[[float], None]) -> Parts:
@@ -94,36 +95,56 @@ def find_themes(
 
         return parts_of(chunk, encode_passages, answers, long)
 
-    with progress_bar("Finding themes", len(texts)) as advance:
+    with progress_bar("Reading the texts", len(texts[:SAMPLE])) as advance:
         sample = read(texts[:SAMPLE], advance)
-        if wanted and wanted >= _COUNTS_STOCK_FROM:
-            wanted -= len(_stock_groups(sample.stock_kinds, repeats[:SAMPLE]))
-        require_enough(int((sample.stock_kinds == stock.HAS_SUBJECT).sum()), int(repeats.sum()), wanted)
-        space = Space(sample.vectors[sample.is_main].mean(0), answers)
-        vectors = space(sample.vectors[sample.is_main])
-        neighbours = nearest(sample.main_texts, vectors)
-        labels = cluster(neighbours, wanted or choose_count(neighbours, vectors, seed), seed)
-        grouping = Grouping.of(space, vectors, labels)
-        memberships, kinds = grouping.memberships(sample, labels), [sample.stock_kinds]
+    if wanted and wanted >= _COUNTS_STOCK_FROM and not known:
+        wanted -= len(_stock_groups(sample.stock_kinds, repeats[:SAMPLE]))
+    with_subject = int((sample.stock_kinds == stock.HAS_SUBJECT).sum())
+    require_enough(with_subject, int(repeats.sum()), None if known else wanted, " with a subject")
+
+    space = Space(sample.vectors[sample.is_main].mean(0), answers)
+    vectors = space(sample.vectors[sample.is_main])
+    labels, new = _form_groups(sample.main_texts, vectors, wanted, seed, known)
+    grouping = Grouping.of(space, vectors, labels)
+    memberships, kinds = grouping.memberships(sample, labels), [sample.stock_kinds]
+    with progress_bar("Placing the other texts", len(texts[SAMPLE:]), len(texts) > SAMPLE) as advance:
         for start in range(SAMPLE, len(texts), CHUNK):
             parts = read(texts[start : start + CHUNK], advance)
             memberships += grouping.memberships(parts)
             kinds.append(parts.stock_kinds)
-    say_cut(encode.cut, predictor.spec)
 
+    sizes = _sizes(memberships, repeats, len(grouping.centres))
+    order = [i for i in (new if known else np.argsort(np.negative(sizes), stable=True).tolist()) if sizes[i]]
     sampled = Sampled(sample.main_texts, vectors, labels)
-    themes = _subjects(grouping, sampled, _sizes(memberships, repeats, len(grouping.centres)), encode, taken)
-    order = sorted((i for i, theme in enumerate(themes) if theme.rows), key=lambda i: -themes[i].rows)
-    for kind, members in _stock_groups(np.concatenate(kinds), repeats).items():
-        commonest = [texts[i] for i in members[np.argsort(-repeats[members], kind="stable")]]
-        examples = [text for text in commonest if any(map(str.isalpha, text))] or commonest
-        words = [excerpt(text.lower().rstrip(".!")) for text in examples[:WORDS]]
-        for member in members:
-            memberships[member] = Membership((len(themes),))
-        order.append(len(themes))
-        rows = int(repeats[members].sum())
-        themes.append(Theme(stock.NAMES[kind], None, words, rows, examples[: EXAMPLES + FURTHER_EXAMPLES]))
-    return _in_order(Found(themes, memberships, _without_strays(sampled, grouping)), order)
+    subjects = _subjects(grouping, sampled, order, sizes, encode, known)
+    found = _in_order(Found(subjects, memberships, _without_strays(sampled, grouping)), order)
+    if not known:
+        for kind, members in _stock_groups(np.concatenate(kinds), repeats).items():
+            for member in members:
+                found.memberships[member] = Membership((len(found.themes),), (None,))
+            found.themes.append(_stock_theme(kind, [texts[i] for i in members], repeats[members]))
+    return found
+
+
+def _form_groups(
+    texts: Sequence[str], vectors: Embeddings, wanted: int | None, seed: int, known: KnownClasses | None
+) -> tuple[Labels, list[int]]:
+    """Each text's group, and the groups that a model does not know."""
+    with progress_bar("Grouping", 3) as advance:
+        neighbours = nearest(texts, vectors)
+        advance(1)
+        if known:
+            return new_groups(known, texts, vectors, neighbours, seed, wanted)
+        count = wanted or choose_count(neighbours, vectors, seed)
+        advance(1)
+        return cluster(neighbours, count, seed), []
+
+
+def _stock_theme(kind: int, texts: Sequence[str], repeats: NDArray[np.int64]) -> Theme:
+    commonest = [excerpt(texts[i], _LONGEST_EXAMPLE) for i in np.argsort(-repeats, stable=True)]
+    examples = [text for text in commonest if any(map(str.isalpha, text))] or commonest
+    words = [excerpt(text.lower().rstrip(".!")) for text in examples[:WORDS]]
+    return Theme(stock.NAMES[kind], None, words, int(repeats.sum()), examples[: EXAMPLES + FURTHER_EXAMPLES])
 
 
 def _stock_groups(kinds: Labels, repeats: NDArray[np.int64]) -> dict[int, Labels]:
@@ -145,16 +166,24 @@ def _sizes(memberships: Sequence[Membership], repeats: NDArray[np.int64], groups
 
 
 def _subjects(
-    grouping: Grouping, sampled: Sampled, sizes: list[int], encode: Encode, taken: Iterable[str]
+    grouping: Grouping,
+    sampled: Sampled,
+    groups: Sequence[int],
+    sizes: Sequence[int],
+    encode: Encode,
+    known: KnownClasses | None,
 ) -> list[Theme]:
     texts, vectors, labels = sampled
-    taken = [*taken, *stock.NAMES.values()]
-    wordings = describe(texts, labels, grouping.centres, lambda names: grouping.space(encode(names)), taken)
+    members = [np.flatnonzero(labels == group) for group in groups]
+    centres, vocabulary = grouping.centres[list(groups)], Vocabulary(texts)
+    names = Names(known.names if known else stock.NAMES.values())
+    wordings = describe(vocabulary, members, centres, lambda phrases: grouping.space(encode(phrases)), names)
+    parents = {} if known else name_parents(vocabulary, members, centres, names)
     themes = []
-    for group, (name, words, parent) in enumerate(wordings):
-        typical = _typical(vectors, np.flatnonzero(labels == group), grouping.centres[group])
-        examples = list(dict.fromkeys(" ".join(texts[i].split()) for i in typical))
-        themes.append(Theme(name, parent, words, sizes[group], examples))
+    for place, (name, words) in enumerate(wordings):
+        typical = _typical(vectors, members[place], centres[place])
+        examples = list(dict.fromkeys(excerpt(texts[i], _LONGEST_EXAMPLE) for i in typical))
+        themes.append(Theme(name, parents.get(place), words, sizes[groups[place]], examples))
     return themes
 
 
@@ -172,14 +201,20 @@ def _typical(vectors: Embeddings, members: Labels, centre: Embeddings) -> list[i
 
 def _without_strays(sampled: Sampled, grouping: Grouping) -> Sampled:
     cosines = (sampled.vectors * grouping.centres[sampled.themes]).sum(1)
-    return sampled._replace(themes=np.where(cosines >= grouping.least_to_join[sampled.themes], sampled.themes, -1))
+    return sampled._replace(
+        themes=np.where(cosines >= grouping.least_to_join[sampled.themes], sampled.themes, -1)
+    )
 
 
 def _in_order(found: Found, order: Sequence[int]) -> Found:
-    """Only these themes, numbered afresh."""
+    """Only these groups, numbered afresh."""
     place = {old: new for new, old in enumerate(order)}
+
+    def renumbered(membership: Membership) -> Membership:
+        kept = [(place[group], cosine) for group, cosine in zip(*membership, strict=True) if group in place]
+        return Membership(*zip(*kept, strict=True))
+
+    themes = np.array([place.get(old, -1) for old in found.sampled.themes.tolist()])
     return Found(
-        [found.themes[old] for old in order],
-        [one._replace(groups=tuple(map(place.__getitem__, one.groups))) for one in found.memberships],
-        found.sampled._replace(themes=np.array([place.get(old, -1) for old in found.sampled.themes.tolist()])),
+        found.themes, list(map(renumbered, found.memberships)), found.sampled._replace(themes=themes)
     )

@@ -13,13 +13,13 @@ from minbert.embed.vectors import Embeddings
 
 MOST_A_TEXT = 4  # groups
 # A part fits no group if it is this many deviations less like the centre than usual, and this share as like.
-_DEVIATIONS, _SHARE = 2.5, 0.5
+_DEVIATIONS, _SHARE = 2.5, 0.4
 _CLEARLY = 0.3  # a further group takes a sentence only if it is nearer than this share of its members
 
 
 class Membership(NamedTuple):
     groups: tuple[int, ...] = ()  # the closest fit first
-    similarity: float | None = None  # to that one
+    similarities: tuple[float | None, ...] = ()  # to each one's centre. Stock answers have none.
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Grouping:
         return cls(space, centres, least, np.array([np.quantile(group, _CLEARLY) for group in by_group]))
 
     def memberships(self, parts: Parts, labels: Labels | None = None) -> list[Membership]:
-        """One for each text. A part goes to the nearest centre, unless it has one of the sample's `labels`."""
+        """One for each text. A part goes to the nearest centre, unless `labels` gives its group."""
         every = self.space(parts.vectors) @ self.centres.T
         groups = every.argmax(1)
         if labels is not None:
@@ -63,9 +63,8 @@ class Grouping:
         found = [Membership()] * len(parts.stock_kinds)
         for part in np.lexsort((-cosines, ~can_join)):
             owner, group = parts.owners[part], int(groups[part])
-            joined, similarity = found[owner]
-            if not joined and can_join[part]:
-                found[owner] = Membership((group,), float(cosines[part]))
-            elif 0 < len(joined) < MOST_A_TEXT and can_add[part] and group not in joined:
-                found[owner] = Membership((*joined, group), similarity)
+            joined, similarities = found[owner]
+            is_further = 0 < len(joined) < MOST_A_TEXT and can_add[part] and group not in joined
+            if is_further or (not joined and can_join[part]):
+                found[owner] = Membership((*joined, group), (*similarities, float(cosines[part])))
         return found

@@ -1,8 +1,9 @@
 """Each group's telling words and name, and the parents above the groups."""
 
 import math
+import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, combinations, count, islice
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ import numpy as np
 from scipy.cluster.hierarchy import cut_tree, linkage
 
 from minbert.discover.clusters import Labels
-from minbert.discover.stock import VAGUE_WORDS
+from minbert.discover.stock import VAGUE_WORDS, Encode
 from minbert.discover.words import content_words, phrases, stems_of
 from minbert.embed.vectors import Embeddings
 from minbert.tables.table import name_key
@@ -20,12 +21,13 @@ _CANDIDATES = 12  # single words, and as many longer phrases
 _FEWEST_WITH_PARENTS, _MOST_PARENTS = 6, 12
 _READ = 1000  # characters of a text
 _LONGEST = 40  # characters of a phrase
+_COMMON = 0.15  # the least score of a name
+_INNER_WORD = re.compile(r"(?<=[\w,] )\w+")
 
 
 class Wording(NamedTuple):
     name: str
     words: list[str]
-    parent: str | None
 
 
 class Vocabulary:
@@ -34,6 +36,14 @@ class Vocabulary:
     def __init__(self, texts: Sequence[str]) -> None:
         self.phrases = [sorted(p for p in phrases(text[:_READ]) if len(p) <= _LONGEST) for text in texts]
         self.overall = Counter(chain.from_iterable(self.phrases))
+        typed = Counter(
+            word for text in texts if not text.isupper() for word in _INNER_WORD.findall(text[:_READ])
+        )
+        self.spellings = {word.lower(): word for word, uses in reversed(typed.most_common()) if uses > 1}
+
+    def spelled(self, phrase: str) -> str:
+        """As people mostly type it within a sentence, so that "GP" and German nouns keep their capitals."""
+        return " ".join(self.spellings.get(word, word) for word in phrase.split(" "))
 
     def telling(self, members: Iterable[int]) -> dict[str, float]:
         """The most telling first, each with a score up to 1."""
@@ -48,24 +58,39 @@ class Vocabulary:
         whole = [
             phrase
             for phrase in ranked
-            if not any(phrase in o and phrase != o and counts[o] > max(1, 0.8 * counts[phrase]) for o in ranked)
+            if not any(
+                phrase in o and phrase != o and counts[o] > max(1, 0.8 * counts[phrase]) for o in ranked
+            )
             and not content_words(phrase) <= VAGUE_WORDS
         ]
-        kept = {*[p for p in whole if " " not in p][:_CANDIDATES], *[p for p in whole if " " in p][:_CANDIDATES]}
+        kept = {
+            *[p for p in whole if " " not in p][:_CANDIDATES],
+            *[p for p in whole if " " in p][:_CANDIDATES],
+        }
         return {phrase: scores[phrase] / scores[whole[0]] for phrase in whole if phrase in kept}
 
 
+class Names:
+    """Gives out each name once."""
+
+    def __init__(self, taken: Iterable[str]) -> None:
+        self.used = set(map(name_key, taken))
+
+    def first_free(self, names: Iterable[str], fallback: str) -> str:
+        numbered = (f"{fallback} {number}" for number in count(1))
+        name = next(name for name in chain(names, numbered) if name_key(name) not in self.used)
+        self.used.add(name_key(name))
+        return name[0].upper() + name[1:]
+
+
 def describe(
-    texts: Sequence[str],
-    labels: Labels,
-    centres: Embeddings,
-    encode: Callable[[Sequence[str]], Embeddings],
-    taken: Iterable[str],
+    vocabulary: Vocabulary, members: Sequence[Labels], centres: Embeddings, encode: Encode, names: Names
 ) -> list[Wording]:
-    """`encode` gives vectors in the centres' space. No name is one of `taken`, or is given twice."""
-    vocabulary, used = Vocabulary(texts), set(map(name_key, taken))
-    telling = [vocabulary.telling(np.flatnonzero(labels == group)) for group in range(len(centres))]
-    options = [found | _pairs(found) for found in telling]
+    """An earlier group has first pick of the names. `encode` gives vectors in the centres' space."""
+    telling = list(map(vocabulary.telling, members))
+    options = [
+        {p: score for p, score in found.items() if score >= _COMMON} | _pairs(found) for found in telling
+    ]
     candidates = sorted(set(chain.from_iterable(options)))
     vectors = dict(zip(candidates, encode(candidates), strict=True))
 
@@ -74,17 +99,23 @@ def describe(
         is_phrase = " " in phrase and "&" not in phrase
         return float(vectors[phrase] @ centres[group]) + 0.3 * options[group][phrase] ** 0.5 + 0.1 * is_phrase
 
-    names = {}
-    for group in np.argsort(-np.bincount(labels), kind="stable").tolist():
-        names[group] = _first_free(sorted(options[group], key=lambda phrase: -merit(phrase, group)), used)
+    wordings = []
+    for group, found in enumerate(telling):
+        ranked = sorted(options[group], key=lambda phrase: -merit(phrase, group))
+        words = list(map(vocabulary.spelled, islice(_distinct(found), WORDS)))
+        wordings.append(Wording(names.first_free(map(vocabulary.spelled, ranked), "Theme"), words))
+    return wordings
+
+
+def name_parents(
+    vocabulary: Vocabulary, members: Sequence[Labels], centres: Embeddings, names: Names
+) -> dict[int, str]:
+    """Of the groups that have one."""
     parents: dict[int, str] = {}
     for family in _families(centres):
-        pairs = _pairs(vocabulary.telling(np.flatnonzero(np.isin(labels, family))))
-        parents |= dict.fromkeys(family, _first_free(pairs, used, "Group"))
-    return [
-        Wording(names[group], list(islice(_distinct(found), WORDS)), parents.get(group))
-        for group, found in enumerate(telling)
-    ]
+        pairs = _pairs(vocabulary.telling(np.concatenate([members[group] for group in family])))
+        parents |= dict.fromkeys(family, names.first_free(map(vocabulary.spelled, pairs), "Group"))
+    return parents
 
 
 def _pairs(telling: dict[str, float]) -> dict[str, float]:
@@ -100,13 +131,6 @@ def _distinct(ranked: Iterable[str]) -> Iterator[str]:
         if not (stems := stems_of(phrase)) <= seen:
             seen |= stems
             yield phrase
-
-
-def _first_free(names: Iterable[str], used: set[str], fallback: str = "Theme") -> str:
-    numbered = (f"{fallback} {number}" for number in count(1))
-    name = next(name for name in chain(names, numbered) if name_key(name) not in used)
-    used.add(name_key(name))
-    return name[0].upper() + name[1:]
 
 
 def _families(centres: Embeddings) -> list[list[int]]:

@@ -46,7 +46,9 @@ def parts_of(texts: Sequence[str], encode: Encode, stock: StockAnswers, long: fl
     """Past `_LONG` words a text is encoded only once, and its vector is the mean of its sentences'."""
     split = list(map(passages, texts))
     flat = [passage for parts in split for passage in parts]
-    short = [text for text, parts in zip(texts, split, strict=True) if len(parts) > 1 and count_words(text) < _LONG]
+    short = [
+        text for text, parts in zip(texts, split, strict=True) if len(parts) > 1 and count_words(text) < _LONG
+    ]
     vectors, short_vectors = np.split(encode([*flat, *short]), [len(flat)])
     whole = dict(zip(short, short_vectors, strict=True))
     kinds, lengths = stock.kinds_of(flat, vectors), np.array(list(map(count_words, flat)), np.float32)

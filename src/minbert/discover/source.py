@@ -12,19 +12,22 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from minbert.config.schema import DEFAULT_ENCODER, Column
+from minbert.config.schema import DEFAULT_ENCODER, Column, TrainConfig
+from minbert.data.markup import stripped
 from minbert.embed.vectors import TextColumn
 from minbert.errors import MinbertError, quoted
 from minbert.guess.columns import SampledColumn
 from minbert.guess.discover import Location
-from minbert.guess.encoder import choose_encoder
+from minbert.guess.encoder import MULTILINGUAL, choose_encoder
 from minbert.guess.remarks import Remarks, listed
 from minbert.guess.sample import Sample, read_sample
 from minbert.guess.table_guess import TableGuess
 from minbert.guess.texts import possible_texts
 from minbert.guess.vocabulary import METADATA
 from minbert.runtime.console import say
+from minbert.tables import open_table
 from minbert.tables.cells import excerpt
+from minbert.tables.nested import with_nested
 
 BLANK = -1
 _DIGITS = re.compile(r"\d+")
@@ -47,9 +50,10 @@ class Source:
         """The one that `init` would choose."""
         remarks = Remarks()
         table = TableGuess(self.sample, [SampledColumn(0, None, self.texts, 0)], [], remarks)
-        chosen = choose_encoder([table], remarks)
-        if chosen:
+        if chosen := choose_encoder([table], remarks):
             say(remarks.guesses[0])
+        elif remarks.choices:
+            say(f"The texts are read as English. If they are not, add --encoder {MULTILINGUAL}")
         return chosen or DEFAULT_ENCODER
 
 
@@ -58,27 +62,28 @@ def read_source(
     column: Column | None,
     *,
     likely: Sequence[Column] = (),
+    strip: Sequence[str] = TrainConfig().strip,
     sheet: str | None = None,
     encoding: str | None = None,
     seed: int = 0,
 ) -> Source:
     """Without `column`, the first of the `likely` names that the table has, or else a guess."""
-    is_file = isinstance(data, str | os.PathLike)
-    path = Path(data) if isinstance(data, str | os.PathLike) else Path("the data")
-    location = Location(path, sheet, encoding=encoding, frame=None if is_file else data)
     names = [name for name in (likely if column is None else [column]) if isinstance(name, str)]
-    sample = read_sample(location, names if is_file else ())
+    table = open_table(data, columns=names if column else (), sheet=sheet, encoding=encoding)
+    path = Path(data if isinstance(data, str | os.PathLike) else table.name)
+    sample = read_sample(Location(path, frame=table))
     chosen = _guess_column(sample, names) if column is None else sample.columns[sample.table.column(column)]
-    texts = TextColumn(sample.table, chosen.position - 1)
+    table = with_nested(table, [chosen.ref])
+    texts = TextColumn(table, table.column(chosen.ref))
 
     spellings: dict[bytes, str] = {}
     keys: list[bytes | None] = []
-    for row in sample.table.rows():
-        text = texts.text(row).strip()
+    for row in table.rows():
+        text = stripped(texts.text(row), strip).strip()
         keys.append(key := _key(text, seed) if text else None)
         if key:
             spellings[key] = min(text, spellings.get(key, text), key=lambda one: (one.isupper(), one))
-    for note in sample.table.notes:
+    for note in table.notes:
         say(note)
     places = {key: place for place, key in enumerate(sorted(spellings))}
     of_row = np.array([places[key] if key else BLANK for key in keys], np.int64)

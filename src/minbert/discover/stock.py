@@ -27,27 +27,29 @@ _PHRASES = {
     "Everything was perfect|It was fine|Excellent service|Very good service|Good experience|I love it|"
     "I am very satisfied|Very happy with everything|Thank you|Thank you so much|No complaints|No problems|"
     "Nothing could be better|Nothing to improve|Could not have done better|I could not fault it|"
+    "Nothing, excellent service|Nothing, they were fantastic|Nothing, the service was very good|First class|"
+    "Because it was very good|Nothing, everything was spot on|You cannot improve on perfection|"
     "Keep up the good work|Keep doing what you are doing|Highly recommended",
     COMPLAINT: "Terrible|Very bad|Awful|Everything was bad|Very poor service|Bad experience|Useless|"
-    "I am very disappointed|Horrible|Rubbish|Worst experience ever",
+    "I am very disappointed|Horrible|Rubbish|Worst experience ever|Nothing was good|Not good|Not happy",
 }
 # Abbreviations, and words too short for an encoder to be sure of. Only their letters count.
-_NON_ANSWERS = frozenset(
-    "|x|xx|xxx|na|no|nil|nan|null|nope|none|nothing|idk|dk|nc|blank|test|asdf|same|ditto|asabove|noanswer|"
-    "noresponse|notanswered|didnotanswer|nocomment|nocomments|notapplicable|ka|keineangabe|nichts|nix|nein|"
-    "keine|ras|rien|non|aucun|nsp|nada|ninguno|nsnc|não|niente|nulla|nessuno|nvt|niets|niks|geen|nee|inget|"
-    "ingenting|nej|nic|brak|yok|tidakada|нет|ничего|なし|無し|特になし|特にない|特にありません|ない|无|没有|無|沒有|"
-    "없음|없습니다|ไมม".split("|")
+_NON_ANSWERS = word_set(
+    "x xx xxx na no nil nan null nope none nothing idk dk nc blank test asdf same ditto asabove noanswer "
+    "noresponse notanswered didnotanswer nocomment nocomments notapplicable ka keineangabe nichts nix nein "
+    "keine ras rien non aucun nsp nada ninguno nsnc não niente nulla nessuno nvt niets niks geen nee inget "
+    "ingenting nej nic brak yok tidakada нет ничего "
+    "なし 無し 特になし 特にない 特にありません ない 无 没有 無 沒有 없음 없습니다 ไมม"
 )
 # Words that judge or shrug, and name no subject.
 VAGUE_WORDS = word_set(
-    "absolutely actually amazing answer appreciate appreciated apart aspects awesome awful bad believe "
-    "best better brilliant case change changes class comment comments complain complaint complaints "
-    "completely continue definitely disappointed disappointing dissatisfied else everyone everybody "
-    "everything exceptional excellent expect expected experience extremely fab fabulous fantastic fault "
-    "faultless feel felt find fine first found given good grateful great happy honestly horrible impressed "
-    "improve improved improvement improvements issues job keep know little lot love lovely mind moment needed "
-    "needs never nice none nothing occasion ok okay opinion outstanding overall particular perfect personally "
+    "absolutely actually amazing answer apart appreciate appreciated aspects awesome awful bad believe best "
+    "better brilliant case change changes class comment comments complain complaint complaints completely "
+    "continue definitely disappointed disappointing dissatisfied else everybody everyone everything "
+    "excellent exceptional expect expected experience extremely fab fabulous fantastic fault faultless feel "
+    "felt find fine first found given good grateful great happy honestly horrible impressed improve "
+    "improved improvement improvements issues job keep know little lot love lovely mind moment needed needs "
+    "never nice none nothing occasion ok okay opinion outstanding overall particular perfect personally "
     "pleased poor present problem problems provide provided quite rate received right rubbish said "
     "satisfactory satisfied say see service services suggest suggestions superb sure terrible thank thanks "
     "thankyou thing things think thought top totally true truth up useless way well went whatsoever whole "
@@ -76,7 +78,9 @@ class StockAnswers:
         listed = [(phrase, kind) for kind, phrases in _PHRASES.items() for phrase in phrases.split("|")]
         vectors = encode([phrase for phrase, _ in listed])
         unrelated = float((vectors @ encode(_UNRELATED).T).mean())
-        judged = [[f"{subject} was {word}" for subject in _SUBJECTS for word in words] for words in (_GOOD, _BAD)]
+        judged = [
+            [f"{subject} was {word}" for subject in _SUBJECTS for word in words] for words in (_GOOD, _BAD)
+        ]
         shifts = np.stack([encode(texts).mean(0) for texts in judged]) - encode(_SUBJECTS).mean(0)
         kinds = np.array([kind for _, kind in listed])
         return cls(vectors, kinds, unrelated, np.linalg.qr(shifts.T)[0].T)
@@ -102,4 +106,5 @@ def _has_no_subject(text: str, nearness: float) -> bool:
 
 
 def is_non_answer(text: str) -> bool:
-    return _NOT_LETTERS.sub("", text.lower()) in _NON_ANSWERS
+    letters = _NOT_LETTERS.sub("", text.lower())
+    return not letters or letters in _NON_ANSWERS

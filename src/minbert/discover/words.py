@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from minbert.guess.columns import UNSPACED, count_words
 from minbert.guess.vocabulary import word_set
@@ -30,6 +31,7 @@ _FUNCTION_WORDS = word_set(
     "not now of on one only or other our please really she should so some something still such tell than "
     "that that's the their them then there these they this those to too us very want was wasn't we were "
     "what what's when where which while who why will with won't would you you're your "
+    "although around due over since though through upon within without "
     "aber als auch auf aus bei bin bis das dass dem den der des doch du ein eine einem einen einer er es für "
     "habe haben ich ihr ist ja kann mal mein meine mich mir mit nach nicht noch nur oder schon sehr sich sie "
     "sind um und uns vom von vor wenn wie wir wird zu zum zur "
@@ -64,7 +66,7 @@ def passages(text: str) -> list[str]:
 def terms(text: str) -> list[str]:
     """What two texts are compared by, beside their vectors: stems, and pairs of neighbouring stems."""
     stems = [word[:_STEM] for run in _runs(text) for word in run]
-    return [*stems, *map(" ".join, zip(stems, stems[1:], strict=False))]
+    return [*stems, *map(" ".join, pairwise(stems))]
 
 
 def phrases(text: str) -> set[str]:
