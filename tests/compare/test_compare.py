@@ -175,6 +175,25 @@ def test_changed_sets_show_the_labels_added_and_dropped_in_counts_that_add_up(tr
     assert not is_cut_off(page)
 
 
+def test_parents_change_no_score_and_one_that_was_a_plain_class_is_compared(tiny_encoder, tmp_path):
+    book = write_csv(tmp_path / "book.csv", [{"class": pet, "parent": "mammal"} for pet in ("dog", "cat")])
+    rows, new = toy_rows(80), [row | {"pets": "dog"} for row in toy_rows(40, 5)]
+    nested = heads_model(tiny_encoder, rows, tmp_path / "nested", ["pets"], {"codebook": str(book)})
+    scores = nested.evaluate(new)["tasks"]["pets"]
+    comparison = minbert.compare(nested, nested, dev={"pets": new}, out=nested.folder / "comparison.html")
+    (found,) = comparison.as_json()["differences"]
+    assert (found["baseline"], found["micro_f1"]["baseline"]) == pytest.approx(
+        (scores["macro_f1"], scores["micro_f1"])
+    )
+    assert "where people gave 1.0." in nested.report(dev={"pets": new}).html
+    assert "Rows a second" not in str(comparison)
+    assert "`comparison.html`" in (nested.folder / "README.md").read_text()
+    coarse = [row | {"pets": re.sub("dog|cat", "mammal", row["pets"])} for row in rows]
+    flat = heads_model(tiny_encoder, coarse, tmp_path / "flat", ["pets"])
+    (changes,) = minbert.compare(flat, nested, dev={"pets": new}).as_json()["changes"]
+    assert {one["name"]: one["n"] for one in changes["classes"] if not one["apart"]} == {"mammal": 40}
+
+
 def test_the_page_needs_nothing_else_and_keeps_names_as_text(trained, weak, tmp_path, cli, page):
     (named := tmp_path / "<img src=x onerror=alert(1)>").symlink_to(weak)
     cli("compare", trained, named, "--out", tmp_path / "page.html")

@@ -46,6 +46,7 @@ from minbert.predict.predictor import Predictor, say_cut
 from minbert.report.listing import Listing, Shown
 from minbert.runtime.console import counted, warn
 from minbert.runtime.outputs import write_output
+from minbert.store.card import list_in_card
 from minbert.store.model import ModelSpec
 from minbert.store.stored import model_files, read_spec, read_summary
 from minbert.tables.cells import excerpt
@@ -311,7 +312,9 @@ class Model(Shown):
         )
         name = self.folder.resolve().name if self.folder else "model"
         page = rescored_page(name, self._predictor, self._rows, history, dev or {}, encoding)
-        return Report(page, write_output(path, page) if path else None)
+        if path:
+            list_in_card(path := write_output(path, page))
+        return Report(page, path)
 
     @checks_arguments
     def export(

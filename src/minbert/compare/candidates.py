@@ -20,7 +20,7 @@ from minbert.predict.predictor import Predictor
 from minbert.runtime.console import progress_bar
 from minbert.store.lineage import Update, renames_of
 from minbert.store.model import TaskSpec
-from minbert.tasks.classes import Label
+from minbert.tasks.classes import Classes, Label, label_key
 from minbert.tasks.renames import classes_in, in_own_words, renamed, with_names
 
 
@@ -40,6 +40,16 @@ class Candidate:
 
     def classes(self, task: str) -> list[Label]:
         return [self._name(task, name) for name in classes_in(self.known.spec.kinds[task])]
+
+    def ancestors(self, task: str) -> dict[str, list[Label]]:
+        """By each class's key, the further classes that a row gets with it."""
+        kind = self.known.spec.kinds[task]
+        if not (isinstance(kind, Classes) and kind.parents_are_classes):
+            return {}
+        return {
+            label_key(self._name(task, name)): [self._name(task, up) for up in kind.ancestors(name)]
+            for name in kind.classes
+        }
 
     def as_read(self, task: str, rows: Examples) -> Examples:
         """With this model's extra columns, which another of the compared models may not share."""

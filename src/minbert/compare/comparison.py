@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from math import isclose
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,6 +13,7 @@ from minbert.report.listing import METRIC_NAMES, Listing, Shown
 from minbert.report.rendering import render
 from minbert.runtime.console import counted
 from minbert.runtime.outputs import write_output
+from minbert.store.card import list_in_card
 
 # For a difference below 0, within noise, and above.
 VERDICTS = {
@@ -27,6 +29,7 @@ _TERMS = (
     "95% interval. If that holds 0, the difference may be luck alone, which is called noise."
 )
 _OF_F1 = "Micro-F1 counts every label alike, and macro-F1 counts a rare class as much as a common one."
+_QUORA = "* This encoder has seen Quora's question pairs, which flatters a score on those."
 # Publishers that list Quora's question pairs among what their sentence encoders were trained on.
 _SAW_QUORA = ("sentence-transformers/", "intfloat/")
 
@@ -46,6 +49,10 @@ class Entry:
     seen_quora: bool = False
     bytes: int | None = None
     rows_per_second: float | None = None
+
+    def costs_like(self, other: "Entry") -> bool:
+        is_same_size = isclose(self.bytes or 0, other.bytes or 0, rel_tol=0.05)
+        return is_same_size and (self.encoder, self.layers) == (other.encoder, other.layers)
 
     def cells(self, first: "Entry") -> tuple[str, ...]:
         if not (self.encoder and self.bytes and self.rows_per_second and first.rows_per_second):
@@ -101,7 +108,15 @@ class Comparison(Shown):
 
     def cost_table(self) -> Listing:
         headings = ("Model", "Encoder", "Size", "Rows a second", "Speed against the first")
-        return Listing("Size and speed", headings, [entry.cells(self.entries[0]) for entry in self.entries])
+        rows = [entry.cells(self.entries[0]) for entry in self.entries]
+        return Listing("Size and speed", headings, rows, _QUORA * any(one.seen_quora for one in self.entries))
+
+    def _costs_if_they_differ(self) -> list[Listing | str]:
+        """Two models of one encoder, such as before and after an update, differ in speed only by chance."""
+        first, table = self.entries[0], self.cost_table()
+        if all(first.costs_like(entry) for entry in self.entries[1:]):
+            return []
+        return [table, table.note] if table.note else [table]
 
     def _score_tables(self) -> Iterator[Listing]:
         first = self.entries[0].name
@@ -135,8 +150,6 @@ class Comparison(Shown):
         else:
             more = ": add --seeds 3 for that" if self.compared == "sharing" else ""
             yield f"The intervals cover the choice of rows, and not the spread between seeds{more}."
-        if any(entry.seen_quora for entry in self.entries):
-            yield "* This encoder has seen Quora's question pairs, which flatters a score on those."
         yield from self.notes
 
     def _parts(self) -> list[Listing | str]:
@@ -144,7 +157,8 @@ class Comparison(Shown):
         brief = (
             t for e, found in self._changes_by_entry() for t in changes.brief_tables(found, (first, e.name))
         )
-        return [self.cost_table(), *self._score_tables(), *brief, "", *self.sentences(), *self.caveats()]
+        tables = [*self._costs_if_they_differ(), *self._score_tables(), *brief]
+        return [*tables, "", *self.sentences(), *self.caveats()]
 
     def write(self, out: Path) -> Path:
         from minbert.report import plots  # slow to import
@@ -174,7 +188,8 @@ class Comparison(Shown):
             caveats=list(self.caveats()),
             details=list(details),
         )
-        return write_output(out, page)
+        list_in_card(written := write_output(out, page))
+        return written
 
 
 def _name(metric: str | None) -> str:

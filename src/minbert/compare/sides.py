@@ -17,6 +17,7 @@ from minbert.compare.comparison import Comparison, Entry, has_seen_quora
 from minbert.compare.costs import bytes_needed, rows_per_second
 from minbert.compare.differences import Difference, Paired, differences
 from minbert.compare.forms import NO_ANSWER
+from minbert.compare.parents import on_one_level
 from minbert.compare.predictions import Mask, TaskPredictions
 from minbert.config.schema import Column
 from minbert.data.examples import Examples
@@ -117,9 +118,10 @@ def _answers(side: Side, rows: Rows, device: str) -> Answers:
 
 def _in_common_terms(setup: Setup, name: str, rows: Examples, answers: Sequence[Answers]) -> TaskPredictions:
     kind, renames = setup.task(name).labels, setup.renames.get(name, {})
+    levelled = on_one_level([model.ancestors(name) for model in setup.doing(name)])
 
     def with_renames(labels: Sequence[Any]) -> list[Any]:
-        return [with_names(kind, label, lambda old: renamed(old, renames)) for label in labels]
+        return [with_names(kind, levelled(label), lambda old: renamed(old, renames)) for label in labels]
 
     classes = [
         {label_key(renamed(old, renames)) for old in model.classes(name)} for model in setup.doing(name)

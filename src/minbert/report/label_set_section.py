@@ -1,6 +1,7 @@
 """What a report says about a task with several labels a row."""
 
 from collections import Counter
+from itertools import compress
 
 import numpy as np
 
@@ -9,17 +10,20 @@ from minbert.report.class_tables import MixUps
 from minbert.report.measures import Flags, Floats
 from minbert.report.section import Section, TaskResults, add_calibration, mistakes_table, percent
 from minbert.report.tfidf import DECIDED
-from minbert.tasks.classes import Classes
 from minbert.tasks.detail import Detail
+from minbert.tasks.multilabel import Multilabel
 
 MOST_PAIRED = 20  # of a row's missed labels, and of its wrong ones
 MOST_CONSTANT = 5  # labels that a model which ignores the text gives
 
 
-def label_set_section(results: TaskResults[Classes]) -> Section:
+def label_set_section(results: TaskResults[Multilabel]) -> Section:
     kind, rows = results.kind, results.rows
     names, truth, guesses = measures.class_flags(kind, results.outputs, rows)
-    by_class, mix_ups = measures.class_scores(names, truth, guesses), _mix_ups(names, truth, guesses)
+    with_parents = measures.class_scores(names, truth, guesses)
+    is_scored = ~np.append(kind.is_parent, False)  # a parent has a row in the table, and counts nowhere else
+    truth, guesses = truth & is_scored, guesses & is_scored
+    by_class, mix_ups = list(compress(with_parents, is_scored)), _mix_ups(names, truth, guesses)
     chances = _chances(results)
     section = Section(
         _how_good(results, truth, guesses),
@@ -37,7 +41,7 @@ def label_set_section(results: TaskResults[Classes]) -> Section:
 
     section.tables += [
         class_tables.class_table(
-            results, "Classes, most mistakes first", class_tables.most_mistakes_first(by_class)
+            results, "Classes, most mistakes first", class_tables.most_mistakes_first(with_parents)
         ),
         class_tables.mix_up_table(mix_ups),
         mistakes_table(
@@ -55,7 +59,7 @@ def label_set_section(results: TaskResults[Classes]) -> Section:
     return section
 
 
-def _how_good(results: TaskResults[Classes], truth: Flags, guesses: Flags) -> list[str]:
+def _how_good(results: TaskResults[Multilabel], truth: Flags, guesses: Flags) -> list[str]:
     hits, labelled, given = (int(flags.sum()) for flags in (truth & guesses, truth, guesses))
     scores, rows = results.scores, len(truth)
     often = (
@@ -73,7 +77,7 @@ def _how_good(results: TaskResults[Classes], truth: Flags, guesses: Flags) -> li
     ]
 
 
-def _commonest_labels(results: TaskResults[Classes]) -> dict[str, float]:
+def _commonest_labels(results: TaskResults[Multilabel]) -> dict[str, float]:
     """The scores of giving every row the same few labels: as many as are best by micro-F1."""
     kind, labels = results.kind, results.rows.labels
     ranks = np.argsort(np.argsort(-np.array(kind.counts(labels)), kind="stable"))
@@ -82,7 +86,7 @@ def _commonest_labels(results: TaskResults[Classes]) -> dict[str, float]:
     return max(found, key=lambda metrics: metrics["micro_f1"])
 
 
-def _chances(results: TaskResults[Classes]) -> Floats:
+def _chances(results: TaskResults[Multilabel]) -> Floats:
     """[rows, classes + 1], with none for the classes that training never saw."""
     kind, detail = results.kind, Detail(probabilities=True)
     answers = measures.cross_fitted(kind, results.outputs, results.rows.labels, detail)
