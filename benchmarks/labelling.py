@@ -1,141 +1,119 @@
-"""The labelling loop on Banking77: test accuracy against labels, for the worksheet's order and a random one.
+"""The labelling loop: rounds of 100 rows from the top of a worksheet, against as many more random rows.
 
-The true labels stand in for the person. Every text is encoded once, and each round fits the head as `update`
-does. Rounds are not cross-validated, so their confidences are not calibrated as a stored model's are.
+Each draw sets test rows aside and trains heads on 300 random rows. The true labels then stand in for the
+person, who fills in the worksheet and gives it to `update`.
 """
 
 import argparse
+import csv
+import logging
+import random
 import time
-from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
-from minbert.heads.fitter import fit_heads
-from minbert.heads.vectors import KeptVectors
 
+import minbert
 from benchmarks.common import data_folder, print_table
-from minbert.config.files import read_draft
-from minbert.config.schema import SEED
-from minbert.corpus.corpus import FOLDS, assign_folds
-from minbert.data.repeats import NO_KEYS
-from minbert.plan.plan import make_plan
-from minbert.runtime.processes import ALONE
-from minbert.worksheet.priority import MOST_CANDIDATES, doubts, labelling_order
+from benchmarks.kept import kept_features
+from minbert.workflows.predict import predict_file
 
-CONFIG, TASK = Path(__file__).parent / "configs/banking77.toml", "category"
-ROUND, GOAL, OLD_ROWS = 100, 0.88, 500
+FIRST, ROUND, TEST_ROWS, TABLE_ROWS = 300, 100, 3000, 4400
+FEWEST_OF_A_THEME = 50
 
 
-def at_random(kind, outputs, vectors, chance):
-    return chance.choice(len(outputs), ROUND, replace=False)
+def read(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
 
 
-def least_confident(kind, outputs, vectors, chance):
-    return np.argsort(kind.soft_targets(outputs).max(1), kind="stable")[:ROUND]
-
-
-def by_priority(kind, outputs, vectors, chance):
-    rows = np.argsort(kind.soft_targets(outputs).max(1), kind="stable")[:MOST_CANDIDATES]
-    return rows[labelling_order(doubts(kind, outputs[rows]), vectors[rows], ROUND)]
-
-
-ORDERS = {"Random": at_random, "Least confident": least_confident, "Priority": by_priority}
-
-
-def fitted(task, kept, numbers):
-    rows = task.train.take(numbers)
-    kind = task.kind.learn(task.config, rows)  # only the classes that have turned up so far
-    return kind, fit_heads(kept, {TASK: replace(task, kind=kind, train=rows)})[TASK]
-
-
-def accuracy(kind, head, kept, rows):
-    return kind.metrics(head.outputs(kept.features(TASK, rows.texts)), rows.labels)["accuracy"]
-
-
-def asked_next(order, kind, head, inbox, labelled, chance):
-    left = np.setdiff1d(np.arange(len(inbox)), labelled)
-    return left[order(kind, head.outputs(inbox[left]), inbox[left], chance)]
-
-
-def play(task, kept, order, seed, rounds):
-    """The accuracy after each round. The first round is random, and the same for every order."""
-    inbox, chance = kept.features(TASK, task.train.texts), np.random.default_rng(seed)
-    labelled = chance.choice(len(inbox), ROUND, replace=False)
-    for _ in range(rounds):
-        kind, head = fitted(task, kept, labelled)
-        yield accuracy(kind, head, kept, task.test)
-        labelled = np.append(labelled, asked_next(order, kind, head, inbox, labelled, chance))
-
-
-def gains(task, kept, order, seed):
-    """Of one round: as `update` measures it, out of fold on the old rows, and on the test rows."""
-    inbox, chance = kept.features(TASK, task.train.texts), np.random.default_rng(seed)
-    old = chance.choice(len(inbox), OLD_ROWS, replace=False)
-    both = np.append(old, asked_next(order, *fitted(task, kept, old), inbox, old, chance))
-    old_folds, folds = (
-        assign_folds({TASK: task.with_train(own)}, FOLDS, SEED, NO_KEYS)[TASK] for own in (old, both)
-    )
-    folds[:OLD_ROWS] = old_folds
-
-    def gain(before, after, rows):
-        return accuracy(*fitted(task, kept, after), kept, rows) - accuracy(
-            *fitted(task, kept, before), kept, rows
-        )
-
-    by_fold = [
-        gain(old[old_folds != fold], both[folds != fold], task.train.take(old[old_folds == fold]))
-        for fold in range(FOLDS)
+def patient_comments():
+    rows = [row for row in read(data_folder() / "patient-comments/comments.csv") if row["FFT answer"].strip()]
+    themes = [
+        name for name in list(rows[0])[12:] if sum(bool(row[name]) for row in rows) >= FEWEST_OF_A_THEME
     ]
-    return np.average(by_fold, weights=np.bincount(old_folds)), gain(old, both, task.test)
+    return [{"text": row["FFT answer"], "label": [name for name in themes if row[name]]} for row in rows]
 
 
-def labels_needed(accuracies):
-    reached = np.flatnonzero(np.asarray(accuracies) >= GOAL)
-    return f"{(reached[0] + 1) * ROUND:,}" if len(reached) else f"over {len(accuracies) * ROUND:,}"
-
-
-def print_curves(task, kept, seeds, rounds):
-    runs = {
-        name: np.array([list(play(task, kept, order, seed, rounds)) for seed in range(seeds)])
-        for name, order in ORDERS.items()
-    }
+def banking77():
     rows = [
-        (
-            f"{(i + 1) * ROUND:,}",
-            *(f"{own[:, i].mean():.3f} ± {own[:, i].std():.3f}" for own in runs.values()),
-        )
-        for i in range(rounds)
+        {"text": row["text"], "label": row["category"]} for row in read(data_folder() / "banking77/train.csv")
     ]
-    rows.append((f"Until the mean is {GOAL}", *(labels_needed(own.mean(0)) for own in runs.values())))
-    rows.append(("By seed", *("; ".join(map(labels_needed, own)) for own in runs.values())))
-    print_table(("Labels", *runs), rows)
+    return random.Random(0).sample(rows, TEST_ROWS + TABLE_ROWS)
 
 
-def print_gains(task, kept, seeds):
-    rows = []
-    for name in ("Random", "Priority"):
-        found = np.array([gains(task, kept, ORDERS[name], seed) for seed in range(seeds)])
-        rows.append((name, *(f"{own.mean():+.3f} ± {own.std():.3f}" for own in found.T)))
-    print_table((f"{ROUND} rows added to {OLD_ROWS}", "Gain out of fold", "Gain on test"), rows)
+SETS = {
+    "patient-comments": (patient_comments, "multilabel", ("micro_f1", "macro_f1")),
+    "banking77": (banking77, "classification", ("accuracy", "macro_f1")),
+}
+
+
+def write(path, rows):
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
+def train(kind, rows, codebook, out=None):
+    task = {"kind": kind, "train": rows, "text": "text", "label": "label", "codebook": codebook}
+    return minbert.train({"tasks": {"task": task}, "train": {"tune": "heads", "report": False}}, out)
+
+
+def after_a_worksheet(model, table, rows, folder):
+    folder.mkdir()
+    predict_file(model._predictor, table, folder / "sent.csv", worksheet=True, model=model.folder)
+    sheet = read(folder / "sent.csv")
+    for row in sheet[:ROUND]:
+        label = rows[int(row["id"])]["label"]
+        row["task_label"] = label if isinstance(label, str) else "; ".join(label) or "none"
+    return minbert.update(model, write(folder / "back.csv", sheet), folder / "model")
+
+
+def draw(rows, kind, metrics, rounds, seed):
+    """Test scores at first, with more random rows and by priority, and then the last model's estimate."""
+    shuffled = random.Random(seed).sample(rows, len(rows))
+    test, pool = shuffled[:TEST_ROWS], shuffled[TEST_ROWS:]
+    names = {name for row in rows for name in (row["label"] if kind == "multilabel" else [row["label"]])}
+    codebook = [{"class": name} for name in sorted(names)]
+
+    def tested(model):
+        return model.evaluate(test, text="text", label="label")["tasks"]["task"]
+
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        table = write(folder / "table.csv", [{"id": i, "text": row["text"]} for i, row in enumerate(pool)])
+        model = train(kind, pool[:FIRST], codebook, folder / "model")
+        found = [tested(model), tested(train(kind, pool[: FIRST + rounds * ROUND], codebook))]
+        for number in range(rounds):
+            model = after_a_worksheet(model, table, pool, folder / f"round-{number}")
+        found += [tested(model), model.summary["dev"]["tasks"]["task"]]
+    return [[scores[metric] for metric in metrics] for scores in found]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sets", nargs="*", default=list(SETS), help=" or ".join(SETS))
     parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--rounds", type=int, default=20)
-    parser.add_argument("--gains", action="store_true", help="what update reports, against the true gain")
+    parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
-    plan = make_plan(
-        read_draft(CONFIG).updated({"train.folds": FOLDS}).validate(data_folder())
-    )  # no dev split
-    task, kept = plan.corpus.tasks[TASK], KeptVectors(plan, plan.network(), ALONE)
-    if options.gains:
-        print_gains(task, kept, options.seeds)
-    else:
-        print_curves(task, kept, options.seeds, options.rounds)
-    print(
-        f"{len(task.train):,} rows to choose from. {time.process_time():.0f} CPU seconds on {plan.hardware}."
-    )
+    logging.getLogger("minbert").setLevel(logging.ERROR)
+    more = options.rounds * ROUND
+    names = [f"{FIRST} random rows", f"And {more} at random", f"And {more} by priority", "Its own estimate"]
+    for name in options.sets:
+        read_rows, kind, metrics = SETS[name]
+        rows = read_rows()
+        with kept_features():
+            found = np.array([draw(rows, kind, metrics, options.rounds, s) for s in range(options.seeds)])
+        lines = [
+            [label, *(f"{scores.mean():.3f} ± {scores.std():.3f}" for scores in found[:, line].T)]
+            for line, label in enumerate(names)
+        ]
+        wins = (found[:, 2] > found[:, 1]).sum(0)
+        print_table([name, *metrics], [*lines, ["Priority wins", *(f"{n} of {options.seeds}" for n in wins)]])
+    print(f"{time.process_time():.0f} CPU seconds.")
 
 
 if __name__ == "__main__":

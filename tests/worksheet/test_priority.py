@@ -3,7 +3,8 @@ import pytest
 from sheets import rows_after, worksheet
 from toy import toy_rows
 
-from minbert.worksheet.priority import labelling_order
+from minbert.tasks.multilabel import Multilabel
+from minbert.worksheet.priority import doubts, labelling_order
 
 
 def test_the_order_prefers_doubt_that_is_shared_and_not_yet_covered():
@@ -13,6 +14,12 @@ def test_the_order_prefers_doubt_that_is_shared_and_not_yet_covered():
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     doubt = np.select([groups == 0, groups == 1, groups == 2, groups == 20], [0.9, 0.8, 0.7, 1.0], 0.05)
     assert groups[labelling_order(doubt, vectors, 4)].tolist() == [0, 1, 2, 20]
+
+
+def test_doubt_about_a_rare_class_counts_for_more():
+    kind = Multilabel(classes=["common", "rare"], thresholds=[0.5, 0.5], at_least_one=False)
+    torn_on_common, torn_on_rare, sure = doubts(kind, np.float32([[0, -9], [9, 0], *[[9, -9]] * 30]))[:3]
+    assert torn_on_rare > 5 * torn_on_common > 100 * sure
 
 
 @pytest.fixture(scope="module")

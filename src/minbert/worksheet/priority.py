@@ -11,24 +11,31 @@ from numpy.typing import NDArray
 
 from minbert.tasks import AnyKind
 from minbert.tasks.kind import Outputs
+from minbert.tasks.multilabel import Multilabel
 
 UNLIKE_PAIRS = 0.9  # the share of pairs that count as not alike at all, since cosines vary by encoder
+RAREST_SHARE = 0.001
+_ROWS_FOR_THE_FLOOR = 250
 
 
 def doubts(kind: AnyKind, outputs: Outputs) -> NDArray[np.floating]:
-    """[N], from 0 to 1. A regression is as sure of one row as of another."""
+    """[N], zero or more. A regression is as sure of one row as of another."""
     if kind.form == "class":
         second, first = np.sort(kind.soft_targets(outputs), axis=1)[:, -2:].T
         return second / first
+    if isinstance(kind, Multilabel):
+        # Doubt about a rare class counts for more, since each of its few rows teaches more.
+        chances = kind.probabilities(outputs)[:, ~kind.is_parent]
+        return (chances * (1 - chances)) @ (chances.mean(0) + RAREST_SHARE) ** -0.5
     return np.array([1 - answer.get("confidence", 0.0) for answer in kind.predictions(outputs)])
 
 
 def labelling_order(doubt: NDArray[np.floating], vectors: Outputs, count: int) -> list[int]:
     """The positions of the best `count` rows, best first. `vectors` is [N, H], of unit length."""
     cosines = vectors @ vectors.T
-    floor = min(float(np.quantile(cosines, UNLIKE_PAIRS)), 0.999)
+    floor = min(float(np.quantile(cosines[:: len(cosines) // _ROWS_FOR_THE_FLOOR + 1], UNLIKE_PAIRS)), 0.999)
     likeness = np.square((cosines - floor).clip(min=0) / (1 - floor))
-    covered = np.zeros(len(doubt), np.float32)
+    covered, doubt = np.zeros(len(doubt), np.float32), doubt.astype(np.float32)
 
     def worth(row: int) -> float:
         return float(doubt[row] * np.sqrt((likeness[row] - covered).clip(min=0) @ doubt))
