@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pandas
 import pytest
-from toy import HOSTILE, contents, heads_model, read_rows, summary, toy_rows, write_csv
+from sheets import worksheet
+from toy import HOSTILE, contents, heads_model, read_rows, span_rows, summary, toy_rows, write_csv
 
 import minbert
 from minbert.data.repeats import repeat_keys
@@ -249,6 +250,27 @@ def test_a_model_from_release_1(kind, tmp_path, cli):
 def test_a_fine_tuned_model_is_trained_again_for_as_many_passes(toy, tmp_path):
     old = minbert.train(toy(["mood"], rows=60, steps=4), tmp_path / "old")
     assert minbert.update(old, NEW).summary["steps"] == 6
+
+
+def test_a_task_of_spans_keeps_its_rows_and_takes_more(tiny_encoder, tmp_path):
+    rows, more = span_rows(40, 0), span_rows(5, 1)
+    train = str(write_csv(tmp_path / "spans.csv", rows))
+    kinds = {"mood": "classification", "things": "spans"}
+    tasks = {
+        name: {"kind": kind, "train": train, "text": "text", "label": name} for name, kind in kinds.items()
+    }
+    config = {"encoder": str(tiny_encoder), "tasks": tasks, "train": {"steps": 2, "report": False}}
+    old = minbert.train(config, tmp_path / "old").folder
+    sheet = worksheet(old, [{"text": row["text"]} for row in NEW[:3]], tmp_path / "work.csv")
+    assert "things_prediction" in sheet[0] and "things_ok" not in sheet[0]
+    new = minbert.update(old, [[sheet[0] | {"mood_ok": "x"}], more], tmp_path / "new").folder
+    found = {
+        row["text"]: [[span["start"], span["end"], span["label"]] for span in row["things"]]
+        for file in new.glob("labels-*-things-*.jsonl")
+        for row in read_rows(file)
+    }
+    assert found == labels([*rows, *more], "things") and sheet[0]["text"] in kept(new)
+    assert minbert.compare(old, new).as_json()["differences"][1]["task"] == "things"
 
 
 def test_an_export_holds_no_texts_and_still_tells_its_score(old, tmp_path):

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -52,6 +53,12 @@ def command(*words: object) -> str:
 
 def say_next(*words: object) -> None:
     say(f"Next: {command(*words)}")
+
+
+def free_name(stem: str, suffix: str = "") -> str:
+    """For the output of a command that is suggested again and again."""
+    names = (f"{stem}-{number}{suffix}" if number > 1 else stem + suffix for number in count(1))
+    return next(name for name in names if not Path(name).exists())
 
 
 def print_result(result: "Shown") -> None:

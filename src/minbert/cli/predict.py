@@ -1,14 +1,13 @@
 """`minbert predict`."""
 
 import sys
-from itertools import count
 from pathlib import Path
 from typing import Annotated, Any, cast
 
 import typer
 
 from minbert.cli import options
-from minbert.cli.output import say_next
+from minbert.cli.output import free_name, say_next
 from minbert.errors import MinbertError
 from minbert.runtime.console import counted, say
 
@@ -93,12 +92,6 @@ def predict(
             "Work down from the top, and skip no row. Type x in the _ok column beside a right guess, and "
             "otherwise give the label in the blue columns after it."
         )
-        named = [word for name in column or () for word in ("--column", name)]
-        say_next("update", model, written.path, *named, "--out", _free_folder())
+        say_next("update", model, written.path, "--out", free_name("updated"))
     else:
         say_next("serve", model)
-
-
-def _free_folder() -> str:
-    names = ("updated" if number == 1 else f"updated-{number}" for number in count(1))
-    return next(name for name in names if not Path(name).exists())

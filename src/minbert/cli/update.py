@@ -7,7 +7,8 @@ import typer
 
 import minbert
 from minbert.cli import options
-from minbert.cli.output import print_result, print_training, require_no_model, resumable, say_next
+from minbert.cli.output import free_name, print_result, print_training, require_no_model, resumable, say_next
+from minbert.errors import MinbertError
 from minbert.runtime.console import is_first_process, say
 
 
@@ -70,4 +71,15 @@ def update(
         device = changes.get("train.device", "auto")
         print_result(minbert.compare(model, out, out=out / COMPARISON_FILE, device=device))
         say(f"\nFor every class, and the answers that changed, open {out / COMPARISON_FILE}.")
-    say_next("predict", out, files[-1] if files else "FILE", "--worksheet", "--out", "next.xlsx")
+    table = next(filter(_has_texts, reversed(files or ())), "FILE")
+    say_next("predict", out, table, "--worksheet", "--out", free_name("next", ".xlsx"))
+
+
+def _has_texts(file: Path) -> bool:
+    from minbert.data.codebook_table import is_codebook
+    from minbert.tables import open_table
+
+    try:
+        return not is_codebook(open_table(file, header=True))
+    except MinbertError:  # it needs --sheet or --encoding
+        return True

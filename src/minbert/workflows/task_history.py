@@ -7,14 +7,15 @@ from typing import Any
 
 from minbert.data.codebook import Codebook
 from minbert.store.lineage import Update, renames_of
-from minbert.store.model import TaskSpec
+from minbert.store.model import ModelSpec, TaskSpec
 from minbert.tables import Cell, Table, cell_text
 from minbert.tasks.classes import Classes, Label, label_key
 from minbert.tasks.renames import renamed, with_names
-from minbert.worksheet.columns import is_label_column
+from minbert.worksheet.codebook_sheet import read_sheet, sheet_name
+from minbert.worksheet.columns import is_label_column, writer_of
 from minbert.worksheet.entries import Wanted
 from minbert.worksheet.label_columns import known_places
-from minbert.worksheet.stamp import Layout, names_digest
+from minbert.worksheet.stamp import Layout, digest, names_digest
 
 _EDITABLE_LAYOUTS = {"ticks", "names", "file_per_coder"}  # the others have no cell for a row's own label
 
@@ -22,8 +23,20 @@ _EDITABLE_LAYOUTS = {"ticks", "names", "file_per_coder"}  # the others have no c
 @dataclass(frozen=True)
 class TaskHistory:
     name: str
-    spec: TaskSpec
+    model: ModelSpec
     updates: Sequence[Update] = ()
+
+    @property
+    def spec(self) -> TaskSpec:
+        return self.model.tasks[self.name]
+
+    @cached_property
+    def model_digest(self) -> str:
+        return digest([self.model.model_dump_json()], 8)
+
+    @property
+    def codebook_sheet(self) -> str:
+        return sheet_name(self.name, self.model.kinds.values())
 
     @cached_property
     def classes(self) -> list[Label]:
@@ -75,16 +88,37 @@ class TaskHistory:
     def with_current_names(self, label: Any) -> Any:
         return with_names(self.spec.labels, label, lambda name: self._by_key.get(label_key(name), name))
 
-    def with_classes_of(self, other: Codebook | None) -> Codebook:
-        """The model's codebook, followed by the classes that only the other has."""
-        if other is None:
-            return self.codebook
-        new = [name for name in other.classes if self.current_name(name) is None]
+    def classes_in(self, codebook: Codebook) -> list[str]:
+        """With one label a row, a parent is no class."""
+        parents = () if self.spec.labels.form == "classes" else set(codebook.parents.values())
+        return [name for name in codebook.classes if name not in parents]
+
+    def edits_in(self, source: object, worksheet: Table) -> Codebook:
+        """The classes that people have added to a worksheet's codebook, and those that they have changed.
+
+        In a worksheet of an earlier model, a difference may be that model's, so only additions count.
+        """
+        if not (self.classes and (found := read_sheet(source, self.codebook_sheet))):
+            return Codebook([], {}, {})
+        is_current = writer_of(worksheet, self.name) == self.model_digest
+        names = [
+            name
+            for name in self.classes_in(found)
+            if (now := self.current_name(name)) is None
+            or (is_current and _entry(found, name) != _entry(self.codebook, str(now)))
+        ]
         return Codebook(
-            [*self.codebook.classes, *new],
-            self.codebook.descriptions
-            | {name: other.descriptions[name] for name in new if name in other.descriptions},
-            self.codebook.parents | {name: other.parents[name] for name in new if name in other.parents},
+            names,
+            {name: found.descriptions[name] for name in names if name in found.descriptions},
+            {name: found.parents[name] for name in names if name in found.parents},
+        )
+
+    def codebook_with(self, edits: Codebook) -> Codebook:
+        """New classes come last."""
+        return Codebook(
+            [*self.codebook.classes, *(name for name in edits.classes if self.current_name(name) is None)],
+            self.codebook.descriptions | edits.descriptions,
+            self.codebook.parents | edits.parents,
         )
 
     def wanted(self, texts: Sequence[int], named: Sequence[int] = (), added: Sequence[Cell] = ()) -> Wanted:
@@ -92,9 +126,18 @@ class TaskHistory:
         classes = [*self.classes, *self._by_key, *added]
         return Wanted(self.name, texts, self.columns, classes, self.spec.label_separator, named, added)
 
-    def classes_when(self, digest: str) -> list[Label]:
+    def classes_when(self, written: str) -> list[Label]:
         """Those of the model that wrote a worksheet, by their present names."""
         for update in self.updates:
-            if names_digest(classes := update.classes.get(self.name)) == digest != names_digest(self.classes):
+            if (
+                names_digest(classes := update.classes.get(self.name))
+                == written
+                != names_digest(self.classes)
+            ):
                 return [now for name in classes or () if (now := self.current_name(name)) is not None]
         return self.classes
+
+
+def _entry(codebook: Codebook, name: str) -> tuple[list[str], str | None]:
+    """The same whether a class's descriptions are in one cell or in several."""
+    return " ".join(codebook.descriptions.get(name, ())).split(), codebook.parents.get(name)

@@ -1,6 +1,7 @@
 """The names of a worksheet's columns, and how to tell a worksheet from any other table."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -9,7 +10,7 @@ from typing import NamedTuple, Self
 from minbert.config.schema import Column
 from minbert.tables import Row, Table, cell_text
 from minbert.tables.table import name_key
-from minbert.worksheet.stamp import Stamp, digest
+from minbert.worksheet.stamp import Stamp, digest, text_digest
 
 _ROWS_SEARCHED = 20  # for a stamp, in a column that has been renamed
 
@@ -50,6 +51,28 @@ def stamp_place(table: Table, task: str) -> int | None:
             if stamp and stamp.sheet.task == digest([name_key(task)], 4):
                 return place
     return place_of(table, Names.of(task).stamp)
+
+
+def _first_stamps(table: Table, task: str) -> Iterator[tuple[Row, Stamp]]:
+    if (place := stamp_place(table, task)) is not None:
+        rows = islice(table.rows(), _ROWS_SEARCHED)
+        yield from ((row, stamp) for row in rows if (stamp := Stamp.parse(row.cells[place])))
+
+
+def writer_of(table: Table, task: str) -> str | None:
+    """The digest of the model that wrote a worksheet."""
+    return next((stamp.sheet.model for _, stamp in _first_stamps(table, task)), None)
+
+
+def stamped_texts(table: Table, task: str, count: int) -> list[str] | None:
+    """The names of the columns whose texts the stamps were made of, whatever they are called now."""
+    starts = Counter(
+        start
+        for row, stamp in _first_stamps(table, task)
+        for start in range(len(row.cells))
+        if text_digest(row.cells[start : start + count]) == stamp.text
+    )
+    return next((table.columns[start : start + count] for start, _ in starts.most_common(1)), None)
 
 
 def release_1_names(task: str) -> list[str]:

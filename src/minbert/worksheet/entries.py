@@ -36,11 +36,10 @@ class Entry(NamedTuple):
     texts: Sequence[Cell]
     names: tuple[Cell, ...]  # the label as it is typed
     is_new: bool  # False if the worksheet came with this label, and nobody has changed or confirmed it
-    is_native: bool = (
-        False  # whether it is in the table's own column, where a number may be a class's position
-    )
+    is_native: bool = False  # whether it is in the table's column, where a number may be a class's position
     stamp: Stamp | None = None
     id: str = ""
+    overrules: bool = False  # whether a class of a guess that is marked as right is missing from it
 
     @property
     def place(self) -> str:

@@ -160,7 +160,11 @@ class Worksheet:
         texts = [row.cells[place] for place in self.wanted.texts]
         is_native = typed is not None and group.native is not None
         identity = row_id(stamp.number, texts) if stamp else ""
-        return Entry(self.table, row, texts, names, is_marked or bool(changed), is_native, stamp, identity)
+        left_out = (
+            _keys(guess) - _keys(names) if is_marked and changed and self._came_blank(stamp, group) else ()
+        )
+        is_new = is_marked or bool(changed)
+        return Entry(self.table, row, texts, names, is_new, is_native, stamp, identity, bool(left_out))
 
     def _require_one_label(
         self, row: Row, stamp: Stamp | None, changed: Sequence[tuple[Typed, LabelColumns]]
@@ -195,3 +199,7 @@ class Worksheet:
                 "column was sorted or pasted alone, undo that."
             )
         return guess
+
+
+def _keys(names: Typed) -> set[str]:
+    return {label_key(cell_text(name)) for name in names or ()}

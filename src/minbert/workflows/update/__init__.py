@@ -34,7 +34,7 @@ from minbert.workflows.update.kept_tables import context_columns, kept_texts
 from minbert.workflows.update.new_rows import NewRows
 from minbert.workflows.update.old_model import OldModel
 from minbert.workflows.update.old_rows import held_out_keys, read_old_rows, require_old_rows
-from minbert.workflows.update.settings import new_config, starts_from_itself
+from minbert.workflows.update.settings import new_config, starts_from_itself, with_context_columns
 from minbert.workflows.update.tables import NewTables, TaskTables, open_tables
 from minbert.workflows.update.task import Inputs, UpdatedTask
 from minbert.worksheet.labelled import no_labels
@@ -57,7 +57,7 @@ def updating(model: Path, known: ModelRows, request: Request) -> Run:
         raise MinbertError(
             f"{model} has no {CONFIG_FILE} with {quoted(missing)}. Copy the model folder again."
         )
-    histories = {name: TaskHistory(name, task, lineage.updates) for name, task in spec.tasks.items()}
+    histories = {name: TaskHistory(name, spec, lineage.updates) for name in spec.tasks}
     tables = open_tables(spec, histories, request.tables)
     old_model = OldModel(model, request.changes.get("train.device", "auto"))
     inputs = {
@@ -96,12 +96,11 @@ def _read(
     tables: TaskTables,
     request: Request,
 ) -> Inputs:
-    old, codebooks = (
-        read_old_rows(known, history.name, task, request.tables.sources),
-        given_codebooks(task, history, tables),
-    )
+    task = with_context_columns(task, history.name, request.changes)
+    old = read_old_rows(known, history.name, task, request.tables.sources)
+    codebooks = given_codebooks(task, tables)
     listed = [
-        name for codebook in codebooks for name in codebook.classes if history.current_name(name) is None
+        name for book in codebooks for name in history.classes_in(book) if history.current_name(name) is None
     ]
     old_rows = [row for rows in old.rows.values() for row in rows]
     reader = NewRows(history, old_model, old_rows, context_columns(task), [*listed, *request.new_classes])
@@ -113,7 +112,8 @@ def _class_changes(
 ) -> dict[str, ClassChanges]:
     kinds = {name: read.history.spec.labels for name, read in inputs.items()}
     listed = {
-        name: [c for codebook in read.codebooks for c in codebook.classes] for name, read in inputs.items()
+        name: [c for codebook in read.codebooks for c in read.history.classes_in(codebook)]
+        for name, read in inputs.items()
     }
     names = {
         name: [*names_in(kinds[name], (row.label for row in read.rows)), *listed[name], *read.history.classes]
@@ -156,9 +156,11 @@ def _plan(model: Path, known: ModelRows, tasks: Mapping[str, UpdatedTask], confi
     else:
         plan = make_plan(config, rows=rows)
     # Tables that are to be answered look like the first model's, and not like the kept ones.
-    columns = {"text", "label", "label_separator", "layout", "header"}
+    columns = {"label", "label_separator", "layout", "header"}
     specs = {
-        name: task.model_copy(update=known.spec.tasks[name].model_dump(include=columns))
+        name: task.model_copy(
+            update=known.spec.tasks[name].model_dump(include=columns) | {"text": tasks[name].text_columns}
+        )
         for name, task in plan.spec.tasks.items()
     }
     return replace(

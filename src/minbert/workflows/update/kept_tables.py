@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -84,18 +85,7 @@ def as_examples(
         key: cells for key, cells in context.items() if any(cell is not None for cell in cells.values())
     }
     kept = File(table, table.name, len(rows), [], [], has_labels=bool(rows), context=present)
-    unlabelled = [
-        File(
-            file.table,
-            file.identity,
-            len(file.unlabelled_lines),
-            file.unlabelled_lines,
-            file.unlabelled_texts,
-            file.has_labels,
-        )
-        for file in others
-        if file.unlabelled_lines
-    ]
+    unlabelled = list(map(_without_labelled_rows, (file for file in others if file.unlabelled_lines)))
     origins = np.array([(0, line) for line in lines], np.int64).reshape(-1, 2)
     return Examples(
         [row.texts for row in rows],
@@ -103,6 +93,12 @@ def as_examples(
         [kept, *unlabelled] if source or rows else [],
         origins,
     )
+
+
+def _without_labelled_rows(file: File) -> File:
+    """What there was to say about reading it has been said."""
+    table, lines = replace(file.table, notes=[]), file.unlabelled_lines
+    return File(table, file.identity, len(lines), lines, file.unlabelled_texts, has_labels=False)
 
 
 def kept_texts(config: Config) -> dict[str, str]:

@@ -78,6 +78,11 @@ class NewRows:
         )
         if is_release_1(table, self.name):
             self.old_model.require_guesses_beside_texts(self.name, table, partial(self._inputs, given))
+        if both := [entry for entry in entries if entry.overrules]:
+            say(
+                f"{both[0].place}: {counted(len(both), 'row has', 'rows have')} a mark beside the guess, and "
+                "other labels too. Only those labels count. To add a class to a guess, give all of them."
+            )
         for note in table.notes:
             say(note)
         return entries
@@ -109,7 +114,8 @@ class NewRows:
             say(f"{self.name}: people gave or confirmed {counted(count, 'label')} in {given.table.name}.")
         stamp = next((entry.stamp for entry in entries if entry.stamp), None)
         offered = self.history.classes_when(stamp.sheet.classes) if stamp else self.history.classes
-        added = [name for given, _ in copies if given.codebook for name in given.codebook.classes]
+        edited = [name for given, _ in copies if given.codebook for name in given.codebook.classes]
+        added = [name for name in edited if self.history.current_name(name) is None]
         if stamp and stamp.sheet.layout is Layout.TICKS:
             added = [name for name in self.new_classes if has_column(copies[0][0].table, str(name))]
         return Batch(rows, [*offered, *added], [self._unlabelled(copies[0][0], copies[0][1])])

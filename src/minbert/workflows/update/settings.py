@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from minbert.config import Config
+from minbert.config import Config, TaskConfig
 from minbert.config.files import read_draft
-from minbert.config.schema import LENGTH_KEYS, TrainConfig
+from minbert.config.schema import CONTEXT_KEYS, LENGTH_KEYS, TrainConfig
 from minbert.corpus.corpus import FEW_ROWS, FOLDS, Splits
 from minbert.evaluate.model_rows import ModelRows
 from minbert.runtime.console import say
@@ -38,6 +38,12 @@ def new_config(
         say("As for the old model, only the heads are fitted. --set train.tune=auto tries fine-tuning too.")
     config = config.model_copy(update={"tasks": task_configs, "train": TrainConfig.model_validate(train)})
     return _changed(config, changes) if changes else config
+
+
+def with_context_columns(task: TaskConfig, name: str, changes: Mapping[str, Any]) -> TaskConfig:
+    """A newly set `group` or `date` must be read with the rows, or the kept tables would lack it."""
+    settings = ((key, f"tasks.{which}.{key}") for key in CONTEXT_KEYS for which in ("*", name))
+    return task.model_copy(update={key: changes[path] for key, path in settings if path in changes})
 
 
 def _changed(config: Config, changes: Mapping[str, Any]) -> Config:

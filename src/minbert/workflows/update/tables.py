@@ -1,6 +1,8 @@
 """The tables that `update` is handed: codebooks, worksheets and plain labelled tables, each for its tasks."""
 
+import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
@@ -13,8 +15,14 @@ from minbert.predict.answers import text_columns
 from minbert.store.model import ModelSpec
 from minbert.tables import Table, open_table
 from minbert.workflows.task_history import TaskHistory
-from minbert.worksheet import codebook_sheet
-from minbert.worksheet.columns import has_column, holds_predictions, is_worksheet, with_its_header
+from minbert.worksheet.columns import (
+    has_column,
+    holds_predictions,
+    is_worksheet,
+    stamped_texts,
+    with_its_header,
+    worksheet_tasks,
+)
 
 _USE_A_WORKSHEET = "To learn from what people have checked, use predict --worksheet and then update."
 
@@ -35,13 +43,17 @@ class LabelledTable(NamedTuple):
     text: Sequence[Column]
     label: Sequence[Column]  # of a worksheet, only those that the user named
     is_worksheet: bool
-    codebook: Codebook | None = None  # on its second sheet
+    codebook: Codebook | None = None  # what people added to its second sheet, or changed there
 
 
 @dataclass
 class TaskTables:
     labelled: list[LabelledTable] = field(default_factory=list)
     codebooks: list[Codebook] = field(default_factory=list)
+
+    @property
+    def edits(self) -> list[Codebook]:
+        return [given.codebook for given in self.labelled if given.codebook and given.codebook.classes]
 
 
 def open_tables(
@@ -55,24 +67,22 @@ def open_tables(
     found = {name: TaskTables() for name in spec.tasks}
     for source in given.sources:
         table = _opened(source, spec, wanted, given)
-        has_texts = any(isinstance(c, str) and has_column(table, c) for c in chain(*wanted.values()))
-        if is_codebook(table) and not has_texts:
-            codebook = read_codebook(table)
+        if codebook := _codebook_in(source, table, given, list(chain(*wanted.values()))):
             found[_task_of(codebook, table, [histories[name] for name in wanted])].codebooks.append(codebook)
             continue
         tasks = []
         for name, text in wanted.items():
             is_meant = len(wanted) == 1 or name in given.tasks
             if is_worksheet(table, name):
-                in_sheet = codebook_sheet.read_sheet(
-                    source, codebook_sheet.sheet_name(name, spec.kinds.values())
-                )
-                labelled = LabelledTable(source, table, text, given.label, True, in_sheet)
+                in_sheet = histories[name].edits_in(source, table)
+                is_named = given.text or any(isinstance(column, int) for column in text)
+                stamped = None if is_named else stamped_texts(table, name, len(text))
+                labelled = LabelledTable(source, table, stamped or text, given.label, True, in_sheet)
             elif label := _label_columns(table, histories[name], given.label, is_meant=is_meant):
                 labelled = LabelledTable(source, table, text, label, False)
             else:
                 continue
-            _require_texts(table, text)
+            _require_texts(table, labelled.text)
             found[name].labelled.append(labelled)
             tasks.append(name)
         if lacking := [name for name in given.tasks if name not in tasks] or ([] if tasks else list(wanted)):
@@ -87,6 +97,17 @@ def _opened(source: object, spec: ModelSpec, wanted: dict[str, list[Column]], gi
     return with_its_header(
         open_table(source, columns=columns, sheet=given.sheet, header=header, encoding=given.encoding)
     )
+
+
+def _codebook_in(source: object, table: Table, given: NewTables, texts: Sequence[Column]) -> Codebook | None:
+    if worksheet_tasks(table):
+        return None
+    if isinstance(source, str | os.PathLike):
+        # A codebook has a header even if the model's tables have none, and a cell may name the text's column.
+        with suppress(MinbertError):  # several sheets
+            table = open_table(source, sheet=given.sheet, header=True, encoding=given.encoding)
+    has_texts = any(isinstance(column, str) and has_column(table, column) for column in texts)
+    return read_codebook(table) if not has_texts and is_codebook(table) else None
 
 
 def _task_of(codebook: Codebook, table: Table, histories: Sequence[TaskHistory]) -> str:

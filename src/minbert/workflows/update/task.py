@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minbert.config import TaskConfig
+from minbert.config.schema import Column
 from minbert.corpus.corpus import Splits
 from minbert.data.codebook import Codebook
 from minbert.data.repeats import NO_KEYS, Keys
+from minbert.errors import quoted
 from minbert.evaluate.model_rows import ModelRows
 from minbert.runtime.console import counted
 from minbert.store.stored import KEPT_TABLE
@@ -19,7 +21,7 @@ from minbert.tasks.renames import names_in, with_names
 from minbert.workflows.labelled_rows import LabelledRow
 from minbert.workflows.task_history import TaskHistory
 from minbert.workflows.update.classes import ClassChanges
-from minbert.workflows.update.codebooks import codebook_rows, dropped_classes
+from minbert.workflows.update.codebooks import codebook_rows, unlisted_classes
 from minbert.workflows.update.held_out import with_dev_rows
 from minbert.workflows.update.kept_tables import as_examples, context_columns, kept_source
 from minbert.workflows.update.merging import Merger
@@ -58,12 +60,19 @@ class UpdatedTask:
     def name(self) -> str:
         return self.inputs.history.name
 
+    @property
+    def text_columns(self) -> list[Column]:
+        """A task that has had no rows takes the names that its first table has."""
+        inputs = self.inputs
+        is_first = inputs.tables.labelled and not inputs.config.train
+        return list(inputs.tables.labelled[0].text if is_first else inputs.history.spec.text)
+
     @cached_property
     def classes(self) -> dict[str, Label]:
         """By key, and with the old ones first."""
         changes, rows = self.changes, list(map(self.changes.applied_to, self.inputs.rows))
         used = set(map(label_key, names_in(changes.kind, (row.label for row in rows))))
-        dropped = dropped_classes(self.inputs.tables, changes, used)
+        dropped = unlisted_classes(self.inputs.tables, changes) - used
         every = changes.added_by(rows) | changes.in_codebook | changes.kept
         order = [*changes.kept, *changes.in_codebook, *every]
         return {key: every[key] for key in order if key not in dropped}
@@ -159,7 +168,12 @@ class UpdatedTask:
         inputs = self.inputs
         is_plain = any(not given.is_worksheet for given in inputs.tables.labelled)
         has_other_classes = self.classes.keys() != self.changes.kept.keys()
-        return self.merger.has_news or is_plain or has_other_classes or bool(inputs.tables.codebooks)
+        return (
+            self.merger.has_news
+            or is_plain
+            or has_other_classes
+            or bool(inputs.tables.codebooks or inputs.tables.edits)
+        )
 
     def lines(self) -> Iterator[str]:
         added, corrected = self._added_rows(), self.merger.corrected
@@ -173,6 +187,12 @@ class UpdatedTask:
         yield from self.merger.outdated_lines()
         yield from self.merger.overruled_lines()
         yield from self.changes.lines(self.classes, self.rows["train"])
+        unlisted = unlisted_classes(self.inputs.tables, self.changes)
+        if staying := [name for key, name in self.classes.items() if key in unlisted]:
+            yield (
+                f"kept {quoted(staying)}, which the codebook lacks but rows have. If a class has another "
+                "name now, give --rename OLD=NEW."
+            )
 
     def _added_rows(self) -> list[LabelledRow]:
         """Where a training file was edited in place, only the model's record shows what is new."""

@@ -41,10 +41,8 @@ class Worksheet:
         updates = Lineage.of(model).updates if model else []
         self.parts: list[Part] = []
         for name in tasks:
-            history = TaskHistory(name, spec.tasks[name], updates)
-            sheet = codebook_sheet.sheet_name(name, spec.kinds.values())
-            codebook = codebook_sheet.read_sheet(source, sheet)
-            given = given_in(whole, table, answers.places[name], history, codebook)
+            history = TaskHistory(name, spec, updates)
+            given = given_in(source, whole, table, answers.places[name], history)
             learned = Learned.of(model, history, answers.predictor)
             self.parts.append(Part(answers, history, given, learned, keeps_positions=keeps_positions))
         self.answers = replace(answers, table=replace(table, read=lambda _: self._rows(table)))
@@ -71,10 +69,8 @@ class Worksheet:
 
     def _column_sources(self, *, keeps_positions: bool) -> list[int]:
         """For each column, its place among the table's columns, the answers' and then each part's."""
-        width, start = (
-            len(self.answers.table.columns),
-            len(self.answers.table.columns) + len(self.answers.columns),
-        )
+        width = len(self.answers.table.columns)
+        start = width + len(self.answers.columns)
         plain = range(start)
         blocks: list[int] = []
         stamps: list[int] = []
@@ -92,7 +88,8 @@ class Worksheet:
     @property
     def layout(self) -> Layout:
         texts = [self._sources.index(place) for place in self._texts]
-        looks = dict.fromkeys(texts, ColumnLook(max(look.TEXT_WIDTH // len(texts), 30), wraps=True))
+        looks = dict.fromkeys(range(len(self.columns)), ColumnLook())  # at the top of a row, as its text is
+        looks |= dict.fromkeys(texts, ColumnLook(max(look.TEXT_WIDTH // len(texts), 30), wraps=True))
         blocks = [part.block for part in self.parts]
         for block in blocks:
             looks |= look.looks(block, self.columns)

@@ -28,14 +28,14 @@ class Given(NamedTuple):
 
     labels: Mapping[int, GivenLabel]
     stamps: Mapping[int, Stamp]
-    codebook: Codebook  # the model's, and any classes that people have added to it
+    codebook: Codebook  # the model's, with what people have added and changed
 
 
 def given_in(
-    whole: Table, table: Table, places: Sequence[int], history: TaskHistory, in_sheet: Codebook | None
+    source: object, whole: Table, table: Table, places: Sequence[int], history: TaskHistory
 ) -> Given:
     """`table` is `whole` without the answers of an earlier run, and has the task's inputs at `places`."""
-    codebook, kind = history.with_classes_of(in_sheet), history.spec.labels
+    codebook, kind = history.codebook_with(history.edits_in(source, whole)), history.spec.labels
     names = [table.columns[place] for place in places[: len(history.spec.text)]]
     if not is_worksheet(whole, history.name):
         return Given(_plain_labels(table, places[: len(names)], history), {}, codebook)

@@ -20,7 +20,6 @@ from minbert.workflows.worksheet.given import Given, GivenLabel
 from minbert.workflows.worksheet.learned import Learned
 from minbert.worksheet.asking import MOST_HARD, Candidate, Candidates, Request, requests
 from minbert.worksheet.cells import MARK, classes_text, read_guess
-from minbert.worksheet.codebook_sheet import sheet_name
 from minbert.worksheet.columns import Names
 from minbert.worksheet.look import Block
 from minbert.worksheet.priority import doubts, labelling_order
@@ -40,7 +39,7 @@ class Part:
         self, answers: Answers, history: TaskHistory, given: Given, learned: Learned, *, keeps_positions: bool
     ) -> None:
         self.answers, self.history, self.given, self.learned = answers, history, given, learned
-        task, spec, names = history.name, answers.predictor.spec, Names.of(history.name)
+        task, names = history.name, Names.of(history.name)
         self.kind, self.text_places = history.spec.labels, answers.places[task][: len(history.spec.text)]
         labels = [row.label for rows in learned.by_text.values() for row in rows]
         labels += [row.label for row in given.labels.values()]
@@ -58,18 +57,20 @@ class Part:
         self.added = [name for name in self.columns if name not in (answers.table.columns[p] for p in native)]
         self._answer = {field: place for place, (name, field) in enumerate(answers.fields) if name == task}
         self.replaced = [*native, len(answers.table.columns) + self._answer["prediction"]]
-        codebook = sheet_name(task, spec.kinds.values()) if history.classes else None
+        codebook = history.codebook_sheet if history.classes else None
         self.block = Block(task, history.layout, self.fields.labels, codebook, len(given.codebook.classes))
         self.sheet = Sheet(
             history.layout,
             len(self.fields.labels),
             names_digest(self.fields.labels),
-            digest([spec.model_dump_json()], 8),
+            history.model_digest,
             names_digest(history.classes),
             digest([name_key(task)], 4),
         )
         self.shown = self.waiting = 0
-        self._seen: Counter[int] = Counter()
+        # Of the rows with one text, those that have a label are the ones that the model has learned.
+        self._ids_here, self._seen_unlabelled = self._labelled_rows()
+        self._seen_labelled: Counter[int] = Counter()
         self._seen_exactly: Counter[Hashable] = Counter()
         self._candidates = Candidates()
         self._rechecks: dict[Hashable, int] = {}
@@ -85,19 +86,20 @@ class Part:
 
     def draft(self, position: int, row: Row, added: Sequence[Cell]) -> Draft:
         texts, earlier = self._inputs(row), self.given.stamps.get(row.line)
-        number, key = earlier.number if earlier else position + 1, repeat_keys([texts]).item()
-        self._seen[key] += 1
-        is_learned = self._seen[key] <= self.learned.counts[key]
-        is_repeat = self._seen[key] > 1 and not is_learned
-        label, is_waiting, is_fair = self._label(row, texts, row_id(number, texts))
-        question = None if is_waiting else self._question_on(position, texts)
+        number, key = self._number(position, row), repeat_keys([texts]).item()
+        name = row_id(number, texts)
+        has_label = name in self._ids_here or row.line in self.given.labels
+        seen = self._seen_labelled if has_label else self._seen_unlabelled
+        seen[key] += 1
+        is_learned = seen[key] <= self.learned.counts[key]
+        is_repeat = seen[key] > 1 and not is_learned
+        label, is_waiting, is_fair = self._label(row, texts, name)
+        question = None if is_waiting else self._question_on(position, texts, name)
         if label is not None:
             self.shown, self.waiting = self.shown + 1, self.waiting + is_waiting
         elif has_text(texts) and not is_learned:
             confidence = added[self._answer["confidence"]] if "confidence" in self._answer else 0
-            self._candidates.offer(
-                position, row_id(number, texts), texts, float(cell_text(confidence)), is_repeat=is_repeat
-            )
+            self._candidates.offer(position, name, texts, float(cell_text(confidence)), is_repeat=is_repeat)
         if is_waiting and earlier:
             is_repeat = earlier.is_repeat
         guess, cells = self._guess(added), self.fields.cells(row, label, is_new=is_waiting)
@@ -130,6 +132,22 @@ class Part:
     def _inputs(self, row: Row) -> Texts:
         return self.answers.inputs(self.history.name, [row])[0]
 
+    def _number(self, position: int, row: Row) -> int:
+        earlier = self.given.stamps.get(row.line)
+        return earlier.number if earlier else position + 1
+
+    def _labelled_rows(self) -> tuple[set[str], Counter[int]]:
+        """The ids of the table's rows that the model knows by id, and the count of labelled rows by text."""
+        ids, counts = set(), Counter[int]()
+        rows = self.answers.table.rows() if self.learned.by_id or self.given.labels else ()
+        for position, row in enumerate(rows):
+            texts = self._inputs(row)
+            if (name := row_id(self._number(position, row), texts)) in self.learned.by_id:
+                ids.add(name)
+            if name in ids or row.line in self.given.labels:
+                counts.update(repeat_keys([texts]).tolist())
+        return ids, counts
+
     def _label(self, row: Row, texts: Texts, name: str) -> GivenLabel:
         """The label to show. It stays new until the model has learned it."""
         given, by_id = self.given.labels.get(row.line), self.learned.by_id.get(name)
@@ -146,13 +164,14 @@ class Part:
         """Of several rows with one text, those from a worksheet are known by their ids alone."""
         if not (rows := self.learned.by_text.get(text := identity(texts), [])):
             return None
-        rows = [row for row in rows if not row.id or len(rows) == 1]
+        rows = [row for row in rows if not row.id or (len(rows) == 1 and row.id not in self._ids_here)]
         self._seen_exactly[text] += 1
         return rows[self._seen_exactly[text] - 1] if self._seen_exactly[text] <= len(rows) else None
 
-    def _question_on(self, position: int, texts: Texts) -> str | None:
+    def _question_on(self, position: int, texts: Texts, name: str) -> str | None:
         learned = self.learned.to_recheck.get(text := identity(texts))
-        if not learned or self._rechecks.setdefault(text, position) != position:
+        is_elsewhere = learned and learned.id in self._ids_here and learned.id != name
+        if not learned or is_elsewhere or self._rechecks.setdefault(text, position) != position:
             return None
         ok = Names.of(self.history.name).ok
         return f"Add {quoted(unknown_in(learned.label))} where it applies. If not, mark {ok}."
