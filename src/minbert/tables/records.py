@@ -12,6 +12,8 @@ _NAME = "the data"
 
 
 def read_object(source: Any) -> Table:
+    if isinstance(source, Table):
+        return source
     if hasattr(source, "itertuples"):
         return _pandas_table(source)
     if hasattr(source, "iter_rows"):  # polars
