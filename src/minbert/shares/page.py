@@ -135,7 +135,7 @@ def _bar(
     if figure.low is not None and figure.high is not None:
         interval = axis.place(figure.low), axis.place(figure.high)
     margin, trend = wording.interval(figure, task.quantities), lines.get((member, quantity))
-    return BarRow(name, quantity in task.children, share, margin, length, interval, trend)
+    return BarRow(name, quantity not in task.quantities.top, share, margin, length, interval, trend)
 
 
 def _left_out(shown: int, total: int, which: str, things: str) -> str:

@@ -141,7 +141,7 @@ class Shares(Shown):
         ]
         rows = [
             [
-                "  " * (quantity in task.children) + task.quantities.names[quantity],
+                "  " * (quantity not in task.quantities.top) + task.quantities.names[quantity],
                 *(
                     wording.figure_text(figure_of(breakdown, member, quantity), task.quantities)
                     for member in members

@@ -47,11 +47,7 @@ class TaskShares:
                 yield place
                 yield from commonest(parents.get(place, ()))
 
-        return list(dict.fromkeys(commonest([q for q in range(len(shares)) if q not in self.children])))
-
-    @cached_property
-    def children(self) -> set[int]:
-        return {child for children in self.quantities.parents.values() for child in children}
+        return list(commonest(self.quantities.top))
 
     def breakdown(self, *dimensions: int) -> Breakdown:
         return next(breakdown for breakdown in self.breakdowns if breakdown.dimensions == dimensions)

@@ -156,7 +156,7 @@ class _Book:
         }
         series = {"name": [sheet.name, 0, SHARE], "categories": cells(names), "values": cells(SHARE)}
         scale = {"major_gridlines": {"visible": True, "line": {"color": FAINT}}}
-        scale |= {"num_format": "0%", "min": 0} if task.quantities.are_shares else {}
+        scale |= {"num_format": "0.0%", "min": 0} if task.quantities.are_shares else {}
         chart = self.workbook.add_chart({"type": form})
         if form == "bar":
             chart.add_series(series | {"fill": {"color": BLUE}, "gap": 50, "x_error_bars": margins})

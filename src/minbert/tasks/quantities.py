@@ -1,15 +1,16 @@
 """A task's labels as numbers whose mean over rows is worth knowing: 1 or 0 for each class, or a score."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from minbert.tasks.classes import Classes
+from minbert.tasks.classification import Classification
 from minbert.tasks.kind import Kind, Outputs
-from minbert.tasks.label_sets import unknown_in
+from minbert.tasks.multilabel import Multilabel
 from minbert.tasks.regression import Regression
 
 Values = NDArray[np.float64]  # [rows, quantities], unless a comment says otherwise
@@ -23,6 +24,12 @@ class Quantities(ABC):
     are_shares: bool
     are_exclusive = False  # whether a row has exactly one of the classes
     origin, unit = 0.0, 1.0  # a value in the user's units is origin + unit * value
+
+    @cached_property
+    def top(self) -> list[int]:
+        """The places of those that have no parent."""
+        children = {child for children in self.parents.values() for child in children}
+        return [place for place in range(len(self.names)) if place not in children]
 
     @abstractmethod
     def expected(self, outputs: Outputs) -> Values:
@@ -52,27 +59,8 @@ class Quantities(ABC):
         return means
 
 
-class ClassShares(Quantities):
-    """The classes, and then the parents that are not classes themselves."""
-
+class _ClassShares(Quantities):
     are_shares = True
-
-    def __init__(self, kind: Classes) -> None:
-        self.kind, self.are_exclusive = kind, kind.form == "class"
-        self.names, self.parents = list(map(str, kind.classes)), {}
-
-    def expected(self, outputs: Outputs) -> Values:
-        return self.kind.soft_targets(outputs).astype(np.float64)
-
-    def answered(self, outputs: Outputs) -> Values:
-        return self.observed([answer["prediction"] for answer in self.kind.predictions(outputs)])
-
-    def observed(self, labels: Sequence[Any]) -> Values:
-        index, values = self.kind.index, np.zeros((len(labels), len(self.names)))
-        for row, label in enumerate(labels):
-            for keys, value in ((self._unknown(label), np.nan), (self.kind.classes_of(label), 1)):
-                values[row, [index[key] for key in keys if key in index]] = value
-        return values
 
     def adjusted(self, expected: Values, slope: float, shift: Values) -> Values:
         bounded = expected.clip(_SUREST, 1 - _SUREST)
@@ -82,14 +70,80 @@ class ClassShares(Quantities):
     def doubt(self, expected: Values) -> Values:
         return expected * (1 - expected)
 
+    def _families(self, parents: Sequence[int]) -> Iterator[tuple[int, list[int]]]:
+        """These parents and all under them, from the top down, each with its children."""
+        for parent in (place for place in parents if place in self.parents):
+            yield parent, self.parents[parent]
+            yield from self._families(self.parents[parent])
+
+
+class OneClassShares(_ClassShares):
+    """The classes, and then the parents. A parent that is a class too gets a child, "NAME (alone)"."""
+
+    are_exclusive = True
+
+    def __init__(self, kind: Classification) -> None:
+        classes, parents = list(map(str, kind.classes)), list(dict.fromkeys(kind.parents.values()))
+        places = {name: place for place, name in enumerate([*classes, *parents])}
+        self.kind, self.parents = kind, {}
+        self.names = [*(f"{name} (alone)" if name in parents else name for name in classes), *parents]
+        for place, name in enumerate([*classes, *parents]):
+            is_alone = places[name] != place
+            if parent := name if is_alone else kind.parents.get(name):
+                self.parents.setdefault(places[parent], []).append(place)
+
+    def expected(self, outputs: Outputs) -> Values:
+        return self._with_parents(self.kind.probabilities(outputs)).clip(max=1)
+
+    def answered(self, outputs: Outputs) -> Values:
+        return self._with_parents(self.kind.chosen(outputs)[:, None] == np.arange(self.kind.width))
+
+    def observed(self, labels: Sequence[Any]) -> Values:
+        return self._with_parents(self.kind.as_soft(self.kind.targets(labels)))
+
     def reconciled(self, means: Values, known: Values, guessed: Values) -> Values:
+        """From the top down, since a parent is measured better than its children."""
         free = means - known
-        if self.are_exclusive:
-            free *= guessed / free[:, : self.kind.width].sum(1, keepdims=True).clip(min=1e-12)
+
+        def scale(places: list[int], total: Values) -> None:
+            free[:, places] *= total / free[:, places].sum(1, keepdims=True).clip(min=1e-12)
+
+        scale(self.top, guessed[:, :1])
+        for parent, children in self._families(self.top):
+            scale(children, free[:, [parent]])
         return known + free
 
-    def _unknown(self, label: Any) -> tuple[str, ...]:
-        return self.kind.classes_of(unknown) if (unknown := unknown_in(label)) else ()
+    def _with_parents(self, of_classes: NDArray[Any]) -> Values:
+        values = np.zeros((len(of_classes), len(self.names)))
+        values[:, : self.kind.width] = of_classes
+        for parent, children in reversed(list(self._families(self.top))):
+            values[:, parent] = values[:, children].sum(1)
+        return values
+
+
+class LabelSetShares(_ClassShares):
+    """The classes, among which are the parents."""
+
+    def __init__(self, kind: Multilabel) -> None:
+        self.kind, self.names, self.parents = kind, list(map(str, kind.classes)), {}
+        for child, parent in kind.parents.items():
+            self.parents.setdefault(self.names.index(parent), []).append(self.names.index(child))
+
+    def expected(self, outputs: Outputs) -> Values:
+        return self.kind.probabilities(outputs)
+
+    def answered(self, outputs: Outputs) -> Values:
+        return self.kind.chosen(outputs).astype(np.float64)
+
+    def observed(self, labels: Sequence[Any]) -> Values:
+        return np.where(self.kind.is_known(labels), self.kind.targets(labels)[:, : self.kind.width], np.nan)
+
+    def reconciled(self, means: Values, known: Values, guessed: Values) -> Values:
+        """No class is commoner than its parent."""
+        means = means.copy()
+        for parent, children in reversed(list(self._families(self.top))):
+            means[:, parent] = means[:, [parent, *children]].max(1)
+        return means
 
 
 class Score(Quantities):
@@ -119,6 +173,8 @@ class Score(Quantities):
 
 def quantities_of(kind: Kind) -> Quantities | None:
     """None for spans, which have no share."""
-    if isinstance(kind, Classes):
-        return ClassShares(kind)
+    if isinstance(kind, Classification):
+        return OneClassShares(kind)
+    if isinstance(kind, Multilabel):
+        return LabelSetShares(kind)
     return Score(kind) if isinstance(kind, Regression) else None
