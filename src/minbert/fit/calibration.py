@@ -21,6 +21,8 @@ class HeldOut(NamedTuple):
     rows: Examples
     outputs: Outputs
     folds: NDArray[np.int64]
+    unchanged: Answers | None  # the final model's strategy's, as it gave them, for the folds that it ran
+    stand_in: Answers | None  # another's, for more folds
 
 
 def fitted_to(kind: AnyKind, answers: Answers | None) -> AnyKind:
@@ -35,7 +37,8 @@ def held_out(name: str, chosen: CrossValidation, source_of: Mapping[int, CrossVa
     So no row is scored by a threshold that it helped to set. `chosen` is the final model's strategy.
     """
     task, folds = chosen.folds.tasks[name], chosen.folds
-    kind, places = fitted_to(task.kind, chosen.answers(name)), folds.places(name, source_of)
+    unchanged, places = chosen.answers(name), folds.places(name, source_of)
+    kind = fitted_to(task.kind, unchanged)
     if not len(places):
         return None
     outputs, fold_of = kind.no_outputs(len(places)), folds.of[name][places]
@@ -44,7 +47,10 @@ def held_out(name: str, chosen: CrossValidation, source_of: Mapping[int, CrossVa
             others = source.answers(name, [other for other in source.done if other != fold])
             fitted = fitted_to(task.kind, others or (None if kind.tunes else answers))
             outputs[fold_of == fold] = kind.restated(answers.outputs, fitted)  # type: ignore[arg-type]
-    return HeldOut(kind, task.train.take(places), outputs, fold_of)
+    stand_in = next(
+        (source.answers(name) for fold, source in source_of.items() if fold not in chosen.done), None
+    )
+    return HeldOut(kind, task.train.take(places), outputs, fold_of, unchanged, stand_in)
 
 
 def with_thresholds(

@@ -85,7 +85,7 @@ def fit(plan: Plan, callbacks: Callbacks | None = None) -> Trained:
         dev.scores["tasks"][name]["latest"] = latest[name]
     answer = partial(final_outputs, replace(plan, spec=spec), network, processes)
     spec = with_reviews(plan, spec, dev, answer, features, chooser.distances if loop else TrialDistances())
-    spec = with_samples(spec, dev, plan.seen, partial(features.vectors, EMBEDDING))
+    spec = with_samples(spec, dev, held_out, plan.seen, partial(features.vectors, EMBEDDING))
     summary = {
         "tune": {"chosen": choice.way, "reason": choice.reason},
         **_about_the_loop(loop, heads.budget),

@@ -5,7 +5,8 @@ table, plus its mean error on a random sample. For classes, the error is taken o
 goes to the rows that the model doubts and no share falls below zero.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,13 +16,14 @@ from minbert.data.inputs import Texts, has_text
 from minbert.data.near_copies import Numbers
 from minbert.data.repeats import Keys
 from minbert.evaluate.scores import Scored
+from minbert.fit.calibration import HeldOut
+from minbert.fit.pooling import pooled_shares
 from minbert.store.model import ModelSpec
 from minbert.store.sample import FEWEST_ROWS, NOVEL_SHARE, Errors, FairSample, TextProfile, unit_vectors
 from minbert.tasks.kind import Outputs
 from minbert.tasks.quantities import Quantities, Values, quantities_of
 
-USUAL_SHIFT = 0.4  # a calibrated model's bias in log odds, as a standard deviation among classes
-MOST_SHRINKING = 0.75  # standard errors of a bias that may be left in, as likely to be noise
+USUAL_BIAS = 2.0  # of a class's log odds, as a standard deviation
 RESPONSE_ROWS = 10  # with so many rows of a class, half of its response is measured and half is expected
 LEAST_RESPONSE = 0.1
 MOST_PROFILED = 1000  # rows
@@ -29,34 +31,71 @@ MOST_PROFILED = 1000  # rows
 Embed = Callable[[Sequence[Texts]], Outputs]  # the final encoder's embeddings of sequences
 
 
-def with_samples(spec: ModelSpec, held_out: Scored, seen: Keys, embed: Embed) -> ModelSpec:
+class Expected(NamedTuple):
+    """What models like the final one expected of rows that they did not train on."""
+
+    rows: Examples
+    values: Values
+    worth: float = 1.0  # of a row, against one that such a model answered
+
+
+def with_samples(
+    spec: ModelSpec, dev: Scored, held_out: Mapping[str, HeldOut], seen: Keys, embed: Embed
+) -> ModelSpec:
     """`spec` is calibrated, and `seen` are rows that an earlier run trained this encoder on."""
     tasks = dict(spec.tasks)
-    for name, rows in held_out.rows.items():
-        is_new = ~np.isin(rows.keys, seen)
-        sample = fair_sample(spec, name, rows.take(is_new), held_out.outputs[name][is_new], embed)
+    for name, rows in dev.rows.items():
+        if not (quantities := quantities_of(spec.kinds[name])):
+            continue
+        if dev.scores["tasks"][name].get("out_of_fold"):
+            rows, values, worth = out_of_fold(quantities, held_out[name])
+        else:
+            rows, values, worth = Expected(rows, quantities.expected(dev.outputs[name]))
+        is_fair = rows.is_fair & ~np.isin(rows.keys, seen) & np.array(list(map(has_text, rows.texts)), bool)
+        if is_fair.sum() < FEWEST_ROWS:
+            continue
+        rows = rows.take(is_fair)
+        (groups,) = groups_of([rows])
+        errors = measure_errors(quantities, values[is_fair], quantities.observed(rows.labels), groups, worth)
+        profiled = np.random.default_rng(0).permutation(np.argsort(rows.keys))[:MOST_PROFILED]
+        vectors = embed(spec.sequences(name, [rows.texts[row] for row in profiled]))
+        texts = profile_texts(unit_vectors(vectors, len(profiled)), groups[profiled])
+        sample = FairSample(rows=len(rows), errors=errors, texts=texts)
         tasks[name] = tasks[name].model_copy(update={"sample": sample})
     return spec.model_copy(update={"tasks": tasks})
 
 
-def fair_sample(
-    spec: ModelSpec, task: str, rows: Examples, outputs: Outputs, embed: Embed
-) -> FairSample | None:
-    """`outputs` are for `rows`, from models that did not train on them. None if too few rows are fair."""
-    quantities = quantities_of(spec.kinds[task])
-    is_fair = rows.is_fair & np.array([has_text(texts) for texts in rows.texts], bool)
-    if quantities is None or is_fair.sum() < FEWEST_ROWS:
-        return None
-    rows, expected = rows.take(is_fair), quantities.expected(outputs[is_fair])
-    (groups,) = groups_of([rows])
-    errors = measure_errors(quantities, expected, quantities.observed(rows.labels), groups)
-    profiled = np.random.default_rng(0).permutation(np.argsort(rows.keys))[:MOST_PROFILED]
-    vectors = embed(spec.sequences(task, [rows.texts[row] for row in profiled]))
-    texts = profile_texts(unit_vectors(vectors, len(profiled)), groups[profiled])
-    return FairSample(rows=len(rows), errors=errors, texts=texts)
+def out_of_fold(quantities: Quantities, held_out: HeldOut) -> Expected:
+    """Heads may stand in for folds that were not fine-tuned, but they have another bias.
+
+    So their answers are moved by how the two differ on the folds that both answered.
+    """
+    final, stand_in = held_out.unchanged, held_out.stand_in
+    if not final:
+        return Expected(held_out.rows, quantities.expected(held_out.outputs))
+    of_final = quantities.expected(final.outputs)
+    if not stand_in:
+        return Expected(final.rows, of_final)
+    calibrated = quantities_of(held_out.kind.calibrated(stand_in.outputs, stand_in.rows.labels))
+    assert calibrated
+    values, in_both = calibrated.expected(stand_in.outputs), np.isin(stand_in.folds, final.folds)
+    if in_both.sum() != len(of_final):
+        return Expected(final.rows, of_final)
+    differences = of_final - values[in_both]
+    errors = np.nan_to_num(quantities.observed(stand_in.rows.labels) - values)
+    noise = differences.var(0).sum() / max(errors.var(0).sum(), 1e-12) * (1 / in_both.mean() - 1)
+    target = (values.mean(0) + differences.mean(0)).clip(
+        values.mean(0) / 3 if quantities.are_shares else None
+    )
+    values = quantities.adjusted(
+        values, 1.0, _solve(lambda by: quantities.adjusted(values, 1.0, by).mean(0), target)
+    )
+    return Expected(stand_in.rows, values, 1 / (1 + noise))
 
 
-def measure_errors(quantities: Quantities, expected: Values, observed: Values, groups: Numbers) -> Errors:
+def measure_errors(
+    quantities: Quantities, expected: Values, observed: Values, groups: Numbers, worth: float = 1.0
+) -> Errors:
     is_judged = ~np.isnan(observed)
     judged = is_judged.sum(0)
     weights, truth = is_judged / judged.clip(min=1), np.nan_to_num(observed)
@@ -65,11 +104,9 @@ def measure_errors(quantities: Quantities, expected: Values, observed: Values, g
         return (weights * values).sum(0)
 
     slope = 1.0 if quantities.are_shares else _slope(expected[:, 0], truth[:, 0])  # classes are calibrated
-    bias, doubt = mean(truth - expected), mean(quantities.doubt(expected))
-    # With a few rows of a class, its mean error is mostly noise. A large one is believed all the same.
-    limit = MOST_SHRINKING * np.sqrt(doubt / judged.clip(min=1))
-    left_in = (bias / (1 + judged * doubt * USUAL_SHIFT**2)).clip(-limit, limit)
-    target = (mean(truth) - left_in).clip(min=mean(expected) / 10 if quantities.are_shares else None)
+    target = mean(truth)
+    if quantities.are_shares:
+        target = _likeliest_shares(target, mean(expected), mean(quantities.doubt(expected)), judged)
     shift = _solve(lambda shift: mean(quantities.adjusted(expected, slope, shift)), target)
     shift[judged < FEWEST_ROWS] = 0
 
@@ -83,7 +120,7 @@ def measure_errors(quantities: Quantities, expected: Values, observed: Values, g
         response = measured * response + (1 - measured) * variance / (variance + doubt)
         squared_error = np.maximum(squared_error, measured * squared_error + (1 - measured) * doubt)
     return Errors(
-        rows=_rounded(judged * (judged >= FEWEST_ROWS) / _design_effect(errors, groups)),
+        rows=_rounded(worth * judged * (judged >= FEWEST_ROWS) / _design_effect(errors, groups)),
         slope=round(slope, 6),
         shift=_rounded(shift),
         mean=_rounded(mean(answers)),
@@ -105,6 +142,13 @@ def profile_texts(vectors: Values, groups: Numbers) -> TextProfile:
         noise=round(_design_effect(vectors - centre, groups) / rows, 8),
         floor=round(float(np.quantile(products, NOVEL_SHARE)), 5),
     )
+
+
+def _likeliest_shares(counted: Values, expected: Values, doubt: Values, rows: Values) -> Values:
+    """What the answers on the sample should average. With few rows of a class, its count is mostly noise."""
+    unexplained = doubt / (expected * (1 - expected)).clip(min=1e-12)  # the rest of the noise does no harm
+    shares = counted + unexplained * (pooled_shares(counted, rows) - counted)
+    return shares + (expected - shares) / (1 + rows * doubt * USUAL_BIAS**2)
 
 
 def _slope(expected: Values, truth: Values) -> float:
