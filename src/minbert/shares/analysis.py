@@ -14,7 +14,7 @@ from minbert.shares.cells import Cells, read_cells
 from minbert.shares.changes import RISK, Change, find_changes
 from minbert.shares.counting import Count, count_rows
 from minbert.shares.estimate import Estimator
-from minbert.shares.labels import given_labels
+from minbert.shares.labels import GivenLabels
 from minbert.shares.result import Shares
 from minbert.shares.tally import Tally
 from minbert.shares.task_shares import TaskShares
@@ -22,6 +22,7 @@ from minbert.shares.wording import basis, caveats
 from minbert.store.model import ModelSpec
 from minbert.tables import Table, cell_text, open_table
 from minbert.tasks.quantities import quantities_of
+from minbert.worksheet.columns import with_its_header
 
 MOST_FIGURES = 300_000  # of the finest breakdown
 QUOTED_CHARACTERS = 300
@@ -56,10 +57,10 @@ def find_shares(predictor: Predictor, source: object, request: Request) -> Share
                 f"{name} would have {figures:,} figures, over the limit of {MOST_FIGURES:,}. Leave a --by "
                 "column out, or choose a longer period with --every."
             )
-        labels = given_labels(task, table, source, request.columns, request.sheet, request.encoding)
+        labels = GivenLabels(task, table, read[: len(task.text)])
         counts[name] = Count(read, labels, Tally(quantities, task.sample, len(cells.keys), spec.shape.hidden))
     count_rows(predictor, table, cells, counts)
-    tasks = [_task_shares(name, table, cells, count, RISK / len(counts)) for name, count in counts.items()]
+    tasks = [_with_remarks(name, table, cells, count, RISK / len(counts)) for name, count in counts.items()]
     if request.quote:
         tasks = [
             replace(
@@ -86,31 +87,35 @@ def _open(spec: ModelSpec, source: object, request: Request) -> tuple[Table, dic
     header = True if named else headers.pop() if len(headers) == 1 and not request.columns else None
     needed = list(dict.fromkeys(chain(*wanted.values(), named)))
     table = open_table(source, columns=needed, sheet=request.sheet, header=header, encoding=request.encoding)
+    table = with_its_header(table)
     return table, locate(spec, table, wanted, all_needed=bool(request.tasks), option="--column")
 
 
-def _task_shares(name: str, table: Table, cells: Cells, count: Count, risk: float) -> TaskShares:
-    estimator, tally = Estimator(count.tally), count.tally
-    if not estimator.whole.rows.item():
-        columns = quoted(table.columns[place] for place in count.places)
-        raise MinbertError(
-            f"{table.name} has no row with a text in {columns}. Name the column with --column."
-        )
+def task_shares(name: str, cells: Cells, tally: Tally, risk: float) -> TaskShares:
+    """`risk` is that of any finding by chance alone."""
+    estimator = Estimator(tally)
     found = list(breakdowns(estimator, cells))
     changes, comparisons = find_changes(name, estimator, cells, found, risk)
     changes.sort(key=lambda change: (not change.dimension.every, bool(change.mix), -change.z))
     notes, warnings = list(basis(estimator)), list(caveats(estimator))
-    if count.blank_rows:
-        notes.append(
-            f"{counted(count.blank_rows, 'row has', 'rows have')} no text, and no part in any figure."
-        )
-    if count.unseen_rows:
-        warnings.append(
-            f"{counted(count.unseen_rows, 'row has', 'rows have')} a label that the model does not know, "
-            f"which has no figure. The first is at {table.place(count.unseen_lines[0])}."
-        )
     more = estimator.rows_to_halve_the_margin()
     return TaskShares(name, tally.quantities, found, changes, comparisons, more, notes, warnings)
+
+
+def _with_remarks(name: str, table: Table, cells: Cells, count: Count, risk: float) -> TaskShares:
+    if not count.tally.sums.rows.any():
+        columns = quoted(table.columns[place] for place in count.places)
+        raise MinbertError(
+            f"{table.name} has no row with a text in {columns}. Name the column with --column."
+        )
+    shares = task_shares(name, cells, count.tally, risk)
+    if count.blank_rows:
+        shares.notes.append(
+            f"{counted(count.blank_rows, 'row has', 'rows have')} no text, and no part in any figure."
+        )
+    shares.notes.extend(count.labels.notes)
+    shares.warnings.extend(count.labels.warnings)
+    return shares
 
 
 def _quoting(changes: Sequence[Change], table: Table, places: Sequence[int]) -> list[Change]:

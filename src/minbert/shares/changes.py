@@ -17,7 +17,7 @@ from minbert.shares.splits import Split
 from minbert.shares.sums import Indices
 from minbert.tasks.quantities import Values
 
-RISK = 0.05  # that chance alone gives any finding at all
+RISK = 0.08  # that chance alone gives any finding. The comparisons overlap, so about half of it is run.
 
 
 @dataclass(frozen=True)

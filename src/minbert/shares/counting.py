@@ -1,7 +1,7 @@
 """The one pass over a table's rows, which asks the model about each and keeps only sums."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,13 +11,13 @@ from minbert.predict.answers import _windows as windows
 from minbert.predict.predictor import WINDOW_ROWS, Predictor, say_cut
 from minbert.runtime.console import progress_bar
 from minbert.shares.cells import Cells
-from minbert.shares.labels import GivenLabels
+from minbert.shares.labels import Given, GivenLabels
 from minbert.shares.sums import Indices
 from minbert.shares.tally import Tally, Window
-from minbert.store.model import EMBEDDING
+from minbert.store.model import EMBEDDING, TaskSpec
 from minbert.store.sample import unit_vectors
 from minbert.tables import Row, Table
-from minbert.tasks.quantities import Values
+from minbert.tasks.quantities import Quantities, Values
 
 MOST_VALUES = 500_000  # in a window, of all its rows and classes
 
@@ -30,8 +30,6 @@ class Count:
     labels: GivenLabels
     tally: Tally
     blank_rows: int = 0
-    unseen_lines: list[int] = field(default_factory=list)  # of the first row with a class that it lacks
-    unseen_rows: int = 0
 
 
 def count_rows(predictor: Predictor, table: Table, cells: Cells, counts: Mapping[str, Count]) -> None:
@@ -43,15 +41,17 @@ def count_rows(predictor: Predictor, table: Table, cells: Cells, counts: Mapping
             if done > len(cells.of_row):
                 break
             weights = np.ones(len(rows)) if cells.weights is None else cells.weights[here]
+            given = {name: count.labels.of(rows) for name, count in counts.items()}
             chosen = {
-                name: _rows_to_count(predictor, name, table, rows, weights, counts[name]) for name in counts
+                name: _rows_to_count(predictor.spec.tasks[name], table, rows, weights, count, given[name])
+                for name, count in counts.items()
             }
             inputs = {name: texts for name, (_, texts) in chosen.items() if texts}
             outputs, vectors, was_cut = _answers(predictor, inputs)
             for name in inputs:
                 kept = chosen[name][0]
                 lines = np.array([rows[row].line for row in kept.tolist()])
-                observed = _observed(predictor, name, counts[name], lines)
+                observed = _observed(counts[name].tally.quantities, given[name], lines)
                 place = cells.of_row[here][kept].astype(np.int64)
                 counts[name].tally.add(
                     Window(lines, place, weights[kept], outputs[name], vectors[name], observed)
@@ -64,13 +64,12 @@ def count_rows(predictor: Predictor, table: Table, cells: Cells, counts: Mapping
 
 
 def _rows_to_count(
-    predictor: Predictor, name: str, table: Table, rows: Sequence[Row], weights: Values, count: Count
+    task: TaskSpec, table: Table, rows: Sequence[Row], weights: Values, count: Count, given: Given
 ) -> tuple[Indices, list[Texts]]:
-    task = predictor.spec.tasks[name]
     inputs = [as_input([row.cells[place] for place in count.places], len(task.text)) for row in rows]
     task.extras.require_numbers(inputs, lambda row: table.place(rows[row].line))
     is_written = np.array([has_text(texts) for texts in inputs])
-    is_row = np.array([row.line not in count.labels.left_out for row in rows])
+    is_row = np.array([row.line not in given.left_out for row in rows])
     count.blank_rows += int((is_row & ~is_written).sum())
     kept = np.flatnonzero(is_row & is_written & (weights > 0))
     return kept, [inputs[row] for row in kept.tolist()]
@@ -97,13 +96,8 @@ def _answers(
     return result.outputs, vectors, result.cut
 
 
-def _observed(predictor: Predictor, name: str, count: Count, lines: Indices) -> Values:
-    quantities, by_line = count.tally.quantities, count.labels.by_line
+def _observed(quantities: Quantities, given: Given, lines: Indices) -> Values:
     observed = np.full((len(lines), len(quantities.names)), np.nan)
-    if labelled := [row for row, line in enumerate(lines.tolist()) if line in by_line]:
-        labels = [by_line[line] for line in lines[labelled].tolist()]
-        observed[labelled] = quantities.observed(labels)
-        unseen = predictor.spec.kinds[name].unseen(labels)
-        count.unseen_rows += len(unseen)
-        count.unseen_lines = count.unseen_lines or [int(lines[labelled[row]]) for row in unseen[:1]]
+    if labelled := [row for row, line in enumerate(lines.tolist()) if line in given.labels]:
+        observed[labelled] = quantities.observed([given.labels[line] for line in lines[labelled].tolist()])
     return observed

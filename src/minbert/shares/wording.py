@@ -48,7 +48,7 @@ def headline(task: TaskShares) -> str:
         return f"With only {counted(task.rows, 'row')}, the table is too small for a figure."
     if not quantities.are_shares:
         return f"The mean {task.name} of {task.rows:,} rows is {amount(shares[0], quantities)}."
-    top = [place for place in task.order if place not in task.children][:3]
+    top = [place for place in task.order if place in quantities.top][:3]
     *others, last = [f'"{quantities.names[place]}" ({amount(shares[place], quantities)})' for place in top]
     listed = f"are {', '.join(others)} and {last}" if others else f"is {last}"
     return f"The commonest in {task.rows:,} rows {listed}."
@@ -102,8 +102,8 @@ def about_changes(task: TaskShares) -> str:
         )
     return (
         f"Of {counted(task.comparisons, 'comparison')}, {counted(len(task.changes), 'is', 'are')} more than "
-        f"noise. Chance alone would give even one in {RISK:.0%} of tables. A change and its 95% interval are "
-        "about the population that the rows were drawn from."
+        f"noise. Chance alone would give even one in at most {RISK:.0%} of tables. A change and its 95% "
+        "interval are about the population that the rows were drawn from."
     )
 
 
