@@ -25,7 +25,7 @@ from minbert.tasks.quantities import quantities_of
 from minbert.worksheet.columns import with_its_header
 
 MOST_FIGURES = 300_000  # of the finest breakdown
-QUOTED_CHARACTERS = 300
+QUOTED_CHARACTERS = 200
 
 
 @dataclass(frozen=True)
@@ -128,6 +128,6 @@ def _quoting(changes: Sequence[Change], table: Table, places: Sequence[int]) -> 
 
     def quotes(change: Change) -> Iterator[str]:
         for text in dict.fromkeys(" ".join(texts[line].split()) for line in change.lines):
-            yield text if len(text) <= QUOTED_CHARACTERS else f"{text[:QUOTED_CHARACTERS]}…"
+            yield text if len(text) <= QUOTED_CHARACTERS else f"{text[:QUOTED_CHARACTERS].rsplit(' ', 1)[0]}…"
 
     return [replace(change, quotes=list(quotes(change))) for change in changes]

@@ -22,8 +22,8 @@ FALSE_DRIFT = 0.05  # and its mean answer where the class's true share stays as 
 NOISE_MARGIN = 1.3  # the drift that chance gives varies, so a little more than its mean is taken off
 PRIOR_OF_A_SHIFT = 0.1
 USUAL_SHIFT = 0.3  # in standard deviations of one row's label. From 8% to 16% is that much.
-MOST_STRETCH = 3  # answers that show less of a class mostly follow what merely goes with it
-STRETCH_ERROR = 0.3  # relative, since the response is measured on few rows
+MOST_STRETCH = 2.2  # answers that show less of a class mostly follow what merely goes with it
+STRETCH_ERROR = 0.35  # relative, since the response is measured on few rows
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ class Contrast:
         unseen = (1 - self._response) * BIAS_DRIFT * self.drift
         hidden = STRETCH_ERROR * self._factor * self.difference
         sampling = self.variance / self._response * (self.noise + unseen)
-        return np.sqrt(sampling + hidden**2 + self.stretch().variance)
+        return np.sqrt(sampling + self.guessed**2 * (hidden**2 + self.stretch().variance))
 
     def evidence(self) -> Values:
         """The log Bayes factor for a shift in this very class."""

@@ -19,7 +19,8 @@ from minbert.tasks.quantities import Values
 
 Z = 1.96
 NOVEL_TABLE = 0.3  # a table is unlike the sample if this share of its rows is, or
-DRIFTED_TABLE = 0.12  # if its texts drift this far. Two hospital trusts differ by about as much.
+DRIFTED_TABLE = 0.08  # if its texts drift this far. Two hospital trusts differ by about as much.
+CLEAR_DRIFT = 0.015  # from here on the sample cannot be a random one of this table
 
 
 class Estimates(NamedTuple):
@@ -47,6 +48,11 @@ class Estimator:
         is_novel = self.tally.novel_rows >= NOVEL_TABLE * rows
         return is_novel or self._table_drift.min() >= DRIFTED_TABLE
 
+    @property
+    def differs(self) -> bool:
+        """Whether the table's texts differ from the sample's at all clearly."""
+        return bool(np.median(self._table_drift) >= CLEAR_DRIFT + self.whole.noise.item())
+
     @cached_property
     def is_corrected(self) -> NDArray[np.bool_]:
         """[quantities]"""
@@ -61,13 +67,14 @@ class Estimator:
         """Of the whole table, which may be of a later time than the sample."""
         whole, noise = self.whole, 1 / self._sample_rows
         contrast = Contrast(
-            difference=whole.mean - self._measured("mean"),
+            # Labelled rows may be unlike the others, so their labels say nothing of what the guesses hide.
+            difference=self.tally.answers / whole.weight - self._measured("mean"),
             # A sample with few rows of a class understates its variance.
             variance=np.maximum(whole.variance, self._measured("variance")),
             noise=noise + whole.noise,
             third_moment=whole.third_moment * (whole.noise**2 - noise**2),
             drift=self._table_drift,
-            guessed=whole.guessed,
+            guessed=np.ones_like(whole.guessed),
             response=self.lens.response,
         )
         size, variance = contrast.stretch(likeliest_prior(contrast))

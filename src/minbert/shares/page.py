@@ -11,7 +11,6 @@ from minbert.report.rendering import render
 from minbert.runtime.outputs import write_output
 from minbert.shares import wording
 from minbert.shares.breakdowns import Breakdown
-from minbert.shares.changes import Change
 from minbert.shares.splits import FEWEST_ROWS
 from minbert.shares.task_shares import TaskShares, figure_of
 from minbert.shares.trend import Trend, trends
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
     from minbert.shares.result import Shares
 
 # A page is for reading. The workbook has everything.
-OPENING_CHANGES, MOST_CHANGES, MOST_CLASSES, MOST_GROUPS, MOST_BARS = 4, 100, 100, 15, 400
+MOST_CHANGES, MOST_CLASSES, MOST_GROUPS, MOST_BARS = 100, 100, 15, 400
 
 
 class BarRow(NamedTuple):
@@ -58,7 +57,7 @@ def write_page(shares: "Shares", path: Path) -> Path:
 
 
 def _task(shares: "Shares", task: TaskShares) -> dict[str, Any]:
-    opening = _opening(task.changes)
+    opening = task.opening
     others = [change for change in task.changes if change not in opening]
     sentences = [[wording.finding(change, task.quantities)] for change in others[:MOST_CHANGES]]
     classes, whole = task.order[:MOST_CLASSES], task.breakdowns[0]
@@ -79,17 +78,6 @@ def _task(shares: "Shares", task: TaskShares) -> dict[str, Any]:
         "span": next((trend.span for trend in lines.values()), ""),
         "groupings": [_grouping(shares, task, place) for place in groups],
     }
-
-
-def _opening(changes: list[Change]) -> list[Change]:
-    """The clearest changes in time and the clearest between groups, each of another class."""
-    opening: list[Change] = []
-    for is_in_time in (True, False):
-        by_class: dict[str, Change] = {}
-        for change in (change for change in changes if bool(change.dimension.every) == is_in_time):
-            by_class.setdefault(change.name, change)
-        opening += list(by_class.values())[:OPENING_CHANGES]
-    return opening if len(changes) > 2 * OPENING_CHANGES else changes
 
 
 def _grouping(shares: "Shares", task: TaskShares, place: int) -> dict[str, Any]:

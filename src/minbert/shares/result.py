@@ -18,7 +18,7 @@ from minbert.tables import write_table
 from minbert.tables.write import check_target
 
 PAGES, WORKBOOK, TABLES = (".html", ".htm"), ".xlsx", (".csv", ".tsv", ".parquet", ".jsonl")
-PRINTED_CHANGES, PRINTED_COLUMNS = 5, 4
+PRINTED_COLUMNS = 4
 
 
 @dataclass(frozen=True, repr=False)
@@ -119,7 +119,7 @@ class Shares(Shown):
             for places in [(), *((place,) for place in range(len(self.dimensions)))]:
                 yield from self._listing(task, places)
             yield ""
-            yield from (wording.finding(change, task.quantities) for change in task.changes[:PRINTED_CHANGES])
+            yield from (wording.finding(change, task.quantities) for change in task.opening)
             if task.comparisons:
                 yield wording.about_changes(task)
         yield wording.ABOUT_INTERVALS

@@ -52,6 +52,7 @@ class Tally:
         self.sums = Sums.zeros(cells, hidden, count)
         self.highest = Extremes(cells, count)
         self.lowest = None if quantities.are_shares else Extremes(cells, count)
+        self.answers = np.zeros(count)  # the model's, weighted, and for labelled rows too
         self.products = np.zeros((count, hidden))  # of values and vectors, weighted
         self.squared_length = 0.0  # of the vectors, weighted
         self.novel_rows = self.labelled_rows = 0
@@ -64,6 +65,7 @@ class Tally:
         self.highest.add(window, values)
         if self.lowest:
             self.lowest.add(window, -values)
+        self.answers += window.weights @ guesses
         self.products += (window.weights[:, None] * values).T @ window.vectors
         self.squared_length += float(window.weights @ np.square(window.vectors).sum(1))
         self.labelled_rows += int((~is_guess).any(1).sum())

@@ -12,6 +12,7 @@ from minbert.shares.changes import Change
 from minbert.tasks.quantities import Quantities
 
 TOO_SMALL, UNCORRECTED = "too small", "uncorrected"
+OPENING_CHANGES = 3
 
 
 class Figure(NamedTuple):
@@ -48,6 +49,19 @@ class TaskShares:
                 yield from commonest(parents.get(place, ()))
 
         return list(commonest(self.quantities.top))
+
+    @cached_property
+    def opening(self) -> list[Change]:
+        """The clearest changes in time and the clearest between groups, each of another class."""
+        if len(self.changes) <= 2 * OPENING_CHANGES:
+            return self.changes
+        opening: list[Change] = []
+        for is_in_time in (True, False):
+            by_class: dict[str, Change] = {}
+            for change in (change for change in self.changes if bool(change.dimension.every) == is_in_time):
+                by_class.setdefault(change.name, change)
+            opening += list(by_class.values())[:OPENING_CHANGES]
+        return opening
 
     def breakdown(self, *dimensions: int) -> Breakdown:
         return next(breakdown for breakdown in self.breakdowns if breakdown.dimensions == dimensions)

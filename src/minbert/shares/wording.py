@@ -73,8 +73,8 @@ def finding(change: Change, quantities: Quantities) -> str:
         direction = "up" if side.share > rest.share else "down"
         text = f"{claim} {_when(side, every)}, {direction} from {other} {_when(rest, every)}."
     else:
-        otherwise = _when(rest, every) if len(rest.levels) == 1 else f"in {len(rest.levels):,} other {every}s"
-        text = f"{claim} {_when(side, every)}, against {other} {otherwise}."
+        is_around = rest.levels[0] < side.levels[0]
+        text = f"{claim} {_when(side, every)}, against {other} {_when(rest, every, 'other ' * is_around)}."
     text = "".join(f'where {column} is "{level}", ' for column, level in change.within.items()) + text
     if change.interval:
         least, most = (amount(bound, quantities, "") for bound in sorted(map(abs, change.interval)))
@@ -87,11 +87,11 @@ def finding(change: Change, quantities: Quantities) -> str:
     return text[0].upper() + text[1:]
 
 
-def _when(side: Side, every: str) -> str:
+def _when(side: Side, every: str, other: str = "") -> str:
     first, last = (period_text(side.levels[end], every) for end in (0, -1))
     if len(side.levels) == 1:
         return f"{'on' if every == 'day' else 'in'} {first}"
-    return f"in {len(side.levels):,} {every}s from {first} to {last}"
+    return f"in the {len(side.levels):,} {other}{every}s from {first} to {last}"
 
 
 def about_changes(task: TaskShares) -> str:
@@ -102,7 +102,7 @@ def about_changes(task: TaskShares) -> str:
         )
     return (
         f"Of {counted(task.comparisons, 'comparison')}, {counted(len(task.changes), 'is', 'are')} more than "
-        f"noise. Chance alone would give even one in at most {RISK:.0%} of tables. A change and its 95% "
+        f"noise. Chance alone would give a finding in at most {RISK:.0%} of tables. A change and its 95% "
         "interval are about the population that the rows were drawn from."
     )
 
@@ -122,8 +122,13 @@ def basis(estimator: Estimator) -> Iterator[str]:
 
 
 def caveats(estimator: Estimator) -> Iterator[str]:
-    """Why figures are uncorrected, if any is."""
+    """Why figures are uncorrected, or less sure."""
     tally = estimator.tally
+    if estimator.differs and estimator.rows_to_halve_the_margin():
+        yield (
+            "These texts differ from the labelled rows, so the model's bias may differ too. The margins are "
+            f"wider for that, but may still be too narrow. {LABEL_MORE}"
+        )
     uncorrected = ~estimator.is_corrected & (estimator.whole.guessed[0] > 0)
     if not uncorrected.any():
         return

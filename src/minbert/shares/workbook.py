@@ -1,13 +1,16 @@
 """The workbook: the findings, the page's figures as numbers with Excel's own charts, and every figure."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from pathlib import Path
+from textwrap import wrap
 from typing import TYPE_CHECKING, Any
 
 from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
+from xlsxwriter.utility import quote_sheetname, xl_range_abs
 
 from minbert.errors import MinbertError
 from minbert.runtime import atomic
@@ -15,9 +18,11 @@ from minbert.runtime.outputs import drafted_output
 from minbert.shares import wording
 from minbert.shares.breakdowns import Breakdown
 from minbert.shares.cells import BLANK
+from minbert.shares.tally import EXAMPLES
 from minbert.shares.task_shares import Figure, TaskShares, figure_of
 from minbert.tables.xlsx_sink import MAX_ROWS
 from minbert.tables.xlsx_sink import _write_text as write_text
+from minbert.tasks.quantities import Values
 
 if TYPE_CHECKING:
     from minbert.shares.result import Shares
@@ -47,6 +52,10 @@ def write_workbook(shares: "Shares", path: Path) -> Path:
     return output.path
 
 
+def _width(names: Iterable[str]) -> int:
+    return min(60, 4 + max(map(len, names)))
+
+
 class _Book:
     def __init__(self, workbook: Any, shares: "Shares") -> None:
         self.workbook, self.shares = workbook, shares
@@ -74,16 +83,27 @@ class _Book:
             if task.comparisons:
                 rows.append(([shares.named(task, wording.about_changes(task))], True))
         rows += [([note], True) for note in (wording.ABOUT_INTERVALS, *shares.notes)]
+        widths = [
+            90,
+            *[11] * 5,
+            *[50 if any(change["quotes"] for change in shares.changes) else 20] * EXAMPLES,
+        ]
+        for column, width in enumerate(widths):
+            sheet.set_column(column, column, width)
         for row, (cells, are_shares) in enumerate(rows, 1):
             self._write(sheet, row, cells, are_shares, self.wrapped)
-        sheet.set_column(0, 0, 90)
-        sheet.set_column(1, 5, 10)
-        sheet.set_column(6, 8, 45 if any(change["quotes"] for change in shares.changes) else 18)
+            # Not every program makes a row as tall as its wrapped text.
+            lines = (
+                len(wrap(cell, width))
+                for cell, width in zip(cells, widths, strict=False)
+                if isinstance(cell, str)
+            )
+            sheet.set_row_pixels(row, ROW_PIXELS * max(lines) + 6)
 
     def overall(self, task: TaskShares) -> None:
         sheet = self._figure_sheet(task, "Overall", "group", task.breakdowns[0], ["all"])
         bars = min(len(task.order), MOST_BARS)
-        chart = self._chart(sheet, "bar", range(1, bars + 1), CLASS, task, task.breakdowns[0])
+        chart = self._chart(sheet, "bar", range(1, bars + 1), CLASS, task, task.breakdowns[0].estimates.high)
         chart.set_title({"none": True})
         chart.set_size({"width": 1.3 * CHART_WIDTH, "height": (bars + 4) * ROW_PIXELS * 1.2})
         sheet.insert_chart(1, ABOVE + 2, chart)
@@ -99,7 +119,8 @@ class _Book:
         for number in range(min(len(task.order), MOST_CHARTS) if drawn else 0):
             first = 1 + number * len(levels)
             rows = range(first, first + drawn)
-            chart = self._chart(sheet, "line" if dimension.every else "bar", rows, LEVEL, task, breakdown)
+            highs = breakdown.estimates.high[~breakdown.is_too_small, task.order[number]]
+            chart = self._chart(sheet, "line" if dimension.every else "bar", rows, LEVEL, task, highs)
             # By its cell, since a title that starts with = would be a formula.
             chart.set_title({"name": [sheet.name, first, CLASS], "name_font": {"size": 11}})
             chart.set_size({"width": CHART_WIDTH, "height": height * ROW_PIXELS})
@@ -115,7 +136,7 @@ class _Book:
             self._write(sheet, row, cells, are_shares[cells[0]])
         sheet.autofilter(0, 0, row, len(columns) - 1)
         sheet.set_column(0, len(columns) - 1, 13)
-        sheet.set_column(1, 1, 40)
+        sheet.set_column(1, 1, _width([name for task in self.shares.tasks for name in task.quantities.names]))
 
     def _figure_sheet(
         self, task: TaskShares, title: str, level: str, breakdown: Breakdown, levels: list[str]
@@ -135,16 +156,12 @@ class _Book:
 
         for row, cells in enumerate(rows(), 1):
             self._write(sheet, row, cells, task.quantities.are_shares)
-        sheet.set_column(CLASS, CLASS, 40)
-        sheet.set_column(LEVEL, LEVEL, min(30, 4 + max(map(len, [level, *levels]))))
+        sheet.set_column(CLASS, CLASS, _width(task.quantities.names))
+        sheet.set_column(LEVEL, LEVEL, _width([level, *levels]))
         sheet.set_column(NOTE, NOTE, 12)
         return sheet
 
-    def _chart(
-        self, sheet: Any, form: str, rows: range, names: int, task: TaskShares, breakdown: Breakdown
-    ) -> Any:
-        from xlsxwriter.utility import quote_sheetname, xl_range_abs
-
+    def _chart(self, sheet: Any, form: str, rows: range, names: int, task: TaskShares, highs: Values) -> Any:
         def cells(column: int) -> str:
             return f"={quote_sheetname(sheet.name)}!{xl_range_abs(rows[0], column, rows[-1], column)}"
 
@@ -155,8 +172,10 @@ class _Book:
             "line": {"color": "#566273"},
         }
         series = {"name": [sheet.name, 0, SHARE], "categories": cells(names), "values": cells(SHARE)}
-        scale = {"major_gridlines": {"visible": True, "line": {"color": FAINT}}}
+        scale: dict[str, Any] = {"major_gridlines": {"visible": True, "line": {"color": FAINT}}}
         scale |= {"num_format": "0.0%", "min": 0} if task.quantities.are_shares else {}
+        if form == "bar" and task.quantities.are_shares and highs.size and highs.max() > 0:
+            scale["max"] = math.ceil(100 * highs.max()) / 100  # LibreOffice leaves no room for the margins
         chart = self.workbook.add_chart({"type": form})
         if form == "bar":
             chart.add_series(series | {"fill": {"color": BLUE}, "gap": 50, "x_error_bars": margins})
