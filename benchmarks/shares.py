@@ -27,7 +27,7 @@ from minbert.tables import open_table
 from minbert.tasks.quantities import quantities_of
 from minbert.worksheet.priority import doubts, labelling_order
 
-TASK, THEMES = "label", "patient-comments"
+TASK, GROUP, THEMES = "label", "group", "patient-comments"
 LABELLED, ROUNDS, HARD, DRAWN, CANDIDATES = 300, 3, 75, 25, 600
 RARE, LARGE_MONTH = 0.03, 300
 PERIODS, PERIOD_ROWS, USUAL, DOUBLED_A_DRAW, LEAST_DOUBLED = 8, 500, 0.08, 2, 0.05
@@ -138,7 +138,7 @@ def draw(table, seed):
 def shares_of(table, answers, rows, months, groups=None):
     """What `shares` makes of these rows, once it has read them and the model has answered."""
     times = list(range(months.max() + 1))
-    dimensions = [Dimension("group", ["one", "other"])] * (groups is not None)
+    dimensions = [Dimension(GROUP, ["0", "1"])] * (groups is not None)
     dimensions.append(Dimension(PERIOD, [f"{time:03}" for time in times], "month", times))
     keys, of_row = combinations([months] if groups is None else [groups, months], len(rows))
     quantities, vectors = quantities_of(answers.task.labels), table.vectors[rows]
@@ -151,6 +151,7 @@ def shares_of(table, answers, rows, months, groups=None):
 def measure_figures(table, answers, months, found):
     truth, rows = truth_of(table, answers), np.arange(len(months))
     shares = shares_of(table, answers, rows, months, table.groups)
+    measure_findings(shares, truth, {GROUP: table.groups, PERIOD: months}, found)
     for name, dimensions, levels in (
         ("all", (), 0 * rows),
         ("group", (0,), table.groups),
@@ -171,6 +172,22 @@ def measure_figures(table, answers, months, found):
                 measures | {"held": (low <= true + 1e-9) & (true <= high + 1e-9)}
             ).items():
                 found[case, measure] += values[:, classes].ravel().tolist()
+
+
+def measure_findings(shares, truth, levels, found):
+    """Against the difference that people's labels show between the same rows."""
+    for change in shares.changes:
+        compared = levels[change.dimension.name]
+        values = truth[:, shares.quantities.names.index(change.name)]
+        is_within = levels[GROUP] == int(change.within[GROUP]) if change.within else True
+        sides = (
+            is_within & np.isin(compared, list(map(int, side.levels))) for side in (change.side, change.rest)
+        )
+        true = np.subtract(*(values[rows].mean() for rows in sides))
+        found["finding", "right"].append(true * (change.side.share - change.rest.share) > 0)
+        found["finding", "held"].append(
+            bool(change.interval) and change.interval[0] <= true <= change.interval[1]
+        )
 
 
 def measure_doubling(table, answers, place, chance, found):
@@ -224,6 +241,8 @@ def summary(found):
         "Doubling found": f"{mean('doubled', 'found'):.0%}",
         "Its mean size, for 8 points": f"{100 * mean('doubled', 'size'):.1f}",
         "Its sizes within a quarter": f"{is_near.sum() / max(len(is_near), 1):.0%}",
+        "Findings with the right sign": f"{mean('finding', 'right'):.0%} of {len(found['finding', 'right']):,}",
+        "Findings whose interval holds": f"{mean('finding', 'held'):.0%}",
         "Any change with shuffled dates": f"{mean('shuffled', 'found'):.0%}",
     }
 
