@@ -241,7 +241,7 @@ def summary(found):
         "Doubling found": f"{mean('doubled', 'found'):.0%}",
         "Its mean size, for 8 points": f"{100 * mean('doubled', 'size'):.1f}",
         "Its sizes within a quarter": f"{is_near.sum() / max(len(is_near), 1):.0%}",
-        "Findings with the right sign": f"{mean('finding', 'right'):.0%} of {len(found['finding', 'right']):,}",
+        "Findings with the right sign": f"{mean('finding', 'right'):.0%}",
         "Findings whose interval holds": f"{mean('finding', 'held'):.0%}",
         "Any change with shuffled dates": f"{mean('shuffled', 'found'):.0%}",
     }
