@@ -24,7 +24,7 @@ def answered_tasks(spec: ModelSpec) -> list[str]:
 def finish_graph(traced: ModelProto, spec: ModelSpec, path: Path) -> None:
     """Changes `traced`, and writes it at `path`. The graphs of heads must lie beside that."""
     graph, tasks = traced.graph, answered_tasks(spec)
-    if spec.in_windows:
+    if spec.in_windows():
         shares = _window_shares(Value(graph, "attention_mask"))
         for name in (*tasks, EMBEDDING):
             head = onnx.load(path.with_name(head_graphs(spec)[name]))
