@@ -1,5 +1,7 @@
 import pytest
+from toy import toy_rows
 
+import minbert
 from minbert.data.markup import place_in_original, plain_text, without_replies, without_signature
 
 MAIL = (
@@ -42,3 +44,15 @@ def test_a_text_is_never_stripped_to_nothing():
 def test_a_word_is_found_again_outside_the_markup():
     start, end = place_in_original(MAIL, plain_text(MAIL), 12, 16)
     assert MAIL[start - 1 : end + 2] == " late &"
+
+
+def test_markup_changes_neither_what_is_learned_nor_what_is_answered(tmp_path, tiny_encoder):
+    def confidences(name, form):
+        rows = [{"text": form.format(row["text"]), "mood": row["mood"]} for row in toy_rows(60, 0)]
+        task = {"kind": "classification", "train": rows, "text": "text", "label": "mood"}
+        config = {"encoder": str(tiny_encoder), "tasks": {"mood": task}}
+        model = minbert.train(config, tmp_path / name, set={"train.tune": "heads", "train.report": False})
+        return [answer["confidence"] for answer in model.predict([row["text"] for row in rows])]
+
+    mail = "<html><style>p {{margin: 0}}</style><p>{}</p></html>"
+    assert confidences("mail", mail) == pytest.approx(confidences("plain", "{}"), abs=1e-4)

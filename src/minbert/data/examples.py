@@ -176,5 +176,7 @@ def _merge_coders(read: Sequence[SourceRows]) -> list[dict[int, list[Vote]]]:
             votes[file][line] = by_coders
     for number, rows in coded.items():
         kept = sorted(merged[number], key=itemgetter(0))
-        rows.lines, rows.texts, rows.labels = ([row[part] for row in kept] for part in range(3))
+        rows.lines = [line for line, _, _ in kept]
+        rows.texts = [texts for _, texts, _ in kept]
+        rows.labels = [label for _, _, label in kept]
     return votes

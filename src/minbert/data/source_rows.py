@@ -134,7 +134,7 @@ def read_source(
 
 def _with_plain_columns(source: Source) -> tuple[Table, Sequence[Column]]:
     """The table with a column for the text and some for the label, and the names of the latter."""
-    layout, text, label = source.layout or (), source.text or (), source.label or ()
+    layout, text, label = source.layout or (), source.text or [], source.label or []
     nested = [name for name in source.extra_columns or () if "." in str(name)]
     table = open_source(source, [*text, *label, *nested])
     if "column_per_class" in layout and not reshape.has_column(table, text[0]):
@@ -204,8 +204,9 @@ def _collect(
     totals = summary_rows(rows.texts, columns[:labels], lambda row: last[row - count] if row else first)
     for row in reversed(totals if labels else ()):
         rows.problems.insert(0, Problem(rows.lines[row], "totals", "skipped a row of totals."))
-        for items in (rows.lines, rows.texts, *columns):
-            del items[row]
+        del rows.lines[row], rows.texts[row]
+        for column in columns:
+            del column[row]
     return columns
 
 

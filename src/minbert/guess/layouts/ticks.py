@@ -73,7 +73,7 @@ def _form(column: SampledColumn, texts: Sequence[SampledColumn], shared: set[str
     if all(mark.isdecimal() and len(mark) < 3 and int(mark) <= _MOST_MENTIONS for mark in marks):
         mentions = marks.total() - marks["0"]
         is_rare = mentions <= 0.75 * len(column.cells) and not column.named(SCALE | TALLIES)
-        is_low = 3 * marks["1"] >= mentions or marks["0"] >= 0.4 * len(column.cells)  # unlike grades
+        is_low = 3 * marks["1"] >= mentions or marks["0"] >= 0.4 * marks.total()  # unlike grades
         return "counts" if is_rare and is_low else None
     return "excerpts" if quotes_the_text(column, texts) else None
 
