@@ -46,13 +46,12 @@ def test_a_word_is_found_again_outside_the_markup():
     assert MAIL[start - 1 : end + 2] == " late &"
 
 
-def test_markup_changes_neither_what_is_learned_nor_what_is_answered(tmp_path, tiny_encoder):
-    def confidences(name, form):
-        rows = [{"text": form.format(row["text"]), "mood": row["mood"]} for row in toy_rows(60, 0)]
-        task = {"kind": "classification", "train": rows, "text": "text", "label": "mood"}
-        config = {"encoder": str(tiny_encoder), "tasks": {"mood": task}}
-        model = minbert.train(config, tmp_path / name, set={"train.tune": "heads", "train.report": False})
-        return [answer["confidence"] for answer in model.predict([row["text"] for row in rows])]
-
-    mail = "<html><style>p {{margin: 0}}</style><p>{}</p></html>"
-    assert confidences("mail", mail) == pytest.approx(confidences("plain", "{}"), abs=1e-4)
+def test_a_model_that_learned_from_mail_answers_it_as_it_does_plain_text(tmp_path, tiny_encoder):
+    mail, toy = "<html><style>p {{margin: 0}}</style><p>{}</p></html>", toy_rows(60, 0)
+    rows = [{"text": mail.format(row["text"]), "mood": row["mood"]} for row in toy]
+    task = {"kind": "classification", "train": rows, "text": "text", "label": "mood"}
+    config = {"encoder": str(tiny_encoder), "tasks": {"mood": task}}
+    model = minbert.train(config, tmp_path / "model", set={"train.tune": "heads", "train.report": False})
+    answers = model.predict([row["text"] for row in toy])
+    assert answers == model.predict([row["text"] for row in rows])
+    assert [answer["prediction"] for answer in answers] == [row["mood"] for row in toy]
