@@ -41,9 +41,12 @@ def test_an_unreachable_hub_ends_in_one_message(toy, tmp_path):
 def test_the_demo_trains_predicts_and_names_the_next_command(cli, tmp_path, tiny_encoder, monkeypatch):
     from minbert.workflows import demo
 
-    real, changes = demo.load_config, {"encoder": str(tiny_encoder), "train.steps": 3}
+    real, changes = demo.load_config, {"encoder": str(tiny_encoder)}
     monkeypatch.setattr(demo, "load_config", lambda path: real(path, None, changes))
     result = cli("demo", "--out", tmp_path / "demo")
     assert all(text in result.out for text in demo.NEW_MESSAGES)
     assert "Next: minbert predict" in result.err and (tmp_path / "demo/example/minbert.toml").is_file()
+    made = {path.name for path in (tmp_path / "demo/survey").iterdir()}
+    assert made >= {"comments.csv", "themes.xlsx", "model", "coding.xlsx", "shares.html"}
+    assert '"Parking" was' in result.out and "micro_f1" in result.out
     assert not any(text in (demo.EXAMPLES / "messages.csv").read_text() for text in demo.NEW_MESSAGES)

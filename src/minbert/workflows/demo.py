@@ -1,12 +1,14 @@
-"""`demo`: a first model from the examples in the wheel."""
+"""`demo`: first models from the examples in the wheel."""
 
 import shutil
 from pathlib import Path
 
+from minbert.config import Config
 from minbert.runtime.atomic import cannot_write
 from minbert.workflows.configs import load_config
 
 EXAMPLES = Path(__file__).parent.parent / "demo"
+SURVEY = "survey"
 
 # None of these is in the training files.
 NEW_MESSAGES = [
@@ -21,14 +23,24 @@ NEW_PAIRS = [
 ]
 
 
-def train_demo(out: Path) -> None:
+def train_shop(out: Path) -> None:
     """Train into `out`, or go on there, and leave a copy of the examples to start from in `out/example`."""
     from minbert.workflows.train import Run, train
 
-    if (out / "example").exists():  # the demo has run here, perhaps with an earlier release's settings
-        return
-    train(Run(load_config(EXAMPLES / "minbert.toml")), out, resume=True)
+    if not (out / "example").exists():  # or the demo has run here, perhaps with other settings
+        train(Run(load_config(EXAMPLES / "minbert.toml")), out, resume=True)
+        _copy(EXAMPLES, out / "example")
+
+
+def copy_survey(folder: Path) -> Config:
+    """Files that are there already stay, since the user may have edited them."""
+    if not folder.exists():
+        _copy(EXAMPLES / SURVEY, folder)
+    return load_config(folder / "minbert.toml")
+
+
+def _copy(source: Path, target: Path) -> None:
     try:
-        shutil.copytree(EXAMPLES, out / "example")
+        shutil.copytree(source, target, ignore=shutil.ignore_patterns(SURVEY))
     except OSError as error:
-        raise cannot_write(out / "example", error) from error
+        raise cannot_write(target, error) from error
