@@ -7,6 +7,7 @@ It needs: pip install "model2vec[distill,train]". Set OMP_NUM_THREADS=1 and RAYO
 
 import argparse
 import csv
+import gc
 import logging
 import resource
 import subprocess
@@ -76,9 +77,10 @@ def peer_from_file(folder):
     def answer(source, out):
         with source.open(newline="", encoding="utf-8") as given, out.open("w", encoding="utf-8") as written:
             reader, writer = csv.reader(given), csv.writer(written)
-            writer.writerow([*next(reader), "intent_prediction", "intent_confidence"])
+            text = (header := next(reader)).index("text")
+            writer.writerow([*header, "intent_prediction", "intent_confidence"])
             while rows := list(islice(reader, 4096)):
-                chances = model.predict_proba([row[0] for row in rows])
+                chances = model.predict_proba([row[text] for row in rows])
                 found = zip(model.classes_[chances.argmax(1)].tolist(), chances.max(1).tolist(), strict=True)
                 writer.writerows(
                     [*row, name, round(p, 6)] for row, (name, p) in zip(rows, found, strict=True)
@@ -100,7 +102,7 @@ def questions(folder, count):
     if not path.exists():
         pairs = pd.read_csv(data_folder() / "cs224n/quora-train.csv", sep="\t")
         texts = pd.concat([pairs.sentence1, pairs.sentence2]).dropna().drop_duplicates()
-        pd.DataFrame({"text": list(islice(cycle(texts), count))}).to_csv(path, index=False)
+        pd.DataFrame({"text": list(islice(cycle(texts), count))}).to_csv(path, index_label="id")
     return path
 
 
@@ -147,6 +149,7 @@ def main():
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--rows", type=int, nargs="*", default=[100_000, 1_000_000], help="of whole commands")
     options = parser.parse_args()
+    gc.set_threshold(100_000)  # as the command does, and for the peer too
     logging.getLogger("minbert").setLevel(logging.ERROR)
     folder = options.folder.resolve()
     folder.mkdir(parents=True, exist_ok=True)

@@ -96,6 +96,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # JSON is UTF-8, whatever the locale
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     signal.signal(signal.SIGTERM, _terminate)
+    gc.set_threshold(100_000)  # by default, searching a window of rows for cycles takes a third of the time
     atexit.register(gc.freeze)  # a last search for garbage would take an eighth of a short command's time
     try:
         with redirect_stdout(cast(TextIO, CheckedStdout(sys.stdout))):

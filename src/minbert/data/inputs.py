@@ -64,7 +64,7 @@ def _extra_text(cell: Cell) -> str:
 
 
 def has_text(row: Sequence[str]) -> bool:
-    return any(text.strip() for text in row)
+    return any(map(str.strip, row))
 
 
 def extras_of(row: Sequence[str]) -> tuple[str, ...]:

@@ -1,8 +1,7 @@
 """The columns that predicting adds to a table, wherever the table came from and wherever it goes."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 from minbert.config.schema import Column
 from minbert.data.examples import extra_places
@@ -12,8 +11,8 @@ from minbert.predict.answering import Answering, answer_fields
 from minbert.predict.predictor import WINDOW_ROWS, Predictor
 from minbert.runtime.console import counted, progress_bar, say
 from minbert.store.model import ModelSpec
-from minbert.tables import Cell, Row, Table
-from minbert.tasks.detail import Answer, Detail, cells
+from minbert.tables import Cell, Row, Table, cell_text
+from minbert.tasks.detail import PLAIN, Answer, Detail, cells
 
 WINDOW_CHARACTERS = 4_000_000  # long texts fill a window before its rows do
 EXPLAINED_ROWS = 128  # in a window. They are slow, and the progress bar should keep moving.
@@ -50,15 +49,17 @@ class Answers:
         with progress_bar("Predicting", None, show_bar) as advance:
             for rows in _windows(self.table, EXPLAINED_ROWS if self.detail.explain else WINDOW_ROWS):
                 inputs = {task: self.inputs(task, rows) for task in self.places}
-                by_task = answering.answer(inputs, lambda done: advance(done / len(self.places))).values()
-                answered = list(zip(rows, zip(*by_task, strict=True), strict=True))
-                blank += sum(any(a["prediction"] is None for a in answers) for _, answers in answered)
-                cut = (row for row, answers in answered if any(a.get("cut") for a in answers))
-                first_cut = first_cut or next(cut, None)
-                yield [
-                    (row, list(chain.from_iterable(map(self.cells, self.places, answers))))
-                    for row, answers in answered
-                ]
+                by_task = answering.answer(inputs, lambda done: advance(done / len(self.places)))
+                added: list[list[Cell]] = [[] for _ in rows]
+                blanks, cuts = set(), []
+                for task, answers in by_task.items():
+                    blanks.update([i for i, answer in enumerate(answers) if answer["prediction"] is None])
+                    cuts += [i for i, answer in enumerate(answers) if answer.get("cut")]
+                    for row_cells, more in zip(added, self._cells_of_all(task, answers), strict=True):
+                        row_cells += more
+                blank += len(blanks)
+                first_cut = first_cut or (rows[min(cuts)] if cuts else None)
+                yield list(zip(rows, added, strict=True))
         if blank:
             how_many = counted(blank, "row has", "rows have")
             say(f"{self.table.name}: {how_many} no text, and so no label.")
@@ -70,15 +71,24 @@ class Answers:
             first if self.detail.mark_cut else f"{first} --mark-cut adds a column that shows all."
         )
 
+    def _cells_of_all(self, task: str, answers: list[Answer]) -> list[Iterable[Cell]]:
+        """Most answers are flat already: their fields are the columns."""
+        fields = answer_fields(self.predictor.spec.tasks[task], self.detail) if self.detail == PLAIN else None
+        return [answer.values() if [*answer] == fields else self.cells(task, answer) for answer in answers]
+
     def cells(self, task: str, answer: Answer) -> list[Cell]:
         kind = self.predictor.spec.kinds[task]
-        blanks = [None] * len(kind.columns(self.detail)) if answer["prediction"] is None else []
+        if answer["prediction"] is not None:
+            return list(cells(answer, self.detail, kind.cells))
         filled = {field: value for field, value in answer.items() if value is not None}
-        return [*blanks, *cells(filled, self.detail, kind.cells)]
+        return [*[None] * len(kind.columns(self.detail)), *cells(filled, self.detail, kind.cells)]
 
     def inputs(self, task: str, rows: Sequence[Row]) -> list[Texts]:
         task_spec, places = self.predictor.spec.tasks[task], self.places[task]
-        inputs = [as_input([row.cells[i] for i in places], len(task_spec.text)) for row in rows]
+        columns = [[row.cells[place] for row in rows] for place in places]
+        if len(places) == len(task_spec.text):
+            return list(zip(*(map(cell_text, column) for column in columns), strict=True))
+        inputs = [as_input(cells, len(task_spec.text)) for cells in zip(*columns, strict=True)]
         task_spec.extras.require_numbers(inputs, lambda row: self.table.place(rows[row].line))
         return inputs
 
@@ -124,7 +134,9 @@ def _windows(table: Table, most_rows: int = WINDOW_ROWS) -> Iterator[list[Row]]:
     characters = 0
     for row in table.rows():
         rows.append(row)
-        characters += sum(len(cell) for cell in row.cells if isinstance(cell, str))
+        for cell in row.cells:
+            if isinstance(cell, str):
+                characters += len(cell)
         if len(rows) == most_rows or characters > WINDOW_CHARACTERS:
             yield rows
             rows, characters = [], 0

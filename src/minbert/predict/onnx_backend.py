@@ -20,7 +20,8 @@ from minbert.text.packing import Batch, Indices, Packed
 INPUTS = ("input_ids", "token_type_ids", "attention_mask")
 WANTED = "wanted"  # an optional input, with a 1 for each output that is to be computed
 HEAD_INPUTS = ("summaries", "extras")
-PADDING_WORTH_A_RUN = 24  # tokens
+# The tokens of a batch, and the padding that costs as much as one more run of the graph.
+WITH_LAYERS, WITH_NO_LAYERS = (1024, 24), (4096, 400)
 
 
 def output_name(task: str) -> str:
@@ -33,9 +34,8 @@ def graph_output(spec: ModelSpec, task: str) -> str:
 
 
 class OnnxBackend:
-    batch_tokens = 1024
-
     def __init__(self, graph: Path, spec: ModelSpec) -> None:
+        self.batch_tokens, self._padding = WITH_LAYERS if spec.shape.layers else WITH_NO_LAYERS
         self.session = _session(graph)
         self.heads = {task: _session(graph.with_name(file)) for task, file in head_graphs(spec).items()}
         tasks = [*spec.tasks, EMBEDDING] if spec.embeds else list(spec.tasks)
@@ -68,17 +68,19 @@ class OnnxBackend:
             asked = {task: rows for task, rows in sequences.items() if rows.shape[1] == parts}
             if not asked:
                 continue
-            items = np.unique(np.concatenate(list(asked.values())), axis=0)
-            items = items[np.argsort(tokens.lengths[items].max(1), kind="stable")]
-            place = {item: i for i, item in enumerate(map(tuple, items.tolist()))}
+            # One number for each text or pair, in the order of their lengths.
+            longest = {task: tokens.lengths[rows].max(1) for task, rows in asked.items()}
+            keys = {t: longest[t] << 40 | rows[:, 0] << 20 | rows[:, -1] for t, rows in asked.items()}
+            distinct, firsts = np.unique(np.concatenate(list(keys.values())), return_index=True)
+            items = np.concatenate(list(asked.values()))[firsts]
             names = [self._names[task] for task in asked]
             wanted = {WANTED: np.isin(self._switched, names).astype(np.int64)} if self._switched else {}
             runs = [
                 self.session.run(names, padded(tokens, group.ravel()) | wanted)
-                for group in np.split(items, _cuts(tokens.lengths[items].max(1).tolist()))
+                for group in np.split(items, _cuts(distinct >> 40, self._padding))
             ]
-            for (task, rows), values in zip(asked.items(), zip(*runs, strict=True), strict=True):
-                order = [place[tuple(item)] for item in rows.tolist()]
+            for task, values in zip(asked, zip(*runs, strict=True), strict=True):
+                order = np.searchsorted(distinct, keys[task])
                 if values[0].ndim == 2:
                     outputs[task] = np.concatenate(values)[order]
                 else:  # for each token, which goes back without its padding
@@ -120,12 +122,12 @@ def padded(tokens: Packed, sequences: Indices) -> dict[str, Indices]:
     return dict(zip(INPUTS, arrays, strict=True))
 
 
-def _cuts(lengths: list[int]) -> list[int]:
+def _cuts(lengths: Indices, most_padding: int) -> list[int]:
     """Where to part rising lengths, so that one long text does not pad all the others."""
     cuts, padding = [0], 0
-    for i, (before, length) in enumerate(zip(chain(lengths[:1], lengths), lengths, strict=False)):
-        padding += (length - before) * (i - cuts[-1])
-        if padding > PADDING_WORTH_A_RUN:
+    for i in (np.flatnonzero(np.diff(lengths)) + 1).tolist():
+        padding += (lengths[i] - lengths[i - 1]) * (i - cuts[-1])
+        if padding > most_padding:
             cuts.append(i)
             padding = 0
     return cuts[1:]

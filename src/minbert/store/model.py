@@ -166,7 +166,11 @@ class ModelSpec(Settings):
         """Without what `strip` names. Spans point into a text as it was given, so theirs stays whole."""
         if not self.strip or name in self.tagging:
             return rows
-        return [with_texts(row, [stripped(text, self.strip) for text in row]) for row in rows]
+        needed = "<" if self.strip == ["html"] else ""  # for a text to change, which is quick to see
+        return [
+            with_texts(row, [stripped(text, self.strip) for text in row]) if needed in "".join(row) else row
+            for row in rows
+        ]
 
     def written(self, name: str, rows: Sequence[Texts]) -> Sequence[Texts]:
         """The texts that are tokenized for these rows."""

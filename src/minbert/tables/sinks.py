@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -51,11 +52,18 @@ def delimited_sink(
     with path.open("w", encoding=encoding, newline="") as stream:
         writer = csv.writer(stream, delimiter=separator)
         writer.writerow(map(_guarded, columns))
-        yield lambda rows: writer.writerows(map(_guarded, row) for row in rows)
+        yield lambda rows: writer.writerows(map(_guarded_row, rows))
+
+
+def _guarded_row(row: Sequence[Cell]) -> list[Cell]:
+    """A text that starts with a letter or a digit is written as it is."""
+    return [cell if type(cell) is str and cell[:1].isalnum() else _guarded(cell) for cell in row]
 
 
 def _guarded(cell: Cell) -> str:
     """An apostrophe keeps a spreadsheet from running a text as a formula."""
+    if type(cell) is float and math.isfinite(cell):
+        return str(cell).removesuffix(".0")
     text = cell if isinstance(cell, str) else flat_text(native(cell))
     return "'" + text if _LIKE_A_FORMULA.match(text) and parse_number(text) is None else text
 

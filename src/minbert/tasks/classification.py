@@ -97,7 +97,8 @@ class Classification(Classes):
         return np.array(numbers, np.int64)
 
     def probabilities(self, outputs: Outputs) -> NDArray[np.float64]:
-        return np.exp(_log_softmax(outputs, self.temperature))
+        odds = np.exp((outputs - outputs.max(1, keepdims=True)).astype(np.float64) / self.temperature)
+        return odds / odds.sum(1, keepdims=True)
 
     def chosen(self, outputs: Outputs) -> NDArray[np.int64]:
         """Each row's class, by its number."""
@@ -121,12 +122,18 @@ class Classification(Classes):
         return (weights / weights[targets].mean()).astype(np.float32)  # the task's own weight stays as it was
 
     def predictions(self, outputs: Outputs, detail: Detail = PLAIN) -> list[Answer]:
-        return [
-            {"prediction": self.classes[best], "confidence": round(row.item(best), 6)}
-            | ({"parent": self.parents.get(str(self.classes[best]))} if self.parents else {})
-            | detail.of(self.classes, row)
-            for best, row in zip(self.chosen(outputs).tolist(), self.probabilities(outputs), strict=True)
+        chosen, probabilities = self.chosen(outputs), self.probabilities(outputs)
+        confidences = probabilities[np.arange(len(chosen)), chosen].round(6).tolist()
+        names = map(self.classes.__getitem__, chosen.tolist())
+        answers: list[Answer] = [
+            {"prediction": name, "confidence": confidence}
+            for name, confidence in zip(names, confidences, strict=True)
         ]
+        if self.parents or detail != PLAIN:
+            for answer, row in zip(answers, probabilities, strict=True):
+                answer |= {"parent": self.parents.get(str(answer["prediction"]))} if self.parents else {}
+                answer |= detail.of(self.classes, row)
+        return answers
 
     def columns(self, detail: Detail) -> list[str]:
         return [

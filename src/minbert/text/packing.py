@@ -3,11 +3,10 @@
 A batch holds each distinct sequence once, end to end with no padding, and each task's indices into them.
 """
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, groupby, pairwise
-from typing import NamedTuple
+from itertools import chain, count, filterfalse, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,11 +43,10 @@ class Packed:
         """Runs of sequences that have at most so many tokens."""
         return [range(chunk.start, chunk.stop) for chunk in _full_chunks(self.lengths.tolist(), max_tokens)]
 
-    def take(self, sequences: Sequence[int]) -> "Packed":
-        """These sequences, given in rising order."""
-        is_taken = np.isin(np.arange(len(self.lengths)), sequences)
-        tokens = np.repeat(is_taken, self.lengths)
-        return Packed(self.ids[tokens], self.types[tokens], self.lengths[is_taken])
+    def take(self, sequences: Sequence[int] | Indices) -> "Packed":
+        lengths = self.lengths[sequences]
+        tokens = _ranges(np.cumsum(self.lengths)[sequences] - lengths, lengths)
+        return Packed(self.ids[tokens], self.types[tokens], lengths)
 
 
 class Windows(NamedTuple):
@@ -110,14 +108,50 @@ class Batch:
         return [np.concatenate([stretches[i] for i in at[np.argsort(numbers[at])]]) for at in windows]
 
 
-class _Reading(NamedTuple):
-    """A text or a joint pair. A long one has two readings: cut, and whole in windows."""
+class _Readings(NamedTuple):
+    """R distinct texts or joint pairs, in W windows. A long one may be there twice: cut, and whole."""
 
-    texts: Texts
-    is_whole: bool
+    tokens: Packed
+    counts: Indices  # [R], of windows
+    was_cut: NDArray[np.bool_]  # [R]
+    margins: Indices  # [W, 2]
+
+    @classmethod
+    def of(cls, tokenizer: Tokenizer, short: Sequence[Texts], long: Collection[list[Tokens]]) -> "_Readings":
+        *arrays, was_cut = tokenizer.encode_end_to_end(short)
+        windows = list(chain.from_iterable(long))
+        more = Packed.of(windows)
+        return cls(
+            Packed(*map(np.append, arrays, (more.ids, more.types, more.lengths))),
+            np.append(np.ones(len(short), np.int64), np.fromiter(map(len, long), np.int64)),
+            np.append(was_cut, np.array([found[0].was_cut for found in long], bool)),
+            np.vstack([np.zeros((len(short), 2), np.int64), *(window.margins for window in windows)]),
+        )
+
+    @property
+    def first_windows(self) -> Indices:
+        return np.cumsum(self.counts) - self.counts
 
 
-Item = tuple[_Reading, ...]  # the sequences of one row
+class _Requests(NamedTuple):
+    """N rows, of any tasks. Those with the same readings are one item, and stay in one batch."""
+
+    tasks: Indices  # [N]
+    rows: Indices  # [N]
+    readings: Indices  # [N, 2]: the second is -1 unless the row is a pair that is read apart
+    items: Indices  # [N]
+
+    @classmethod
+    def of(cls, by_task: Sequence[Indices]) -> "_Requests":
+        """Each task's readings are [rows, 1] or [rows, 2]."""
+        counts = np.array([len(readings) for readings in by_task])
+        pairs = np.vstack([np.hstack([found, np.full_like(found, -1)])[:, :2] for found in by_task])
+        items = np.unique(pairs[:, 0] << 32 | pairs[:, 1] + 1, return_inverse=True)[1]
+        return cls(np.repeat(np.arange(len(counts)), counts), _ranges(0 * counts, counts), pairs, items)
+
+    def total(self, values: NDArray[Any]) -> Indices:
+        """[N]: of a value that each reading has."""
+        return np.append(values, 0)[self.readings].sum(1)
 
 
 def make_batches(
@@ -138,66 +172,70 @@ def make_batches(
     A task with a later turn than 0 joins the batches of earlier ones where those have its texts. It adds no
     text to them, since batch-mates change rounding. The tasks `in_windows` read long texts whole.
     """
+    tasks = sorted((task for task in inputs if len(inputs[task])), key=lambda task: turns.get(task, 0))
+    if not tasks:
+        return
+    parts = {t: [(text,) for row in inputs[t] for text in row] if t in apart else inputs[t] for t in tasks}
+    readings, numbers = _numbered(tokenizer, parts, in_windows, window_margin)
+    requests = _Requests.of([numbers[task].reshape(len(inputs[task]), -1) for task in tasks])
+    by_item, counts = np.argsort(requests.items, kind="stable"), np.bincount(requests.items)
+    starts = np.cumsum(counts) - counts
+    firsts = by_item[starts]  # each item's first request
+    sizes = requests.total(np.add.reduceat(readings.tokens.lengths, readings.first_windows))[firsts]
+    item_turns = np.array([turns.get(task, 0) for task in tasks])[requests.tasks[firsts]]
+    in_order = np.lexsort((firsts, sizes))
+    chunked = _full_chunks if readings.counts.max() > 1 else _even_chunks
+    for turn in np.unique(item_turns):
+        items = in_order[item_turns[in_order] == turn][share[0] :: share[1]]
+        for part in chunked(sizes[items].tolist(), max_tokens):
+            chosen = by_item[_ranges(starts[items[part]], counts[items[part]])]
+            yield _batch(tasks, _Requests(*(values[chosen] for values in requests)), readings, max_tokens)
 
-    def turn(task: str) -> int:
-        return turns.get(task, 0)
 
-    def parts(task: str, texts: Texts) -> list[Texts]:
-        return [(text,) for text in texts] if task in apart else [texts]
-
-    whole = list(dict.fromkeys(part for t in in_windows for texts in inputs[t] for part in parts(t, texts)))
-    encoded = {
-        _Reading(texts, len(windows) > 1): windows
-        for texts, windows in zip(whole, encode_in_windows(tokenizer, whole, window_margin), strict=True)
+def _numbered(
+    tokenizer: Tokenizer, parts: Mapping[str, Sequence[Texts]], in_windows: Collection[str], margin: int
+) -> tuple[_Readings, dict[str, Indices]]:
+    """All the tasks' readings, and for each task which of them its parts are."""
+    whole = list(dict.fromkeys(chain.from_iterable(parts.get(task, ()) for task in in_windows)))
+    encoded = zip(whole, encode_in_windows(tokenizer, whole, margin), strict=True)
+    long = {texts: windows for texts, windows in encoded if len(windows) > 1}
+    unwindowed = (filterfalse(long.get, parts[t]) if t in in_windows else parts[t] for t in parts)
+    short = list(dict.fromkeys(chain.from_iterable(unwindowed)))
+    when_cut = dict(zip(short, count()))
+    when_whole = when_cut | dict(zip(long, count(len(short)))) if long else when_cut
+    numbers = {
+        task: np.fromiter(map((when_whole if task in in_windows else when_cut).get, texts), np.int64)
+        for task, texts in parts.items()
     }
-    long = {reading.texts for reading in encoded if reading.is_whole}
-    askers: dict[Item, list[tuple[str, int]]] = defaultdict(list)
-    for task in sorted(inputs, key=turn):
-        read_whole = long if task in in_windows else ()
-        for row, texts in enumerate(inputs[task]):
-            askers[tuple(_Reading(part, part in read_whole) for part in parts(task, texts))].append(
-                (task, row)
-            )
-    rest = [reading for reading in dict.fromkeys(chain.from_iterable(askers)) if reading not in encoded]
-    found = tokenizer.encode([reading.texts for reading in rest])
-    encoded |= {reading: [tokens] for reading, tokens in zip(rest, found, strict=True)}
-    sizes = {item: sum(len(tokens.ids) for reading in item for tokens in encoded[reading]) for item in askers}
-    chunked = _full_chunks if long else _even_chunks
-    for _, group in groupby(askers, key=lambda item: turn(askers[item][0][0])):
-        items = sorted(group, key=sizes.__getitem__)[share[0] :: share[1]]
-        for part in chunked([sizes[item] for item in items], max_tokens):
-            yield _batch({item: askers[item] for item in items[part]}, encoded, max_tokens)
+    return _Readings.of(tokenizer, short, long.values()), numbers
 
 
-def _batch(
-    askers: Mapping[Item, list[tuple[str, int]]], encoded: Mapping[_Reading, list[Tokens]], max_tokens: int
-) -> Batch:
-    ordered = sorted(
-        dict.fromkeys(chain.from_iterable(askers)), key=lambda reading: len(encoded[reading][0].ids)
-    )
-    index = {reading: i for i, reading in enumerate(ordered)}
-    owned = [(tokens, i, n) for i, reading in enumerate(ordered) for n, tokens in enumerate(encoded[reading])]
-    packed, owners, numbers = zip(*sorted(owned, key=lambda found: len(found[0].ids)), strict=True)
-    windows = None
-    if len(packed) > len(ordered):
-        windows = Windows(
-            np.array(owners), np.array(numbers), np.array([tokens.margins for tokens in packed]), max_tokens
-        )
-    was_cut = np.array([encoded[reading][0].was_cut for reading in ordered])
-    sequences, picked, cut = defaultdict(list), defaultdict(list), 0
-    for item, rows in askers.items():
-        for task, row in rows:
-            sequences[task].append([index[reading] for reading in item])
-            picked[task].append(row)
-        cut += sum(encoded[reading][0].was_cut for reading in item) * len({row for _, row in rows})
-    return Batch(
-        tokens=Packed.of(packed),
-        sequences={task: np.array(values, np.int64) for task, values in sequences.items()},
-        rows={task: np.array(values, np.int64) for task, values in picked.items()},
-        cut=cut,
-        is_cut={task: np.any(was_cut[values], axis=1) for task, values in sequences.items()},
-        windows=windows,
-    )
+def _batch(tasks: Sequence[str], requests: _Requests, readings: _Readings, max_tokens: int) -> Batch:
+    lengths, first_windows = readings.tokens.lengths, readings.first_windows
+    distinct, firsts = np.unique(requests.readings[requests.readings >= 0], return_index=True)
+    ordered = distinct[np.lexsort((firsts, lengths[first_windows[distinct]]))]
+    every = _ranges(first_windows[ordered], readings.counts[ordered])
+    by_length, windows = np.argsort(lengths[every], kind="stable"), None
+    if len(every) > len(ordered):
+        owners = np.repeat(np.arange(len(ordered)), readings.counts[ordered])[by_length]
+        numbers = every[by_length] - first_windows[ordered][owners]
+        windows = Windows(owners, numbers, readings.margins[every[by_length]], max_tokens)
+    places = np.empty(len(readings.counts), np.int64)
+    places[ordered] = np.arange(len(ordered))
+    cuts, sequences, rows, is_cut = requests.total(readings.was_cut), {}, {}, {}
+    for number in dict.fromkeys(requests.tasks.tolist()):
+        task, is_its = tasks[number], requests.tasks == number
+        read = requests.readings[is_its]
+        sequences[task] = places[read if read[0, 1] >= 0 else read[:, :1]]
+        rows[task], is_cut[task] = requests.rows[is_its], cuts[is_its] > 0
+    once_a_row = np.unique(requests.items << 32 | requests.rows, return_index=True)[1]
+    tokens = readings.tokens.take(every[by_length])
+    return Batch(tokens, sequences, rows, int(cuts[once_a_row].sum()), is_cut, windows)
+
+
+def _ranges(starts: Indices, lengths: Indices) -> Indices:
+    """Those ranges of whole numbers, end to end."""
+    return np.arange(lengths.sum()) + np.repeat(starts - np.cumsum(lengths) + lengths, lengths)
 
 
 def _full_chunks(sizes: list[int], limit: int) -> list[slice]:

@@ -10,13 +10,15 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import chain, groupby
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
+import numpy as np
 import tokenizers
+from numpy.typing import NDArray
 
 from minbert.errors import MinbertError
 from minbert.text.published import read_published
-from minbert.text.word_ids import WordIds
+from minbert.text.word_ids import WordIds, as_bytes
 
 Texts = tuple[str, ...]  # one text, or a pair
 CHARACTERS_A_TOKEN = 8  # a first guess at how much text fills a sequence; English takes 4 or 5
@@ -90,11 +92,35 @@ class Tokenizer:
             ids.update(zip(rivals, self.pieces(rivals), strict=True))
         return [self.join([ids[text] for text in texts]) for texts in inputs]
 
+    def encode_end_to_end(self, inputs: Sequence[Texts]) -> tuple[NDArray[Any], ...]:
+        """What `encode` gives, as arrays: all ids, their types, each sequence's length and `was_cut`."""
+        texts, slots = list(chain.from_iterable(inputs)), self._templates[1]
+        is_plain = [(slot.text, slot.type) for slot in slots] == [(None, 0), (0, 0), (None, 0)]
+        if self._by_words is None or len(texts) > len(inputs) or self.prefix or not is_plain:
+            found = self.encode(inputs)
+            return (
+                np.fromiter(chain.from_iterable(tokens.ids for tokens in found), np.int64),
+                np.fromiter(chain.from_iterable(tokens.types for tokens in found), np.int64),
+                np.array([len(tokens.ids) for tokens in found], np.int64),
+                np.array([tokens.was_cut for tokens in found], bool),
+            )
+        longest, room = 2 * CHARACTERS_A_TOKEN * self.max_length, self.room(1)
+        starts = self.starts([text for text in texts if len(text) > longest], self.max_length)
+        bodies = self._by_words.of_texts([valid(text) if len(text) <= longest else "" for text in texts])
+        if starts:
+            bodies = [
+                as_bytes(starts[t]) if t in starts else ids for t, ids in zip(texts, bodies, strict=True)
+            ]
+        before, after = as_bytes(slots[0].ids), as_bytes(slots[2].ids)
+        ids = np.frombuffer(b"".join([before + body[: 4 * room] + after for body in bodies]), np.int32)
+        lengths = np.fromiter(map(len, bodies), np.int64) // 4
+        return ids, np.zeros_like(ids), lengths.clip(max=room) + self._framing[1], lengths > room
+
     def pieces(self, texts: Iterable[str]) -> list[list[int]]:
         """Each text's ids, uncut and without special tokens."""
         given = list(map(valid, texts))
-        if self._by_words:
-            return self._by_words(given)
+        if self._by_words is not None:
+            return [memoryview(ids).cast("i").tolist() for ids in self._by_words.of_texts(given)]
         return [encoding.ids for encoding in self.inner.encode_batch_fast(given, add_special_tokens=False)]
 
     def starts(self, texts: list[str], enough: int) -> dict[str, list[int]]:
