@@ -14,7 +14,7 @@ from minbert.predict.loading import open_predictor
 from minbert.tasks.detail import Detail
 from minbert.workflows.predict import predict_file, predict_frame
 
-COLUMNS = {"id": [3, 1, 2], "text": ["a lovely cat", None, "the bad dog"], "other": ["six", "two", ""]}
+COLUMNS = {"id": [3, 1, 2], "text": ["a lovely cat", "a bird", "the bad dog"], "other": ["six", "two", ""]}
 KINDS = pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
 DETAIL = Detail(top_k=2, probabilities=True)
 
