@@ -51,7 +51,6 @@ def _tfidf(known: ModelRows, scored: Scored, names: list[str]) -> dict[str, Metr
     scores = {}
     for name in (name for name in names if not scored.scores["tasks"][name].get("out_of_fold")):
         with suppress(MinbertError):
-            kind = known.spec.kinds[name]
-            if has_tfidf(kind) and (train := known.training_rows(name)):
-                scores[name] = tfidf_metrics(kind, known.spec.extras(name), train, scored.rows[name])
+            if has_tfidf(known.spec.kinds[name]) and (train := known.training_rows(name)):
+                scores[name] = tfidf_metrics(known.spec, name, train, scored.rows[name])
     return scores

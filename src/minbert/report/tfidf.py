@@ -11,8 +11,8 @@ from minbert.corpus.corpus import Corpus
 from minbert.data.examples import Examples
 from minbert.data.inputs import Texts
 from minbert.data.splits import NO_FOLD
+from minbert.store.model import ModelSpec
 from minbert.tasks.coding import Loss
-from minbert.tasks.extras import Extras
 from minbert.tasks.kind import Kind, Outputs
 
 MOST_ROWS, MOST_CHARACTERS = 20_000, 40_000_000  # that it learns from
@@ -26,9 +26,9 @@ Metrics = dict[str, float]
 Rows = NDArray[np.int64]
 
 
-def tfidf_summary(corpus: Corpus, dev: Mapping[str, Examples]) -> dict[str, Any]:
+def tfidf_summary(spec: ModelSpec, corpus: Corpus, dev: Mapping[str, Examples]) -> dict[str, Any]:
     """Its part of a training summary: on the rows that the model was scored on, with the same folds."""
-    found = dict(_metrics_by_task(corpus, dev))
+    found = dict(_metrics_by_task(spec, corpus, dev))
     scores = {name: metrics[corpus.tasks[name].kind.metric] for name, metrics in found.items()}
     return {"tfidf": scores, "tfidf_metrics": found}
 
@@ -48,26 +48,30 @@ def has_tfidf(kind: Kind) -> bool:
     return kind.loss in _SOLVERS
 
 
-def _metrics_by_task(corpus: Corpus, dev: Mapping[str, Examples]) -> Iterator[tuple[str, Metrics]]:
+def _metrics_by_task(
+    spec: ModelSpec, corpus: Corpus, dev: Mapping[str, Examples]
+) -> Iterator[tuple[str, Metrics]]:
     for name, rows in dev.items():
         task = corpus.tasks[name]
         if not has_tfidf(task.kind) or not task.train:
             continue
         if name in corpus.cross_validated:
-            yield name, _out_of_fold(task.kind, task.extras, task.train, corpus.folds[name])
+            yield name, _out_of_fold(spec, name, task.train, corpus.folds[name])
         else:
-            yield name, tfidf_metrics(task.kind, task.extras, task.train, rows)
+            yield name, tfidf_metrics(spec, name, task.train, rows)
 
 
-def tfidf_metrics(kind: Kind, extras: Extras, train: Examples, rows: Examples) -> Metrics:
+def tfidf_metrics(spec: ModelSpec, name: str, train: Examples, rows: Examples) -> Metrics:
+    kind = spec.kinds[name]
     train = train.sample(min(MOST_ROWS, MOST_TARGETS // kind.width))
-    model = _LinearModel(kind, _features([*train.texts, *rows.texts], extras), train.labels)
+    model = _LinearModel(kind, _features(spec, name, [*train.texts, *rows.texts]), train.labels)
     known, new = np.split(np.arange(len(train) + len(rows)), [len(train)])
     return kind.metrics(_SOLVERS[kind.loss](model, known, new), rows.labels)
 
 
-def _out_of_fold(kind: Kind, extras: Extras, train: Examples, folds: NDArray[Any]) -> Metrics:
-    model = _LinearModel(kind, _features(train.texts, extras), train.labels)
+def _out_of_fold(spec: ModelSpec, name: str, train: Examples, folds: NDArray[Any]) -> Metrics:
+    kind = spec.kinds[name]
+    model = _LinearModel(kind, _features(spec, name, train.texts), train.labels)
     outputs, is_scored = kind.no_outputs(len(train)), folds != NO_FOLD
     for fold in np.unique(folds[is_scored]):
         known, new = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
@@ -75,11 +79,11 @@ def _out_of_fold(kind: Kind, extras: Extras, train: Examples, folds: NDArray[Any
     return kind.metrics(outputs[is_scored], train.take(is_scored).labels)
 
 
-def _features(rows: Sequence[Texts], extras: Extras) -> Any:
-    """A sparse matrix. Words are counted over all these rows, which takes no labels."""
+def _features(spec: ModelSpec, name: str, rows: Sequence[Texts]) -> Any:
+    """A sparse matrix of what the model reads. Words are counted over all these rows, which takes no labels."""
     from scipy import sparse  # slow to import
 
-    of_texts = _text_features(extras.written(rows))
+    of_texts, extras = _text_features(spec.written(name, rows)), spec.extras(name)
     return sparse.hstack([of_texts, extras.features(rows)], format="csr") if extras.width else of_texts
 
 

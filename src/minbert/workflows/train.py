@@ -102,7 +102,9 @@ def _fitted(run: Run, plan: Plan, callbacks: Callbacks, digests: dict[str, str] 
     trained = fit(plan, callbacks)
     summary = trained.summary | {"audit": audited.as_json()}
     if plan.settings.report:
-        summary |= processes.from_leader(lambda: tfidf_summary(plan.corpus, dict(trained.dev.rows)))
+        summary |= processes.from_leader(
+            lambda: tfidf_summary(plan.spec, plan.corpus, dict(trained.dev.rows))
+        )
     for verdict in verdicts(plan.corpus.tasks, summary):
         warn(verdict)
     say_remarks(summary["dev"]["tasks"])
