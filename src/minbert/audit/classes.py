@@ -75,8 +75,9 @@ def _rare(task: TaskData, kind: Classes) -> Iterator[Finding]:
 
 
 def _skewed(task: TaskData, kind: Classes) -> Iterator[Finding]:
+    """The default head and tuned thresholds make up for skew."""
     counts = {i: n for i, n in enumerate(kind.counts(task.train.labels)) if n >= FEWEST_ROWS_OF_A_CLASS}
-    if not counts or task.config.class_weights or kind.tunes:  # tuned thresholds make up for skew
+    if not counts or task.config.class_weights or kind.tunes or task.config.head.traits.reads_layers:
         return
     most, least = max(counts, key=counts.__getitem__), min(counts, key=counts.__getitem__)
     if counts[most] >= SKEWED * counts[least]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from minbert.data.examples import Examples
 from minbert.data.groups import copies_of
 from minbert.finetune.scoring import run_shared
+from minbert.heads.name_tokens import NameTokens
 from minbert.heads.ngrams import Window
 from minbert.model.heads import vector_features, with_extras
 from minbert.model.layers_head import compared
@@ -37,6 +38,7 @@ class KeptFeatures:
         self._pools: dict[Texts, NDArray[np.float16]] = {}
         self._windows: dict[Texts, list[Window]] = {}
         self._copies: dict[str, dict[Texts, int]] = {}
+        self._name_tokens: dict[str, NameTokens] = {}
 
     def vectors(self, task: str, rows: Sequence[Texts]) -> Outputs:
         """[rows, inputs]: what a task's head makes of the sentence vectors and any extra columns."""
@@ -71,6 +73,14 @@ class KeptFeatures:
             [window for sequence in sequences[start : start + parts] for window in self._windows[sequence]]
             for start in range(0, len(sequences), parts)
         ]
+
+    def name_tokens(self, task: str) -> NameTokens:
+        if task not in self._name_tokens:
+            names = [] if task in self.plan.spec.apart else self.plan.spec.kinds[task].names_in_words()
+            ids = [self.plan.tokenizer.inner.encode(name, add_special_tokens=False).ids for name in names]
+            table = self.network.encoder.embeddings.get_submodule("words").get_parameter("weight")
+            self._name_tokens[task] = NameTokens.of(ids, table)
+        return self._name_tokens[task]
 
     def copies(self, task: str, rows: Sequence[Texts]) -> Indices:
         """For some of a task's training rows, numbers from 0 that repeats and near-copies of a text share."""

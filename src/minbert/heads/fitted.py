@@ -51,7 +51,7 @@ class FittedHead(NamedTuple):
         weights = {"scorer.weight": self.blocks["vectors"].weight, "scorer.bias": bias}
         if self.vocabulary is None:
             return weights
-        outputs, (slots, rarity) = len(self.blocks["vectors"].bias), self.vocabulary
+        outputs, (slots, rarity, _) = len(self.blocks["vectors"].bias), self.vocabulary
         if "ngrams" not in self.blocks:
             slots, rarity = np.zeros(1, np.int32), rarity[:1]
         found = {block: head.weight for block, head in self.blocks.items()}

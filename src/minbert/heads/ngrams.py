@@ -38,20 +38,29 @@ def _flat(rows: Sequence[Sequence[Window]]) -> tuple[list[Window], Integers]:
 class Vocabulary(NamedTuple):
     slots: NDArray[np.int32]  # [buckets]: 0 for an n-gram that is not weighed
     rarity: NDArray[np.float32]  # [1 + n-grams]: the inverse document frequency
+    is_common: NDArray[np.bool_]  # [1 + n-grams]: whether rows may give it weights
 
     @classmethod
-    def learn(cls, rows: Sequence[Sequence[Window]], texts: Integers, outputs: int) -> Self:
-        """`texts` numbers the rows from 0, with one number for all copies of a text."""
+    def learn(cls, rows: Sequence[Sequence[Window]], texts: Integers, outputs: int, tokens: Integers) -> Self:
+        """`texts` numbers the rows from 0, with one number for all copies of a text.
+
+        The `tokens` get a slot whatever the rows hold.
+        """
         windows, row_of = _flat(rows)
         hashes, places = _ngrams(windows)
         once_a_text = np.unique(hashes << 31 | texts[row_of[places]]) >> 31
         hashes, counts = np.unique(once_a_text, return_counts=True)
         commonest = np.argsort(-counts, kind="stable")[: min(MOST_NGRAMS, MOST_WEIGHTS // outputs)]
         kept = np.sort(commonest[counts[commonest] >= FEWEST_TEXTS])
-        slots = np.zeros(bucket_count(len(kept)), np.int32)
-        slots[hashes[kept] % len(slots)] = np.arange(1, len(kept) + 1)
-        rarity = 1 + np.log((2 + texts.max()) / (1 + counts[kept]))
-        return cls(slots, np.pad(rarity, (1, 0)).astype(np.float32))
+        others = np.setdiff1d(hashed(tokens), hashes[kept])
+        hashes, counts = np.concatenate([others, hashes[kept]]), np.pad(counts[kept], (len(others), 0))
+        slots = np.zeros(bucket_count(len(hashes)), np.int32)
+        slots[hashes % len(slots)] = np.arange(1, len(hashes) + 1)
+        rarity = 1 + np.log((2 + texts.max()) / (1 + counts.clip(min=1)))
+        return cls(slots, np.pad(rarity, (1, 0)).astype(np.float32), np.pad(counts > 0, (1, 0)))
+
+    def slots_of(self, hashes: Integers) -> NDArray[np.int32]:
+        return self.slots[hashes % len(self.slots)]
 
     def tfidf(self, rows: Sequence[Sequence[Window]]) -> "csr_array":
         """[rows, 1 + n-grams]"""
@@ -59,7 +68,7 @@ class Vocabulary(NamedTuple):
 
         windows, row_of = _flat(rows)
         hashes, places = _ngrams(windows)
-        slots = self.slots[hashes % len(self.slots)]
+        slots = self.slots_of(hashes)
         places, slots = places[slots > 0], slots[slots > 0]
         lengths = np.sqrt(np.bincount(places, np.square(self.rarity[slots]), len(windows)))
         shares = np.array([window.share for window in windows])

@@ -12,8 +12,10 @@ from minbert.heads.extras import fit_with_extras
 from minbert.heads.features import KeptFeatures
 from minbert.heads.fitted import Block, read_block
 from minbert.heads.linear import FITS, LinearHead, Matrix, Problem, name_directions
+from minbert.heads.name_tokens import NameTokens
 from minbert.heads.ngrams import Vocabulary
 from minbert.heads.ridge import dense_ridge, sparse_ridge
+from minbert.text.ngrams import hashed
 from minbert.text.tokenizer import Texts
 
 PENALTIES = (0.05, 0.15, 0.5, 1.5)
@@ -26,6 +28,7 @@ class Key(NamedTuple):
 
 
 VECTOR, PRIOR, SHIFT, RARITY = Key("vector"), Key("prior"), Key("shift"), Key("rarity")
+NAME_TOKENS = Key("name tokens", 1.0)  # like a ridge, its outputs have a scale of their own
 ANY_SIGN = (SHIFT, RARITY)  # the weights of all others are zero or more
 
 
@@ -77,9 +80,12 @@ def fit_parts(
         shares = (np.nansum(targets, 0) + 1) / (np.isfinite(targets).sum(0) + 2)
         targets = (targets / np.sqrt(shares * (1 - shares))).astype(np.float32)
 
-    windows = features.windows(name, texts)
-    vocabulary = Vocabulary.learn(windows, features.copies(name, texts), targets.shape[1])
+    windows, names = features.windows(name, texts), features.name_tokens(name)
+    vocabulary = Vocabulary.learn(windows, features.copies(name, texts), targets.shape[1], names.ids)
     tfidf = vocabulary.tfidf(windows)
+    if len(names.ids):
+        parts[NAME_TOKENS] = _for_name_tokens(names, vocabulary, tfidf.mean(0))
+    tfidf.data *= vocabulary.is_common[tfidf.indices]
     ridges: dict[str, tuple[Block, _Ridge]] = {
         "pools": ("pools", partial(dense_ridge, lambda at: features.pools(name, [texts[i] for i in at]))),
         "ngrams": ("ngrams", lambda at, *rest: sparse_ridge(tfidf[at], *rest)),
@@ -91,6 +97,12 @@ def fit_parts(
             heads = _on_known_rows(ridge, targets, penalties)
             parts |= {Key(part, each): Part(block, head) for each, head in zip(penalties, heads, strict=True)}
     return Parts(parts, vocabulary)
+
+
+def _for_name_tokens(names: NameTokens, vocabulary: Vocabulary, usual: Matrix) -> Part:
+    weight = np.zeros((len(names.likeness), len(vocabulary.rarity)), np.float32)
+    weight[:, vocabulary.slots_of(hashed(names.ids))] = names.likeness
+    return Part("ngrams", LinearHead(weight, -weight @ usual))
 
 
 _Ridge = Callable[[NDArray[np.int64], Matrix, Sequence[float]], list[LinearHead]]  # rows, targets, penalties

@@ -119,15 +119,16 @@ class Classes(Kind):
     def label_of(name: Label) -> Any:
         """The label of a row that has this one class."""
 
+    def names_in_words(self) -> list[str]:
+        names = list(map(in_words, self.classes))
+        stems = [re.sub(r"[\d ]", "", text) for text in names]  # "LABEL_0" and "LABEL_1" differ in no word
+        counts = Counter(stems)
+        return [text if counts[stem] == 1 else "" for text, stem in zip(names, stems, strict=True)]
+
     def examples_in_words(self, task: TaskConfig) -> list[tuple[str, Any]]:
         if len(task.text) > 1:
             return []
-        names = {name: in_words(name) for name in self.classes}
-        stems = Counter(re.sub(r"[\d ]", "", text) for text in names.values())
-        # "LABEL_0" and "LABEL_1" differ in no word.
-        named = [
-            (text, name) for name, text in names.items() if text and stems[re.sub(r"[\d ]", "", text)] == 1
-        ]
+        named = [(text, name) for text, name in zip(self.names_in_words(), self.classes, strict=True) if text]
         descriptions = chain(task.descriptions.items(), self.descriptions.items())
         described = [(text, name) for name, texts in descriptions for text in texts]
         return [(text, self.label_of(name)) for text, name in [*named, *described]]

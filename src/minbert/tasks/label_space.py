@@ -51,6 +51,10 @@ class LabelSpace(Settings):
         """The rows with a label that training never saw."""
         return []
 
+    def names_in_words(self) -> list[str]:
+        """Each class's name as a text, or "" where it says nothing."""
+        return []
+
     def examples_in_words(self, task: TaskConfig) -> list[tuple[str, Any]]:
         """Texts with their labels, that the task gives besides its rows: class names and descriptions."""
         return []
