@@ -80,7 +80,7 @@ def _out_of_fold(spec: ModelSpec, name: str, train: Examples, folds: NDArray[Any
 
 
 def _features(spec: ModelSpec, name: str, rows: Sequence[Texts]) -> Any:
-    """A sparse matrix of what the model reads. Words are counted over all these rows, which takes no labels."""
+    """Sparse, and of what the model reads. Words are counted over all these rows, which takes no labels."""
     from scipy import sparse  # slow to import
 
     of_texts, extras = _text_features(spec.written(name, rows)), spec.extras(name)

@@ -92,6 +92,10 @@ def _tables(route: dict[str, Any]) -> list[Listing]:
     keys = route["requestBody"]["content"]["application/json"]["schema"].get("properties", {})
     statuses = sorted(route["responses"].items())
     return [
-        Listing("", ("Key", "Meaning"), [(key, about.get("description", "")) for key, about in keys.items()]),
-        Listing("", ("Status", "Meaning"), [(status, about["description"]) for status, about in statuses]),
+        Listing("", ("Key", "Meaning"), [(key, _meaning(about)) for key, about in keys.items()]),
+        Listing("", ("Status", "Meaning"), [(status, _meaning(about)) for status, about in statuses]),
     ]
+
+
+def _meaning(about: dict[str, Any]) -> str:
+    return about.get("description", "").replace("`", "")  # OpenAPI's texts are Markdown
