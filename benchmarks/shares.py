@@ -266,7 +266,7 @@ def print_results(name, stages):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", nargs="*", default=[THEMES, "news", "assistant-scenarios"])
+    parser.add_argument("sets", nargs="*", default=[THEMES, "assistant-scenarios", "question-types"])
     parser.add_argument("--draws", type=int, default=50)
     options = parser.parse_args()
     logging.getLogger("minbert").setLevel(logging.WARNING)

@@ -96,9 +96,8 @@ def _changes(
         if estimator.is_corrected[quantity] or not guessed:
             margin = Z * split.standard_error * tally.quantities.unit
             low, high = difference - margin, difference + margin
-            interval = (
-                (max(low, 0), high) if difference > 0 else (low, min(high, 0))
-            )  # the test settled its sign
+            # The test has settled its sign.
+            interval = (max(low, 0.0), high) if difference > 0 else (low, min(high, 0.0))
         middle = estimator.whole.mean[0, quantity]
         if tally.lowest and seen < 0:
             lines = tally.lowest.highest(side_cells, quantity, -middle)

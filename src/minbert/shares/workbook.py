@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 MOST_CHARTS, MOST_BARS = 30, 60  # on a sheet, and in a chart
 ROW_PIXELS, CHART_WIDTH = 20, 640
 BLUE, FAINT = "#6f9fd8", "#d9dfe7"
+NUMBERS = ("rows", "share", "against", "difference", "low", "high", "below", "above")
 # The columns of a sheet with charts. Error bars take their lengths from the last two.
 CLASS, LEVEL, ROWS, SHARE, LOW, HIGH, NOTE, BELOW, ABOVE = range(9)
 
@@ -59,8 +60,9 @@ def _width(names: Iterable[str]) -> int:
 class _Book:
     def __init__(self, workbook: Any, shares: "Shares") -> None:
         self.workbook, self.shares = workbook, shares
-        self.heading = workbook.add_format({"bold": True, "bg_color": "#E4E8EE"})
-        self.wrapped = workbook.add_format({"text_wrap": True, "valign": "top"})
+        heading = {"bold": True, "bg_color": "#E4E8EE"}
+        self.headings = {side: workbook.add_format(heading | {"align": side}) for side in ("left", "right")}
+        self.wrapped = workbook.add_format({"text_wrap": True, "valign": "top", "align": "left", "indent": 1})
         formats = {True: "0.0%", False: "#,##0.00#"}  # by whether the figures are shares
         self.numbers = {
             key: workbook.add_format({"num_format": code, "valign": "top"}) for key, code in formats.items()
@@ -73,10 +75,8 @@ class _Book:
         for task in shares.tasks:
             rows.append(([shares.named(task, wording.headline(task))], True))
             for change in task.changes:
-                sentence, (share, other) = (
-                    wording.finding(change, task.quantities),
-                    (change.side.share, change.rest.share),
-                )
+                sentence = wording.finding(change, task.quantities)
+                share, other = change.side.share, change.rest.share
                 examples = change.quotes or [", ".join(map(str, sorted(change.lines)))]
                 sizes = [share, other, share - other, *(change.interval or (None, None))]
                 rows.append(([shares.named(task, sentence), *sizes, *examples], task.quantities.are_shares))
@@ -127,10 +127,8 @@ class _Book:
             sheet.insert_chart(1 + number * (height + 1), ABOVE + 2, chart)
 
     def figures(self) -> None:
-        columns, are_shares = (
-            self.shares.columns,
-            {task.name: task.quantities.are_shares for task in self.shares.tasks},
-        )
+        columns = self.shares.columns
+        are_shares = {task.name: task.quantities.are_shares for task in self.shares.tasks}
         sheet, row = self._sheet("All figures", columns), 0
         for row, cells in enumerate(self.shares.rows(), 1):
             self._write(sheet, row, cells, are_shares[cells[0]])
@@ -190,13 +188,13 @@ class _Book:
 
     def _sheet(self, title: str, headings: Sequence[str]) -> Any:
         """Excel limits a sheet's name to 31 characters, and forbids some."""
-        name = " ".join(re.sub(r"[\[\]:*?/\\'!\x00-\x1f\U00010000-\U0010ffff]", " ", title).split())[
-            :28
-        ].strip()
+        allowed = re.sub(r"[\[\]:*?/\\'!\x00-\x1f\U00010000-\U0010ffff]", " ", title)
+        name = " ".join(allowed.split())[:28].strip()
         taken = {sheet.name.lower() for sheet in self.workbook.worksheets()}
         names = (f"{name} {number}" if number > 1 else name for number in count(1))
         sheet = self.workbook.add_worksheet(next(name for name in names if name.lower() not in taken))
-        self._write(sheet, 0, headings, True, self.heading)
+        for column, heading in enumerate(headings):
+            write_text(sheet, 0, column, heading, self.headings["right" if heading in NUMBERS else "left"])
         sheet.freeze_panes(1, 0)
         sheet.set_landscape()
         sheet.fit_to_pages(1, 0)
