@@ -54,7 +54,8 @@ def find_changes(
         return sum(not cells.dimensions[place].every for place in breakdown.dimensions)
 
     searched = [breakdown for breakdown in breakdowns if comparisons(breakdown) and groups(breakdown) < 2]
-    parts, changes = _parts_of_the_risk(estimator), []
+    parts = _parts_of_the_risk(estimator)
+    changes: list[Change] = []
     for breakdown in searched:
         limits = risk / len(searched) / comparisons(breakdown) * parts
         for series in breakdown.series:

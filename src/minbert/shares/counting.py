@@ -17,6 +17,7 @@ from minbert.shares.tally import Tally, Window
 from minbert.store.model import EMBEDDING, TaskSpec
 from minbert.store.sample import unit_vectors
 from minbert.tables import Row, Table
+from minbert.tasks.kind import Outputs
 from minbert.tasks.quantities import Quantities, Values
 
 MOST_VALUES = 500_000  # in a window, of all its rows and classes
@@ -77,7 +78,7 @@ def _rows_to_count(
 
 def _answers(
     predictor: Predictor, inputs: Mapping[str, Sequence[Texts]]
-) -> tuple[dict[str, Values], dict[str, Values], int]:
+) -> tuple[dict[str, Outputs], dict[str, Values], int]:
     """Each task's outputs and vectors from one pass of the encoder, and how many texts were cut."""
     spec = predictor.spec
     sequences = {name: spec.sequences(name, rows) if spec.embeds else [] for name, rows in inputs.items()}

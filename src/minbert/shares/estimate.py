@@ -83,7 +83,8 @@ class Estimator:
 
     def estimates(self, sums: Sums, stretch: Stretch) -> Estimates:
         quantities, guessed = self.tally.quantities, sums.guessed
-        share, least, most = sums.mean + stretch.size, -np.inf, np.inf
+        share = sums.mean + stretch.size
+        least, most = np.full_like(share, -np.inf), np.full_like(share, np.inf)
         if quantities.are_shares:
             least = ((sums.value - sums.guessed_value) / sums.weight).clip(0, 1)
             most = (least + guessed).clip(max=1)

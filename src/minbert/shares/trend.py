@@ -52,7 +52,6 @@ def trends(
         share, low, high = (values[:, quantity] for values in breakdown.estimates)
         low, high = np.where(np.isnan(low), share, low), np.where(np.isnan(high), share, high)
         bottom, top = _scale(share[every], low[every], high[every], from_zero=task.quantities.are_shares)
-        ends = [wording.amount(end, task.quantities) for end in (top, bottom)]
         for member, drawn in ((member, drawn) for member, drawn in points.items() if len(drawn)):
             x = 100 * (times[levels[drawn]] - times[first]) / (times[last] - times[first])
             line, lower, upper = (
@@ -70,7 +69,8 @@ def trends(
                     for run in runs
                 ),
                 "".join(f"M{_points(x[[at]], line[[at]])}h0" for at in np.flatnonzero(is_marked)),
-                *ends,
+                wording.amount(top, task.quantities),
+                wording.amount(bottom, task.quantities),
                 span,
                 f"By {periods.every}: {start} at first, and {end} at last",
             )
