@@ -66,6 +66,17 @@ def test_a_class_added_later_is_unknown_until_a_worksheet_has_asked(coded, tmp_p
     }
 
 
+def test_labels_from_before_a_class_leave_it_unknown_in_later_worksheets(coded, tmp_path):
+    sheet = worksheet(coded, [{"comment": text} for text in ("red dog", "red cat")], tmp_path / "first.csv")
+    sheet[0]["pets_label"] = "dog"
+    new = minbert.update(coded, [sheet, [{"class": "red", "description": "red"}]], tmp_path / "new").folder
+    sheet[1]["pets_label"] = "cat"
+    again = {row["comment"]: row for row in worksheet(new, sheet, tmp_path / "second.csv")}
+    assert [again[row["comment"]]["pets_ok"] for row in sheet] == ["", "x"]  # only the second is still new
+    labels = {row["text"]: row["label"] for row in rows_after(new, tmp_path / "second.csv")}
+    assert [labels[row["comment"]] for row in sheet] == [{"dog": 1, "red": None}, {"cat": 1, "red": None}]
+
+
 def test_a_new_version_of_the_codebook_changes_descriptions_and_keeps_classes_with_rows(
     coded, tmp_path, caplog
 ):

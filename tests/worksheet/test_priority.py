@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 from sheets import rows_after, worksheet
-from toy import toy_rows
+from toy import heads_model, toy_rows
 
+import minbert
 from minbert.tasks.multilabel import Multilabel
 from minbert.worksheet.priority import doubts, labelling_order
 
@@ -54,3 +55,19 @@ def test_a_later_stretch_is_fair_too_and_so_is_the_whole_table(models, large):
 def test_rows_that_people_pick_are_no_fair_sample(picked, models, large):
     new, fair = added(models["one"][0], large, {i for i, row in enumerate(large[:300]) if picked(row)})
     assert len(new) > 30 and not fair
+
+
+def test_a_text_that_comes_again_is_learned_only_as_often_as_it_was_labelled(tiny_encoder, tmp_path):
+    stock, rows = {"text": "no comment", "mood": "calm"}, toy_rows(30, 1)
+    first = heads_model(tiny_encoder, [*rows[:20], *[stock] * 5])
+    model = minbert.update(first, rows[20:], tmp_path / "model").folder
+
+    def asked_and_labelled(table):
+        sheet = worksheet(model, [{key: row[key] for key in stock} for row in table], tmp_path / "sent.csv")
+        sheet = [row for row in sheet if row["text"] == stock["text"]]
+        return [sum(bool(row[name]) for row in sheet) for name in ("mood_priority", "mood_label")]
+
+    blank = [stock | {"mood": ""}] * 8
+    assert asked_and_labelled([*blank, *rows, *[stock] * 5]) == [8, 0]
+    assert asked_and_labelled([*blank, *rows]) == [3, 5]
+    assert asked_and_labelled([*blank, *toy_rows(30, 2)]) == [8, 0]  # next month's table

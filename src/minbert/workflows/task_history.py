@@ -109,7 +109,7 @@ class TaskHistory:
         ]
         return Codebook(
             names,
-            {name: found.descriptions[name] for name in names if name in found.descriptions},
+            {name: lines for name in names if (lines := _lines(found.descriptions.get(name, ())))},
             {name: found.parents[name] for name in names if name in found.parents},
         )
 
@@ -138,6 +138,10 @@ class TaskHistory:
         return self.classes
 
 
+def _lines(texts: Sequence[str]) -> list[str]:
+    """A worksheet has all of a class's descriptions in one cell."""
+    return [line for text in texts for line in text.splitlines() if line.strip()]
+
+
 def _entry(codebook: Codebook, name: str) -> tuple[list[str], str | None]:
-    """The same whether a class's descriptions are in one cell or in several."""
     return " ".join(codebook.descriptions.get(name, ())).split(), codebook.parents.get(name)

@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,11 +27,12 @@ from minbert.worksheet.entries import Entry, combined, labels_of
 from minbert.worksheet.labelled import HARD
 from minbert.worksheet.read import read_entries
 from minbert.worksheet.sample import are_fair
-from minbert.worksheet.stamp import Layout, digest
+from minbert.worksheet.stamp import Layout, Sheet, digest
 
 
 class NewRow(NamedTuple):
     row: LabelledRow
+    offered: tuple[Label, ...]  # the classes that its coder could choose from
     corrects: bool = True  # False for a label that a worksheet came with, and that nobody has touched
     is_repeat: bool = False  # whether it is a further row with a known text, and not that text's row again
 
@@ -40,7 +41,6 @@ class Batch(NamedTuple):
     """A plain table, or a worksheet with all its copies."""
 
     rows: list[NewRow]
-    offered: Sequence[Label]  # the classes that its people could choose from
     files: Sequence[File]
 
 
@@ -101,6 +101,7 @@ class NewRows:
         for given, found in copies:
             taken = [entry for entry in found if id(entry) in is_fair]
             inputs, context = self._inputs(given, [entry.row for entry in taken]), self._context(given.table)
+            offered = cache(partial(self._offered, given))
             for entry, texts, label in zip(taken, inputs, labels_of(taken, self.kind), strict=True):
                 cells: dict[str, Cell] = {
                     key: entry.row.cells[given.table.column(c)] for key, c in context.items()
@@ -109,23 +110,25 @@ class NewRows:
                 cells |= {} if is_fair[id(entry)] else {"chosen": HARD}
                 row = LabelledRow(texts, label, entry.place, cells, entry.id, _file_digest(given, entry))
                 if label is not None:
-                    rows.append(self._new_row(row, entry))
+                    rows.append(self._new_row(row, entry, offered(entry.stamp and entry.stamp.sheet)))
             count = sum(entry.is_new for entry in found)
             say(f"{self.name}: people gave or confirmed {counted(count, 'label')} in {given.table.name}.")
-        stamp = next((entry.stamp for entry in entries if entry.stamp), None)
-        offered = self.history.classes_when(stamp.sheet.classes) if stamp else self.history.classes
-        edited = [name for given, _ in copies if given.codebook for name in given.codebook.classes]
-        added = [name for name in edited if self.history.current_name(name) is None]
-        if stamp and stamp.sheet.layout is Layout.TICKS:
-            added = [name for name in self.new_classes if has_column(copies[0][0].table, str(name))]
-        return Batch(rows, [*offered, *added], [self._unlabelled(copies[0][0], copies[0][1])])
+        return Batch(rows, [self._unlabelled(*copies[0])])
 
-    def _new_row(self, row: LabelledRow, entry: Entry) -> NewRow:
+    def _offered(self, given: LabelledTable, sheet: Sheet | None) -> tuple[Label, ...]:
+        """Those of the model that wrote the row, and those that were added in this copy of the worksheet."""
+        classes = self.history.classes_when(sheet.classes) if sheet else self.history.classes
+        if sheet and sheet.layout is Layout.TICKS:
+            return *classes, *(name for name in self.new_classes if has_column(given.table, str(name)))
+        edited = given.codebook.classes if given.codebook else ()
+        return *classes, *(name for name in edited if self.history.current_name(name) is None)
+
+    def _new_row(self, row: LabelledRow, entry: Entry, offered: tuple[Label, ...]) -> NewRow:
         if entry.stamp:
-            return NewRow(row, entry.is_new, entry.stamp.is_repeat)
+            return NewRow(row, offered, entry.is_new, entry.stamp.is_repeat)
         # A worksheet of 1.1.0 does not show which of the labels that it came with have been touched.
         is_old = meaning(self.kind, row.label) in self._old_labels.get(identity(row.texts), ())
-        return NewRow(row, entry.is_new and not is_old)
+        return NewRow(row, offered, entry.is_new and not is_old)
 
     def _unlabelled(self, given: LabelledTable, entries: Sequence[Entry]) -> File:
         """They show what the model will meet."""
@@ -163,11 +166,16 @@ class NewRows:
             rows = [replace(row, context={**row.context, "chosen": HARD}) for row in rows]
         # In a table of mostly new rows, "No comment" has come again, and does not correct its earlier rows.
         counts, is_new_table = Counter(texts), 2 * len({texts[number] for number in fresh}) > len(set(texts))
+        offered = tuple(examples.declared_classes or self.history.classes)
         new_rows = [
-            NewRow(row, is_repeat=is_new_table and min(counts[text], len(self._old_labels.get(text, ()))) > 1)
+            NewRow(
+                row,
+                offered,
+                is_repeat=is_new_table and min(counts[text], len(self._old_labels.get(text, ()))) > 1,
+            )
             for row, text in zip(rows, texts, strict=True)
         ]
-        return Batch(new_rows, examples.declared_classes or [*self.history.classes], examples.files)
+        return Batch(new_rows, examples.files)
 
 
 def _file_digest(given: LabelledTable, entry: Entry) -> str:

@@ -87,8 +87,11 @@ class UpdatedTask:
         old = {split: settled(rows, changes.old) for split, rows in self.inputs.old.rows.items()}
         merger = Merger(changes.kind, old, is_symmetric=self.inputs.config.symmetric)
         for batch in self.inputs.batches:
-            rows = settled([new.row for new in batch.rows], batch.offered)
-            merger.take([new._replace(row=row) for new, row in zip(batch.rows, rows, strict=True)])
+            rows = {
+                offered: iter(settled([new.row for new in batch.rows if new.offered == offered], offered))
+                for offered in {new.offered for new in batch.rows}
+            }
+            merger.take([new._replace(row=next(rows[new.offered])) for new in batch.rows])
         return merger
 
     @cached_property

@@ -41,7 +41,8 @@ class Learned:
         for row in rows:
             learned.by_text.setdefault(identity(row.texts), []).append(row)
             learned.by_id[row.id] = row
-        learned.to_recheck = {identity(row.texts): row for row in _likeliest(rows, history, predictor)}
+        unique = [same[0] for same in learned.by_text.values() if len(same) == 1]
+        learned.to_recheck = {identity(row.texts): row for row in _likeliest(unique, history, predictor)}
         return learned
 
 

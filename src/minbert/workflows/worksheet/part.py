@@ -1,23 +1,24 @@
 """One task's part of a worksheet: its guess, its fields for people's labels, its priority and its stamp."""
 
-from collections import Counter
 from collections.abc import Hashable, Sequence
+from itertools import starmap
 from typing import Any, NamedTuple
 
 from minbert.data.inputs import Texts, extras_of, has_text
-from minbert.data.repeats import repeat_keys
 from minbert.errors import quoted
 from minbert.predict.answers import Answers
 from minbert.runtime.console import progress_bar
 from minbert.store.model import EMBEDDING
 from minbert.tables import Cell, Row, cell_text
 from minbert.tables.table import name_key
+from minbert.tasks.classes import label_key
 from minbert.tasks.label_sets import unknown_in
 from minbert.workflows.labelled_rows import LabelledRow, identity, meaning
 from minbert.workflows.task_history import TaskHistory
 from minbert.workflows.worksheet.fields import Fields
 from minbert.workflows.worksheet.given import Given, GivenLabel
 from minbert.workflows.worksheet.learned import Learned
+from minbert.workflows.worksheet.matching import Matcher, TableRow
 from minbert.worksheet.asking import MOST_HARD, Candidate, Candidates, Request, requests
 from minbert.worksheet.cells import MARK, classes_text, read_guess
 from minbert.worksheet.columns import Names
@@ -68,10 +69,7 @@ class Part:
             digest([name_key(task)], 4),
         )
         self.shown = self.waiting = 0
-        # Of the rows with one text, those that have a label are the ones that the model has learned.
-        self._ids_here, self._seen_unlabelled = self._labelled_rows()
-        self._seen_labelled: Counter[int] = Counter()
-        self._seen_exactly: Counter[Hashable] = Counter()
+        self._matcher = Matcher(learned, starmap(self._table_row, enumerate(answers.table.rows())))
         self._candidates = Candidates()
         self._rechecks: dict[Hashable, int] = {}
         self._requests: dict[int, Request] = {}
@@ -85,26 +83,22 @@ class Part:
         return [cells.get(place) for place in range(len(self.answers.table.columns))]
 
     def draft(self, position: int, row: Row, added: Sequence[Cell]) -> Draft:
-        texts, earlier = self._inputs(row), self.given.stamps.get(row.line)
-        number, key = self._number(position, row), repeat_keys([texts]).item()
-        name = row_id(number, texts)
-        has_label = name in self._ids_here or row.line in self.given.labels
-        seen = self._seen_labelled if has_label else self._seen_unlabelled
-        seen[key] += 1
-        is_learned = seen[key] <= self.learned.counts[key]
-        is_repeat = seen[key] > 1 and not is_learned
-        label, is_waiting, is_fair = self._label(row, texts, name)
-        question = None if is_waiting else self._question_on(position, texts, name)
+        name, texts, _ = table_row = self._table_row(position, row)
+        earlier = self.given.stamps.get(row.line)
+        learned, is_learned, is_repeat = self._matcher.match(table_row)
+        label, is_waiting, is_fair = self._label(row, learned, is_by_id=name in self._matcher.ids)
+        question = None if is_waiting else self._question_on(position, learned)
         if label is not None:
             self.shown, self.waiting = self.shown + 1, self.waiting + is_waiting
         elif has_text(texts) and not is_learned:
             confidence = added[self._answer["confidence"]] if "confidence" in self._answer else 0
             self._candidates.offer(position, name, texts, float(cell_text(confidence)), is_repeat=is_repeat)
-        if is_waiting and earlier:
-            is_repeat = earlier.is_repeat
+        sheet = self.sheet
+        if is_waiting and earlier:  # it was not checked for a class that has been added since
+            is_repeat, sheet = earlier.is_repeat, sheet._replace(classes=earlier.sheet.classes)
         guess, cells = self._guess(added), self.fields.cells(row, label, is_new=is_waiting)
         stamp = Stamp(
-            number,
+            self._number(position, row),
             text_digest(texts),
             names_digest(read_guess(guess, self.history.layout)),
             self.fields.digests(row, cells),
@@ -112,7 +106,7 @@ class Part:
             priority=0,
             draw=0,
             is_repeat=is_repeat,
-            sheet=self.sheet,
+            sheet=sheet,
         )
         return Draft([guess, MARK if is_waiting else None, *cells], question, stamp)
 
@@ -136,45 +130,32 @@ class Part:
         earlier = self.given.stamps.get(row.line)
         return earlier.number if earlier else position + 1
 
-    def _labelled_rows(self) -> tuple[set[str], Counter[int]]:
-        """The ids of the table's rows that the model knows by id, and the count of labelled rows by text."""
-        ids, counts = set(), Counter[int]()
-        rows = self.answers.table.rows() if self.learned.by_id or self.given.labels else ()
-        for position, row in enumerate(rows):
-            texts = self._inputs(row)
-            if (name := row_id(self._number(position, row), texts)) in self.learned.by_id:
-                ids.add(name)
-            if name in ids or row.line in self.given.labels:
-                counts.update(repeat_keys([texts]).tolist())
-        return ids, counts
+    def _table_row(self, position: int, row: Row) -> TableRow:
+        texts = self._inputs(row)
+        return TableRow(row_id(self._number(position, row), texts), texts, row.line in self.given.labels)
 
-    def _label(self, row: Row, texts: Texts, name: str) -> GivenLabel:
+    def _label(self, row: Row, learned: LabelledRow | None, *, is_by_id: bool) -> GivenLabel:
         """The label to show. It stays new until the model has learned it."""
-        given, by_id = self.given.labels.get(row.line), self.learned.by_id.get(name)
-        learned = by_id or self._next_with_this_text(texts)
-        if given and given.is_new:
-            label = self.history.with_current_names(given.label)
-            is_learned = learned and meaning(self.kind, learned.label) == meaning(self.kind, label)
-            if not (learned and is_learned) or unknown_in(learned.label):
-                return given
-        shown = by_id or (learned if not given or given.is_new else given)
+        given = self.given.labels.get(row.line)
+        if given and given.is_new and not (learned and self._has_learned(row, given, learned)):
+            return given
+        shown = learned if is_by_id or not given or given.is_new else given
         return GivenLabel(shown.label if shown else None)
 
-    def _next_with_this_text(self, texts: Texts) -> LabelledRow | None:
-        """Of several rows with one text, those from a worksheet are known by their ids alone."""
-        if not (rows := self.learned.by_text.get(text := identity(texts), [])):
-            return None
-        rows = [row for row in rows if not row.id or (len(rows) == 1 and row.id not in self._ids_here)]
-        self._seen_exactly[text] += 1
-        return rows[self._seen_exactly[text] - 1] if self._seen_exactly[text] <= len(rows) else None
+    def _has_learned(self, row: Row, given: GivenLabel, learned: LabelledRow) -> bool:
+        """Not if the label is the answer to a question about a new class, even if nothing was changed."""
+        earlier, unknown = self.given.stamps.get(row.line), unknown_in(learned.label)
+        offered = self.history.classes_when(earlier.sheet.classes) if earlier and unknown else ()
+        label = self.history.with_current_names(given.label)
+        is_same = meaning(self.kind, learned.label) == meaning(self.kind, label)
+        return is_same and set(map(label_key, unknown)).isdisjoint(map(label_key, offered))
 
-    def _question_on(self, position: int, texts: Texts, name: str) -> str | None:
-        learned = self.learned.to_recheck.get(text := identity(texts))
-        is_elsewhere = learned and learned.id in self._ids_here and learned.id != name
-        if not learned or is_elsewhere or self._rechecks.setdefault(text, position) != position:
+    def _question_on(self, position: int, learned: LabelledRow | None) -> str | None:
+        if not learned or self.learned.to_recheck.get(text := identity(learned.texts)) is not learned:
             return None
+        self._rechecks[text] = position
         ok = Names.of(self.history.name).ok
-        return f"Add {quoted(unknown_in(learned.label))} where it applies. If not, mark {ok}."
+        return f"Add {quoted(unknown_in(learned.label), 3)} where it applies. If not, mark {ok}."
 
     def _guess(self, added: Sequence[Cell]) -> Cell:
         prediction: Any = added[self._answer["prediction"]]
