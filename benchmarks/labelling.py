@@ -17,10 +17,10 @@ import numpy as np
 import minbert
 from benchmarks.common import data_folder, print_table
 from benchmarks.kept import kept_features
+from benchmarks.themes import read_themes
 from minbert.workflows.predict import predict_file
 
 FIRST, ROUND, TEST_ROWS, TABLE_ROWS = 300, 100, 3000, 4400
-FEWEST_OF_A_THEME = 50
 
 
 def read(path):
@@ -29,11 +29,7 @@ def read(path):
 
 
 def patient_comments():
-    rows = [row for row in read(data_folder() / "patient-comments/comments.csv") if row["FFT answer"].strip()]
-    themes = [
-        name for name in list(rows[0])[12:] if sum(bool(row[name]) for row in rows) >= FEWEST_OF_A_THEME
-    ]
-    return [{"text": row["FFT answer"], "label": [name for name in themes if row[name]]} for row in rows]
+    return [{"text": row["text"], "label": row["label"]} for row in read_themes()[1]]
 
 
 def banking77():

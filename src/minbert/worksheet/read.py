@@ -144,7 +144,7 @@ class Worksheet:
         is_marked = bool(read_mark(self.table, row, self.ok))
         filled = [(typed, group) for group in self.groups if (typed := group.read(row)) is not None]
         changed = [(typed, group) for typed, group in filled if self._is_changed(typed, stamp, group)]
-        typed, group = (changed or filled or [(None, self.groups[0])])[0]
+        typed, group = next(iter(changed or filled), (None, self.groups[0]))
         self._require_one_label(row, stamp, changed)
         guess = self._guess(row, stamp, typed, is_needed=is_marked and typed is None)
         if typed is None and not is_marked:

@@ -8,6 +8,8 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from minbert.config import Source
 from minbert.config.schema import Column
 from minbert.data.examples import File, read_examples
@@ -158,7 +160,7 @@ class NewRows:
         say_skipped(examples)
         rows = labelled_rows(examples, self.kind)
         texts = [identity(row.texts) for row in rows]
-        fresh = [number for number, text in enumerate(texts) if text not in self._old_labels]
+        fresh = np.flatnonzero([text not in self._old_labels for text in texts])
         say(f"{self.name}: people labelled {counted(len(rows), 'row')} in {given.table.name}.")
         if "chosen" not in context and self.old_model.finds_hard(
             self.name, examples.take(fresh), given.table

@@ -55,7 +55,7 @@ def _plain_labels(table: Table, texts: Sequence[int], history: TaskHistory) -> d
     spec = history.spec
     if not (columns := history.columns_in(table)):
         return {}
-    source = Source(path="", rows=table, text=[p + 1 for p in texts], label=columns, layout=history.steps)
+    source = Source(path="", rows=table, text=[p + 1 for p in texts], label=[*columns], layout=history.steps)
     read_labels = partial(spec.labels.read_labels, separator=spec.label_separator)
     rows = read_source(source, read_labels, need_labels=False, need_context=False)
     return {
