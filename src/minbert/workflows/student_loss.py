@@ -50,7 +50,7 @@ def agreement(plan: Plan, trained: Trained) -> dict[str, dict[str, Any]]:
 def _agreement(teacher: Predictor, student: Predictor, name: str, rows: list[Texts]) -> dict[str, Any]:
     taught, learned = (model.run({name: rows}).outputs[name] for model in (teacher, student))
     kind = teacher.spec.kinds[name]
-    labels = [kind.as_label(answer["prediction"]) for answer in kind.predictions(taught)]
+    labels: list[Any] = [kind.as_label(answer["prediction"]) for answer in kind.predictions(taught)]
     return {"n": len(rows), "metric": kind.metric} | student.spec.kinds[name].metrics(learned, labels)
 
 

@@ -21,7 +21,9 @@ INLINE void multiply(float *const left[QUERIES], const float *right, long stride
 // Turns scores into weights, and gives their sum.
 INLINE float exponentiate(float *scores, long length) {
     floats high = all(-INFINITY), total = all(0);
-    store(scores + length, high);
+    long whole = (length - 1) / 8 * 8;
+    floats is_past_end = _mm256_cmp_ps((floats){0, 1, 2, 3, 4, 5, 6, 7}, all(length - whole), _CMP_GE_OQ);
+    store(scores + whole, _mm256_blendv_ps(load(scores + whole), high, is_past_end));
     for (long j = 0; j < length; j += 8) high = _mm256_max_ps(high, load(scores + j));
     high = all(largest(high));
     for (long j = 0; j < length; j += 8) {
@@ -34,7 +36,8 @@ INLINE float exponentiate(float *scores, long length) {
 // Returns true if out of memory.
 EXPORT bool attention(int threads, long sequences, long longest, long heads, long width, long *starts, long *lengths,
                       float *qkv, float *out) {
-    long hidden = heads * width, room = round_up(longest, COLUMNS) + 8, floats_a_thread = (2 * width + QUERIES) * room;
+    long room = round_up(longest, COLUMNS) + 8;  // rows a power of two apart would share places in the cache
+    long hidden = heads * width, floats_a_thread = (2 * width + QUERIES) * room;
     float *scratch = calloc(threads * floats_a_thread, sizeof(float));
     if (!scratch) return true;
 #pragma omp parallel for num_threads(threads) schedule(dynamic, 4)
@@ -43,6 +46,10 @@ EXPORT bool attention(int threads, long sequences, long longest, long heads, lon
         float *keys = scratch + omp_get_thread_num() * floats_a_thread, *values = keys + width * room;
         float *tokens = qkv + start * 3 * hidden + offset;
         for (long j = 0; j < length; j++) {
+            for (long d = 0; d < width; d += 16) {  // the next head's, which the CPU does not foresee
+                for (long part = 0; part < 3; part++) __builtin_prefetch(tokens + (3 * j + part) * hidden + width + d);
+                __builtin_prefetch(out + (start + j) * hidden + offset + width + d, 1);
+            }
             for (long d = 0; d < width; d++) keys[d * room + j] = tokens[(3 * j + 1) * hidden + d];
             for (long d = 0; d < width; d += 8) store(values + j * width + d, load(tokens + (3 * j + 2) * hidden + d));
         }

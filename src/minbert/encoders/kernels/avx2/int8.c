@@ -10,7 +10,7 @@
 
 #define EACH_SUM _Pragma("GCC unroll 6") for (int r = 0; r < ROWS; r++) _Pragma("GCC unroll 2") for (int v = 0; v < 2; v++)
 
-enum { ROWS = 6, PANEL = 16, STRETCH = 32, STRETCH_VECTORS = 2 + 2 * STRETCH / 4, BLOCK = 16 * ROWS };
+enum { ROWS = 6, PANEL = 16, STRETCH = 32, STRETCH_VECTORS = 2 + 2 * STRETCH / 4, BLOCK = 8 * ROWS };
 
 typedef int32_t __attribute__((may_alias)) quad;
 
@@ -77,6 +77,7 @@ EXPORT bool int8_linear(int threads, long tokens, long outputs, long inputs, flo
         for (long column = 0; column < outputs; column += PANEL)
             for (long t = 0; t < count; t += ROWS) {
                 __m256i tile[ROWS][2];
+                for (long r = 0; r < ROWS; r++) __builtin_prefetch(y + (first + t + r) * outputs + column, 1);
                 sum_tile((quad *)(bytes + t * inputs), stretches, panels + column / PANEL * stretches * STRETCH_VECTORS, tile);
                 for (long r = 0; r < min(ROWS, count - t); r++)
                     for (long v = 0, at = column; v < 2; v++, at += 8) {
