@@ -16,11 +16,12 @@ from minbert.evaluate.scores import Scored, note_trained_rows, score
 from minbert.finetune.scoring import rows_at_the_end, run_shared
 from minbert.fit.calibration import HeldOut, calibrated_on_dev, with_thresholds
 from minbert.fit.repeats import repeat_scores
+from minbert.heads.features import KeptFeatures
 from minbert.model.network import Network
 from minbert.plan.plan import Plan
 from minbert.runtime.console import progress_bar, say
 from minbert.runtime.processes import Processes
-from minbert.store.model import ModelSpec
+from minbert.store.model import EMBEDDING, ModelSpec
 from minbert.tasks.kind import Kind, Outputs
 
 
@@ -34,18 +35,24 @@ def final_outputs(
 def final_scores(
     plan: Plan,
     spec: ModelSpec,
-    network: Network,
-    processes: Processes,
+    features: KeptFeatures,
     held_out: Mapping[str, HeldOut],
     examples: int,
 ) -> tuple[ModelSpec, dict[str, Scored]]:
     """The model's description with its thresholds and calibration, and its scores on dev and test."""
     plan, tasks = replace(plan, spec=spec), plan.corpus.tasks
+    network, processes = features.network, features.processes
 
     def run(rows: Mapping[str, Examples], title: str) -> dict[str, Outputs]:
-        with progress_bar(title, sum(map(len, rows.values()))) as advance:
-            texts = {name: task_rows.texts for name, task_rows in rows.items()}
-            return run_shared(plan, network, processes, texts, advance)
+        texts = {name: task_rows.texts for name, task_rows in rows.items()}
+        # Reviews and shares need the vectors of dev rows, which a head on the layers has computed anyway.
+        on_layers = [n for n in rows if spec.tasks[n].ngrams is not None and n not in spec.apart]
+        if embedded := [row for name in on_layers[:1] for row in spec.sequences(name, texts[name])]:
+            texts[EMBEDDING] = embedded
+        with progress_bar(title, sum(map(len, texts.values()))) as advance:
+            outputs = run_shared(plan, network, processes, texts, advance)
+        features.keep_vectors(embedded, outputs.pop(EMBEDDING, []))
+        return outputs
 
     tuning = {name: task.tuning for name, task in tasks.items() if task.tuning}
     spec = with_thresholds(spec, tuning, run(tuning, "Thresholds"))

@@ -77,9 +77,7 @@ def fit(plan: Plan, callbacks: Callbacks | None = None) -> Trained:
         )
         spec, features = _with_heads(plan, heads, tuned, looped)
     network, loop = features.network, tuned.loop if tuned else None
-    spec, scored = final_scores(
-        plan, spec, network, processes, held_out, loop.tally.all_examples if loop else 0
-    )
+    spec, scored = final_scores(plan, spec, features, held_out, loop.tally.all_examples if loop else 0)
     dev = scored["dev"]
     for name in latest.keys() & dev.rows.keys():
         dev.scores["tasks"][name]["latest"] = latest[name]

@@ -1,7 +1,7 @@
 """The features of an encoder that does not change, each computed once."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
@@ -48,6 +48,9 @@ class KeptFeatures:
         if extras.width:
             joined = with_extras(joined, torch.from_numpy(extras.features(rows)), extras.factors)
         return joined.numpy()
+
+    def keep_vectors(self, sequences: Sequence[Texts], vectors: Iterable[Outputs]) -> None:
+        self._vectors = dict(zip(sequences, vectors, strict=True)) | self._vectors
 
     def pools(self, task: str, rows: Sequence[Texts]) -> Outputs:
         """[rows, pools_width]. These are large, so ask for a few thousand rows at a time."""
