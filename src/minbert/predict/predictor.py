@@ -115,6 +115,6 @@ def _require_finite(outputs: Outputs) -> None:
 
 def say_cut(count: int, spec: ModelSpec, more: str = "") -> None:
     if count:
-        limit = min(map(spec.most_tokens, spec.tasks))
+        limit = min(map(spec.most_tokens, spec.tasks or [EMBEDDING]))  # a published encoder has no task
         cut = f"{counted(count, 'text was', 'texts were')} cut to the model's {limit:,} tokens."
         say(f"{cut} {more}".strip())
