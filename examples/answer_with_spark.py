@@ -11,12 +11,12 @@ from pathlib import Path
 
 import pyarrow as pa
 
-import minbert
+from minbert import load
 
 
 def answered(frames, export, schema, columns):
     """Each pandas frame of one partition, with the columns that `minbert predict` adds."""
-    model = minbert.load(export)
+    model = load(export)
     for frame in frames:
         # Through Arrow, so that a column's type does not depend on the rows of this frame.
         table = pa.Table.from_pandas(frame, schema, preserve_index=False)
@@ -37,7 +37,7 @@ def with_answers(rows, export, columns=None):
     rows = _cast(rows, longs, "string")
     schema = to_arrow_schema(rows.schema)
     # A wrong column shows here, on the driver, before any work is sent out.
-    result = minbert.load(export).predict_table(schema.empty_table(), columns=columns).schema
+    result = load(export).predict_table(schema.empty_table(), columns=columns).schema
 
     def on_a_worker(frames):
         os.environ["OMP_NUM_THREADS"] = str(TaskContext.get().cpus())
