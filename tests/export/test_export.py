@@ -1,8 +1,11 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
 import tomllib
+from importlib.metadata import packages_distributions
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -23,6 +26,7 @@ from minbert.store.model import EMBEDDING
 from minbert.store.stored import read_spec
 from minbert.tasks.resampling import Gain, resampled
 
+ROOT = Path(__file__).parents[2]
 TEXTS = ["", "good dog", "a bad cat and the slow red bird in this house", "very " * 300]
 
 
@@ -71,16 +75,22 @@ def test_other_families_export(toy, tmp_path, family):
     assert_same_outputs(model, tmp_path / "onnx")
 
 
-def test_an_export_is_used_without_torch(exported):
+def test_an_export_is_used_with_only_what_an_install_without_torch_has(exported):
     script = (
         "import sys, minbert; model = minbert.load(sys.argv[1]); model.evaluate();"
-        "import minbert.server.run, minbert.server.app, minbert.workflows.predict;"
-        "print(model.predict(['good dog'], 'mood')[0]['prediction'], 'torch' in sys.modules)"
+        "import minbert.cli, minbert.server.run, minbert.server.app, minbert.workflows.predict;"
+        "print(model.predict(['good dog'], 'mood')[0]['prediction'], *sys.modules)"
     )
-    assert subprocess.check_output([sys.executable, "-c", script, exported], text=True).split() == [
-        "glad",
-        "False",
-    ]
+    answer, *modules = subprocess.check_output([sys.executable, "-c", script, exported], text=True).split()
+    needs = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    installed = (ROOT / "requirements/serve.txt").read_text().splitlines()
+    homes = packages_distributions()
+    used = {home for module in modules for home in homes.get(module, ())}
+    assert answer == "glad" and not names(used) & (names(needs) - names(installed))
+
+
+def names(requirements):
+    return {re.match(r"[\w-]*", line)[0].lower().replace("_", "-") for line in requirements}
 
 
 def test_only_the_wanted_outputs_are_computed_and_by_default_all(exported):

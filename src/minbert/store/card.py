@@ -6,8 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import EvalResult, ModelCardData
-
 from minbert.runtime import atomic
 from minbert.store.model import ModelSpec
 from minbert.store.stored import (
@@ -31,6 +29,8 @@ _IN_AN_EXPORT = (
 
 def write_card(folder: Path, spec: ModelSpec, summary: dict[str, Any], quoting: Sequence[str] = ()) -> None:
     """`quoting` names the files of the folder that quote rows."""
+    from huggingface_hub import EvalResult, ModelCardData  # which serving an export does without
+
     results, rows = [], []
     for name, task in spec.tasks.items():
         audited = summary["audit"]["tasks"].get(name)
