@@ -50,16 +50,16 @@ def main():
             )
         )
         sizes.append(f"{(folder / (GRAPH_FILE if export else WEIGHTS_FILE)).stat().st_size / 1e6:.0f} MB")
-    rates = [[rate for rate, _, _ in own] for own in race(field, work, options.rounds)]
+    rates = [[rate for rate, _, _ in rounds] for rounds in race(field, work, options.rounds)]
     print(f"{encoder} on {hardware}. Medians of {options.rounds} rounds.\n")
     rows = [
         [
             entry.name,
-            f"{median(own):,.0f} ({min(own):,.0f} to {max(own):,.0f})",
-            f"{median(own) / median(rates[0]):.2f}×",
+            f"{median(speeds):,.0f} ({min(speeds):,.0f} to {max(speeds):,.0f})",
+            f"{median(speeds) / median(rates[0]):.2f}×",
             size,
         ]
-        for entry, own, size in zip(field, rates, sizes, strict=True)
+        for entry, speeds, size in zip(field, rates, sizes, strict=True)
     ]
     print_table(["", "Real tokens a second", "Speed", "Size"], rows)
 

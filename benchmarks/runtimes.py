@@ -39,7 +39,7 @@ def onnx_prediction(work, int8=False):
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = torch.get_num_threads()
         session = onnxruntime.InferenceSession(path, options)
-    types = {own.name: own.type.removeprefix("tensor(").removesuffix(")") for own in session.get_inputs()}
+    types = {x.name: x.type.removeprefix("tensor(").removesuffix(")") for x in session.get_inputs()}
     return sorted_prediction(
         work,
         model,

@@ -64,6 +64,7 @@ def graph_answers(kind, review, outputs):
         *((kind, None) for kind in KINDS),
         *(("leans", review) for review in ("threshold", "no rows")),
         *(("any classes", review) for review in REVIEWS),
+        ("parents", "by label"),
     ],
 )
 def test_the_graph_answers_as_python_does(kind, review):

@@ -63,6 +63,7 @@ def models(tmp_path_factory, tiny_encoder):
     minbert.update(home / "all", new, home / "updated")
     quick = {"train.steps": 2, "train.report": False}
     minbert.distill(home / "updated", home / "student", layers=1, set=quick)
+    minbert.distill(home / "updated", home / "bag", layers=0, set=quick)
     spans = [
         row | {"text": f"{row['text']} zqtext", "things": json.dumps(row["things"])}
         for row in span_rows(40, 2)
@@ -80,7 +81,7 @@ def markers_in(data, markers):
 
 @pytest.mark.parametrize(
     ("model", "options"),
-    [("grown", {"int8": True}), ("student", {}), ("student", {"transformers": "pets"})],
+    [("grown", {"int8": True}), ("bag", {}), ("student", {"transformers": "pets"})],
     ids=["trained, updated and grown", "distilled", "for transformers"],
 )
 def test_no_byte_of_an_export_is_of_the_rows_or_their_files(
@@ -108,7 +109,7 @@ def test_the_server_of_a_model_tells_no_more_than_that_of_its_export(models, ser
     assert not markers_in(json.dumps(told).encode(), IN_ROWS + ELSEWHERE)
 
 
-@pytest.mark.parametrize("model", ["trained", "all", "updated", "grown", "student"])
+@pytest.mark.parametrize("model", ["trained", "all", "updated", "grown", "student", "bag"])
 def test_a_models_card_lists_the_files_that_quote_rows(models, model):
     files = {str(name): data for name, data in contents(models / model).items()}
     listed = [line[3:-1] for line in files["README.md"].decode().splitlines() if line.startswith("- `")]
