@@ -55,5 +55,8 @@ class _Package(ModuleType):
         if not (name in __all__ and isinstance(value, ModuleType)):
             super().__setattr__(name, value)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return import_module, (self.__name__,)  # Spark and joblib pickle only plain modules unaided
+
 
 sys.modules[__name__].__class__ = _Package

@@ -239,6 +239,10 @@ def test_what_a_model_hands_out_is_a_copy(model):
     assert model.tasks == ["mood"]
 
 
+def test_the_package_can_be_pickled_as_it_is_for_a_closure_that_uses_it():
+    assert pickle.loads(pickle.dumps(minbert)) is minbert
+
+
 def test_a_pickle_holds_the_model_and_none_of_its_rows(model):
     pickled = pickle.dumps(model)
     assert toy_rows(90)[0]["text"].encode() not in pickled

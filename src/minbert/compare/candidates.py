@@ -70,8 +70,9 @@ class Candidate:
 
     def out_of_fold(self, task: str, rows: Examples) -> NDArray[np.bool_]:
         record = self.known.record.tasks.get(task)
-        stored = record.scored if record and record.out_of_fold is not None else []
-        return np.isin(self.as_read(task, rows).keys, stored)
+        if record is None or record.out_of_fold is None:
+            return np.zeros(len(rows), bool)
+        return np.isin(self.as_read(task, rows).keys, record.scored)
 
     def has_not_learned(self, task: str, rows: Examples) -> NDArray[np.bool_]:
         """The rows that it can answer without having learned them."""

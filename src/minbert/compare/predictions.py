@@ -104,7 +104,9 @@ class TaskPredictions:
         return ChangedRow(
             self.rows.place(row),
             texts,
-            *(form.shown(x, texts[0]) for x in (label, before, after)),
+            label=form.shown(label, texts[0]),
+            baseline=form.shown(before, texts[0]),
+            candidate=form.shown(after, texts[0]),
             outcome="neither" if gain == 0 else "better" if gain > 0 else "worse",
             added=[
                 (part, None if key in unknown else key in truth)

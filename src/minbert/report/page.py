@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from minbert.errors import MinbertError
 from minbert.evaluate.intervals import interval
@@ -107,7 +108,7 @@ def _task_report(
     return TaskReport(scores, yardsticks, first, section)
 
 
-def _baseline(results: TaskResults, recorded: float | None) -> Metrics:
+def _baseline(results: TaskResults[Any], recorded: float | None) -> Metrics:
     kind, labels = results.kind, results.rows.labels
     return {kind.metric: kind.baseline(labels, labels) if recorded is None else recorded}
 
