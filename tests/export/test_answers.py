@@ -1,5 +1,8 @@
 """The graph's final answers against Python's, on made-up outputs of heads."""
 
+import shutil
+from pathlib import Path
+
 import numpy as np
 import onnxruntime
 import pytest
@@ -7,6 +10,7 @@ from onnx import TensorProto, helper
 
 from minbert.config import HeadConfig
 from minbert.export.answers import add_answers
+from minbert.export.finishing import finish_heads
 from minbert.export.graph import OPSET
 from minbert.export.nodes import Value
 from minbert.review.novelty import distances_from, novelty, unit_vectors
@@ -14,6 +18,7 @@ from minbert.review.threshold import add_marks
 from minbert.store.encoder import EncoderShape
 from minbert.store.model import ModelSpec, TaskSpec
 from minbert.store.review import Review, Threshold
+from minbert.store.stored import read_spec
 from minbert.tasks.classification import Classification
 from minbert.tasks.detail import Detail
 from minbert.tasks.multilabel import Multilabel
@@ -85,3 +90,16 @@ def test_the_graph_answers_as_python_does(kind, review):
             assert [[kind.classes[i] for i in np.flatnonzero(row)] for row in values] == wanted, field
         else:
             assert [kind.classes[x] if field == "prediction" else x for x in values] == wanted, field
+
+
+def test_a_head_that_reads_extra_columns_answers_in_its_own_graph(tmp_path):
+    folder = shutil.copytree(
+        Path(__file__).parents[1] / "promises/stored/1.1/whole-export", tmp_path / "export"
+    )
+    spec = read_spec(folder)
+    finish_heads(spec, folder)
+    head, chance = onnxruntime.InferenceSession(folder / "head-1.onnx"), np.random.default_rng(2)
+    given = {x.name: chance.standard_normal((9, *x.shape[1:]), np.float32) for x in head.get_inputs()}
+    outputs, places = head.run(["level_output", "level_prediction"], given)
+    kind = spec.kinds["level"]
+    assert [kind.classes[i] for i in places] == [answer["prediction"] for answer in kind.predictions(outputs)]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -83,7 +83,7 @@ def export_onnx(
     with atomic.new_folder(out) as draft:
         say("Tracing the model.")
         network, graph = Padded(load_network(folder, spec), spec), draft / GRAPH_FILE
-        spec, dev_scores = original.spec, {}
+        spec, dev_scores = original.spec, dict[str, Any]()
         write_graphs(network, graph)
         finish_heads(spec, draft)
         if not quantized:  # the quantizer does not look inside switches
