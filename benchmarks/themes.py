@@ -7,6 +7,7 @@ import argparse
 import csv
 import logging
 import time
+from contextlib import nullcontext
 
 import numpy as np
 from sklearn.metrics import f1_score
@@ -66,7 +67,7 @@ def main():
 
     def means(case):
         seeds = range(options.seed, options.seed + (1 if case.endswith("-0") else options.draws))
-        with kept_features():
+        with kept_features() if case.startswith("heads") else nullcontext():
             found = [measure(names, rows, case, seed, options.scored) for seed in seeds]
         return [case, *(f"{mean:.3f}" for mean in np.mean(found, 0))]
 

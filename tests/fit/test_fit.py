@@ -119,7 +119,7 @@ def test_labels_that_are_noise_get_no_better_score_than_chance(config):
 
 
 def test_auto_fine_tunes_where_that_pays_and_says_why(config, monkeypatch, capsys):
-    monkeypatch.setattr(defaults, "FEWEST_STEPS_FROM_HEADS", 60)
+    monkeypatch.setattr(defaults, "AFTER_A_TRIAL", defaults.AFTER_A_TRIAL._replace(fewest_steps=60))
     # Whether two words both occur, or neither, is beyond a linear head on a random encoder.
     rows = [row | {"mood": ("cat" in row["text"]) == ("bird" in row["text"])} for row in toy_rows(400)]
     model = minbert.train(config(rows=rows))

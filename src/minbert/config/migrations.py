@@ -11,7 +11,7 @@ VERSION_KEY, CONFIG_VERSION = "format_version", 3
 # The [train] keys that each version added, with the values that do as the version before did.
 _ADDED: dict[int, dict[str, Any]] = {
     2: {"tune": "encoder", "split": "position", "folds": 1, "keep": "best"},
-    3: {"near_copies": False, "strip": [], "long_texts": "cut"},
+    3: {"near_copies": False, "strip": [], "long_texts": "cut", "continue_trial": False},
 }
 # Versions 1 and 2 do not state themselves. Training wrote every one of these keys, which a person does not.
 _ALWAYS_STORED = {"only", "pass_tokens", "betas", "eps", "keep_leaks", "tensorboard", "stages", "weighting"}

@@ -260,7 +260,8 @@ class TrainConfig(Settings):
     dev_share: Annotated[float, Field(gt=0, le=0.5)] | None = None
     folds: Annotated[int, Field(ge=1, le=20)] | None = None
     only: Annotated[list[str], BeforeValidator(_listed)] = []
-    batch_size: PositiveInt = 32
+    continue_trial: bool = True
+    batch_size: PositiveInt | None = None
     pass_tokens: PositiveInt | None = None
     max_length: Annotated[int, Field(ge=8)] | None = None
     long_texts: LongTexts = "auto"
@@ -309,6 +310,10 @@ class TrainConfig(Settings):
     @property
     def has_length(self) -> bool:
         return any(getattr(self, key) for key in LENGTH_KEYS)
+
+    @property
+    def continues_a_trial(self) -> bool:
+        return self.continue_trial and self.tune == "auto"
 
     @property
     def seed_of_splits(self) -> int:

@@ -44,6 +44,11 @@ class TaskData:
     tuning: Examples  # training rows kept back for `Kind.tuned`
     extras: Extras = NO_EXTRAS
 
+    @property
+    def needs_every_fold(self) -> bool:
+        """Thresholds need all the rows that they can get, from the kind of model that they are for."""
+        return self.kind.tunes or self.config.target_precision is not None
+
     def with_train(self, rows: NDArray[np.bool_ | np.int64]) -> "TaskData":
         return replace(self, train=self.train.take(rows))
 

@@ -34,9 +34,9 @@ class FrozenStates:
         self._kept: dict[bytes, Tensor] = {}
 
     @classmethod
-    def of(cls, plan: Plan, network: Network) -> "FrozenStates | None":
+    def of(cls, plan: Plan, network: Network, runs: int = 1) -> "FrozenStates | None":
         """None where keeping them would not pay. Past the memory for them, rows are computed as they come."""
-        layers, often_read = _frozen_layers(plan), _often_read(plan)
+        layers, often_read = _frozen_layers(plan), _often_read(plan, runs)
         if not layers or not often_read:
             return None
         # One block, since pieces among the passes' own would tear the heap.
@@ -84,7 +84,7 @@ def _frozen_layers(plan: Plan) -> int:
     return min(settings.freeze_layers, plan.spec.shape.layers - deepest)
 
 
-def _often_read(plan: Plan) -> list[Texts]:
+def _often_read(plan: Plan, runs: int) -> list[Texts]:
     if not (steps := plan.total_steps):
         return []
     sampler, drawn = make_sampler(plan.settings, plan.tasks), Counter[str]()
@@ -96,7 +96,7 @@ def _often_read(plan: Plan) -> list[Texts]:
     sequences: list[Texts] = []
     for name, task in plan.tasks.items():
         rows = task.train.texts[: plan.settings.sampler.max_rows]
-        readings = drawn[name] * steps / DRAWS / len(rows)
+        readings = drawn[name] * steps * runs / DRAWS / len(rows)
         if task.config.symmetric and name not in plan.spec.apart:  # each order is read half as often
             rows, readings = [*rows, *(with_texts(pair, pair[::-1]) for pair in rows)], readings / 2
         if readings >= FEWEST_READINGS:

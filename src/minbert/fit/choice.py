@@ -9,16 +9,18 @@ from minbert.fit.fine_tuning import TRIAL_STEPS, FineTuning, Tuned
 from minbert.fit.frozen_heads import FrozenHeads
 from minbert.fit.held_out import SAMPLE_ROWS, CrossValidation, Folds
 from minbert.fit.reviews import TrialDistances
+from minbert.model.network import Network
 from minbert.plan.plan import Plan
 from minbert.tasks.resampling import Floats, Gain
 
 LITTLE_TO_GAIN = 0.99
+CLEARLY = 1.5  # standard errors
 GAIN_THAT_SHOWS = 0.03  # in a reported score
 WORTH_A_LONG_RUN = 0.025  # the least that a hopeful estimate of the gain must be
 GAIN_OF_A_WHOLE_RUN = 0.05  # the share of the errors that a whole run is hoped to remove beyond its trial
 ROWS_FOR_A_SCORE = 180  # where the heads' answers cannot stand in for those of fine-tuning
 # Tokens that the folds may train on: to score on more rows, and at the very most.
-TOKENS_FOR_A_SCORE, MOST_TOKENS = 300_000, 2_000_000
+TOKENS_FOR_A_SCORE, MOST_TOKENS = 150_000, 2_000_000
 
 
 class Choice(NamedTuple):
@@ -30,7 +32,7 @@ class Chooser:
     def __init__(self, plan: Plan, heads: FrozenHeads, tuning: FineTuning) -> None:
         self.plan, self.heads, self.tuning = plan, heads, tuning
         self.distances = TrialDistances()
-        self.last_trial: Tuned | None = None
+        self._last_trial: Network | None = None
         self._of_heads = CrossValidation(heads, Folds.of_corpus(plan, plan.fitted))
         self._of_tuning = CrossValidation(tuning, Folds.of_corpus(plan, plan.looped))
         self._were_compared = False
@@ -75,6 +77,14 @@ class Chooser:
             )
         return {name: answers for name, answers in found.items() if answers}
 
+    def trial_to_continue(self) -> Network | None:
+        """It is handed over, or let go: a long run has better uses for the memory."""
+        trial, self._last_trial = self._last_trial, None
+        settings = self.plan.settings
+        return (
+            trial if self._were_compared and self.plan.corpus.folds and settings.continues_a_trial else None
+        )
+
     def _compared(self) -> Choice:
         heads, tuned = self._of_heads, self._of_tuning
         if not heads.remaining:
@@ -90,7 +100,8 @@ class Chooser:
             return Choice("heads", "no time was left to try fine-tuning")
         before, gain = self._gain(tuned.done)
         rows = sum(map(len, tuned.rows(tuned.done).values()))
-        found = f"on {rows:,} held-out rows the heads scored {before:.3f}, and fine-tuning {before + gain.value:.3f}"
+        after = before + gain.value
+        found = f"on {rows:,} held-out rows the heads scored {before:.3f}, and fine-tuning {after:.3f}"
         if not self._tuning_wins(tuned.done):
             return Choice("heads", found)
         return Choice(
@@ -100,10 +111,9 @@ class Chooser:
     def _tuning_wins(self, folds: Collection[int]) -> bool:
         """Fine-tuning from fitted heads seldom hurts, so it is chosen unless the rows speak against it."""
         before, gain = self._gain(folds)
-        hopeful = gain.value + gain.error
         if self.plan.corpus.folds:
-            return hopeful > 0
-        return hopeful + GAIN_OF_A_WHOLE_RUN * (1 - before) > WORTH_A_LONG_RUN
+            return gain.value + CLEARLY * gain.error > 0
+        return gain.value + gain.error + GAIN_OF_A_WHOLE_RUN * (1 - before) > WORTH_A_LONG_RUN
 
     def _gain_shows(self) -> bool:
         gain = self._gain(self._of_tuning.done)[1]
@@ -121,18 +131,17 @@ class Chooser:
             return False
         if steps <= TRIAL_STEPS:
             return True
-        if any(task.kind.tunes or task.config.target_precision for task in tuned.folds.tasks.values()):
-            # Thresholds need all the rows that they can get, from the kind of model that they are for.
+        if any(task.needs_every_fold for task in tuned.folds.tasks.values()):
             return not self._were_compared or self._tuning_wins(tuned.done)
         heads_stand_in = self._were_compared and not self._gain_shows()
         return not heads_stand_in and tuned.fewest_rows < ROWS_FOR_A_SCORE and tokens <= TOKENS_FOR_A_SCORE
 
     def _try_a_fold(self) -> None:
-        tuned, self.last_trial = self._of_tuning, None  # two networks at once would be one too many
+        tuned, self._last_trial = self._of_tuning, None  # two networks at once would be one too many
         fold = tuned.remaining[0]
         trial = tuned.run(fold)
         assert isinstance(trial, Tuned)
-        self.last_trial = trial
+        self._last_trial = trial.features.network
         for name, rows in tuned.rows([fold]).items() if self.plan.corpus.folds else ():
             if tuned.folds.tasks[name].config.target_precision:
                 self.distances.add(name, self.heads.features, trial.features, rows)

@@ -51,8 +51,11 @@ def estimate(plan: Plan) -> Estimate:
     steps = max(1, round(min(learner.clock.total_steps or np.inf, ceiling / a_step)))
     # Between them the folds take all but one pass as long as the final run.
     trial_steps = steps * (plan.settings.folds - 1)
-    if plan.settings.tune == "auto" and plan.heads_suffice and not plan.corpus.folds:
-        trial_steps = min(steps, TRIAL_STEPS)
+    if plan.settings.tune == "auto" and plan.heads_suffice:
+        if not plan.corpus.folds:
+            trial_steps = min(steps, TRIAL_STEPS)
+        elif not any(task.needs_every_fold for task in plan.tasks.values()):
+            trial_steps = min(trial_steps, max(steps, TRIAL_STEPS))
     seconds = min(heads + (steps + trial_steps) * a_step, ceiling)
     scoring = _scoring_seconds(plan, a_row, steps * examples)
     return Estimate(steps, steps / learner.clock.steps_per_epoch, seconds, seconds + scoring, heads)

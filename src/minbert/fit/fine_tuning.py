@@ -21,7 +21,9 @@ from minbert.tasks.kind import Outputs
 
 ROWS_FOR_A_START = 3000  # of a task, for the heads that fine-tuning goes on from
 TRIAL_STEPS = 100  # on a sample of a table that is too large to cross-validate
-SHARE_OF_THE_TUNED_HEAD = 0.5
+SOFTNESS = 0.3  # a head that is already sure of its training rows would leave the encoder nothing to learn
+RATE_AFTER_A_TRIAL = 0.5
+SHARE_OF_THE_TUNED_HEAD = 0.3
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class FineTuning:
             steps, share_of_time = min(steps or TRIAL_STEPS, TRIAL_STEPS), 0.2
         settings = plan.settings.changed(steps=steps, conflict_every=None)
         trial = replace(plan, corpus=Corpus(dict(tasks), []), settings=settings, teaching=None)
-        start = self.heads.vector_heads({name: tasks[name] for name in plan.fitted if name in tasks})
+        start = self._started({name: tasks[name] for name in plan.fitted if name in tasks})
         loop = self._loop(trial, start, Callbacks(self.budget.processes), share_of_time)
         with self.budget.timed():
             loop.run()
@@ -70,16 +72,22 @@ class FineTuning:
         self.tokens += loop.tally.tokens
         return self._with_heads(loop, tasks)
 
-    def final(self, tasks: Tasks, callbacks: Callbacks) -> Tuned:
-        """The run that is kept, with its checkpoints and its record of steps."""
-        plan, fitted = self.plan, {name: tasks[name] for name in self.plan.fitted if name in tasks}
-        start = self.heads.vector_heads(self.heads.affordable(fitted, 0.2, ROWS_FOR_A_START))
+    def final(self, tasks: Tasks, callbacks: Callbacks, trial: Network | None) -> Tuned:
+        """The run that is kept, with its checkpoints and its record of steps. It may go on from a trial."""
+        plan, fitted = (
+            self._plan_for(tasks),
+            {name: tasks[name] for name in self.plan.fitted if name in tasks},
+        )
+        start = trial or self._started(self.heads.affordable(fitted, 0.2, ROWS_FOR_A_START))
+        if trial:
+            rate = plan.settings.learning_rate * RATE_AFTER_A_TRIAL
+            plan = replace(plan, settings=plan.settings.changed(learning_rate=rate))
         refitted = {name: task for name, task in fitted.items() if self.heads.blend(name)}
         if plan.settings.time:  # it takes as long to encode a row again as it did at first
             refitted = self.heads.affordable(refitted, 0.1)
         if plan.settings.tune != "heads":
             self.heads.forget_features()
-        loop = self._loop(self._plan_for(tasks), start, callbacks, 0.85 if refitted else 1)
+        loop = self._loop(plan, start, callbacks, 0.85 if refitted else 1)
         steps, count = loop.clock.total_steps, callbacks.processes.count
         length = " or ".join(filter(None, [counted(steps, "step") if steps else None, plan.settings.time]))
         where = f"{plan.hardware}, in {count} processes" if count > 1 else plan.hardware
@@ -120,13 +128,20 @@ class FineTuning:
         }
         return Tuned(loop, features, heads)
 
-    def _loop(
-        self, plan: Plan, heads: Mapping[str, FittedHead], callbacks: Callbacks, share_of_time: float
-    ) -> Loop:
+    def _started(self, tasks: Tasks) -> Network:
+        """The published encoder under fitted heads. Those that will be fitted again start soft."""
+        heads = self.heads.vector_heads(tasks)
+        for name, task in tasks.items():
+            if task.kind.loss != "squared" and self.heads.blend(name):
+                usual = (1 - SOFTNESS) * task.kind.constant_output(task.train.labels)
+                heads[name] = heads[name].times(SOFTNESS).shifted(usual)
+        network = self.plan.network()
+        put_heads(network, self.plan.spec, heads)
+        return network
+
+    def _loop(self, plan: Plan, network: Network, callbacks: Callbacks, share_of_time: float) -> Loop:
         if (seconds := self.budget.left(share_of_time)) is not None:
             plan = replace(plan, settings=plan.settings.changed(time=f"{max(seconds, 0.001):.3f}s"))
-        network = plan.network()
-        put_heads(network, plan.spec, heads)
         loop = Loop(plan, network, callbacks)
         is_on_a_sample = (
             _size(plan.corpus.tasks) < _size(self._whole(plan.corpus.tasks)) and not self.plan.corpus.folds
@@ -143,7 +158,9 @@ class FineTuning:
         """
         if self._frozen is None and not self.plan.settings.time:
             with self.budget.timed():
-                self._frozen = FrozenStates.of(self._plan_for(tasks), network)
+                self._frozen = FrozenStates.of(
+                    self._plan_for(tasks), network, runs=1 + bool(self.plan.corpus.folds)
+                )
         if self._frozen:
             self._frozen.network = network
         return self._frozen

@@ -64,17 +64,14 @@ def fit(plan: Plan, callbacks: Callbacks | None = None) -> Trained:
     with borrowed_generators(plan.hardware.device), torch.enable_grad():  # a caller may have it off
         choice = chooser.choose()
         if callbacks.resumes and plan.settings.tune == "auto" and choice.way == "heads":
-            choice = Choice(
-                "encoder", "the run had begun it before it was stopped"
-            )  # trials vary under a time
+            # Under a time, the trials of two runs may differ.
+            choice = Choice("encoder", "the run had begun it before it was stopped")
         held_out = chooser.held_out(choice.way)
         latest = latest_by_task(plan, heads)
         say(f"{'Fitting the heads alone' if choice.way == 'heads' else 'Fine-tuning'}: {choice.reason}.")
         looped = plan.looped if choice.way == "encoder" or plan.settings.tune == "heads" else []
-        chooser.last_trial = None
-        tuned = (
-            tuning.final({name: plan.corpus.tasks[name] for name in looped}, callbacks) if looped else None
-        )
+        tasks, trial = {name: plan.corpus.tasks[name] for name in looped}, chooser.trial_to_continue()
+        tuned = tuning.final(tasks, callbacks, trial) if tasks else None
         spec, features = _with_heads(plan, heads, tuned, looped)
     network, loop = features.network, tuned.loop if tuned else None
     spec, scored = final_scores(plan, spec, features, held_out, loop.tally.all_examples if loop else 0)

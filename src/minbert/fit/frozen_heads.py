@@ -14,7 +14,6 @@ from minbert.fit.held_out import SAMPLE_ROWS, CrossValidation, Folds, Tasks
 from minbert.heads.blend import Blend
 from minbert.heads.features import KeptFeatures
 from minbert.heads.fitted import FittedHead
-from minbert.heads.linear import LinearHead
 from minbert.heads.parts import Key, Parts, fit_parts, fit_vector_head, vector_problem
 from minbert.plan.plan import Plan
 from minbert.tasks.kind import Outputs
@@ -132,7 +131,7 @@ class FrozenHeads:
         if weights is None:
             return head
         # By Bayes' rule, weighing a class's rows multiplies its odds.
-        return head.plus(LinearHead(np.zeros_like(head.blocks["vectors"].weight), np.log(weights)))
+        return head.shifted(np.log(weights))
 
 
 def _vector_head(features: KeptFeatures, name: str, task: TaskData) -> FittedHead:

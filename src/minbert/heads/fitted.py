@@ -45,6 +45,9 @@ class FittedHead(NamedTuple):
     def plus(self, of_vectors: LinearHead) -> "FittedHead":
         return self._replace(blocks={**self.blocks, "vectors": self.blocks["vectors"].plus(of_vectors)})
 
+    def shifted(self, bias: Matrix) -> "FittedHead":
+        return self.plus(LinearHead(np.zeros_like(self.blocks["vectors"].weight), bias))
+
     def weights(self, pools_width: int) -> dict[str, Any]:
         """By their names in the network."""
         bias = sum(head.bias for head in self.blocks.values())

@@ -10,11 +10,8 @@ from minbert.runtime.hardware import Hardware
 from minbert.schedule.samplers import make_sampler
 from minbert.store.encoder import EncoderShape, Vectors
 
-FEWEST_STEPS, MOST_STEPS = 200, 4000
-EPOCHS_FROM_HEADS, FEWEST_STEPS_FROM_HEADS = 4, 40  # heads that are fitted already need less
-# A cross-validated run is repeated for its folds, so past so many steps it makes fewer passes.
-AMPLE_STEPS, FEWEST_EPOCHS_IN_FOLDS = 64, 2.5
-FEWEST_TRAINED = 4  # layers
+MOST_STEPS = 4000
+MOST_EPOCHS_IN_FOLDS = 16  # however few steps that makes
 BASE_WIDTH = 768
 MOST_CLASSES_ON_LAYERS = 500  # past these, the weights of the pools would outgrow the default encoder's
 # By device, in bf16 and in fp32. A CPU's products slow down on much less than a thousand tokens.
@@ -22,22 +19,30 @@ PASS_TOKENS = {"cuda": (32768, 16384), "mps": (8192, 4096), "cpu": (2048, 2048)}
 
 
 class Regimen(NamedTuple):
-    epochs: int
+    epochs: float
     rate_times_width: float  # wider encoders want lower rates
-    trained_share: float  # of the layers
-    dropout: float
+    trained_share: float = 0.4  # of the layers
+    dropout: float = 0.0
+    fewest_steps: int = 200
+    fewest_layers: int = 4  # that train
 
 
-USUAL = Regimen(epochs=8, rate_times_width=0.07, trained_share=0.4, dropout=0.0)
+USUAL = Regimen(epochs=8, rate_times_width=0.07)
+FROM_HEADS = Regimen(epochs=4, rate_times_width=0.07, fewest_steps=40)  # fitted heads need less
+# On few rows, a few passes of small and bold steps do as well as many more. A trial's passes count too.
+ON_FEW_ROWS = Regimen(epochs=2.2, rate_times_width=0.154, fewest_steps=40, fewest_layers=6)
+AFTER_A_TRIAL = ON_FEW_ROWS._replace(epochs=1.15, fewest_steps=30)
 # Spans give a target for every token, and bear a higher rate, at which they need fewer passes.
-SPANS = Regimen(epochs=6, rate_times_width=0.18, trained_share=0.4, dropout=0.0)
+SPANS = Regimen(epochs=6, rate_times_width=0.18)
 # Trained like that, a base encoder learns its spans by heart and misses new ones.
 SPANS_ON_BASE = Regimen(epochs=4, rate_times_width=0.0615, trained_share=0.8, dropout=0.1)
+BATCH_SIZE, BATCH_SIZE_IN_FOLDS = 32, 16
 
 
 class Settled(TrainConfig):
     """`[train]` with nothing left to choose. With both `steps` and `time`, the first to end counts."""
 
+    batch_size: int
     learning_rate: float
     dropout: float
     freeze_layers: int
@@ -85,11 +90,15 @@ def can_be_fitted(task: TaskConfig, vectors: Vectors) -> bool:
     )
 
 
-def _regimen(config: TrainConfig, shape: EncoderShape, corpus: Corpus) -> Regimen:
-    if not any(task.kind.tags_tokens for task in corpus.labelled.values()):
+def _regimen(config: TrainConfig, shape: EncoderShape, corpus: Corpus, *, has_fitted_heads: bool) -> Regimen:
+    if any(task.kind.tags_tokens for task in corpus.labelled.values()):
+        trunk_learns = config.freeze_layers != shape.layers
+        return SPANS_ON_BASE if shape.hidden >= BASE_WIDTH and trunk_learns else SPANS
+    if not has_fitted_heads:
         return USUAL
-    trunk_learns = config.freeze_layers != shape.layers
-    return SPANS_ON_BASE if shape.hidden >= BASE_WIDTH and trunk_learns else SPANS
+    if corpus.folds and not config.has_length:
+        return AFTER_A_TRIAL if config.continues_a_trial else ON_FEW_ROWS
+    return FROM_HEADS if config.tune == "auto" else USUAL
 
 
 def settle(
@@ -98,10 +107,14 @@ def settle(
     unfitted = {
         name: task for name, task in corpus.labelled.items() if not can_be_fitted(task.config, vectors)
     }
-    regimen = _regimen(config, shape, corpus)
-    trained = max(math.ceil(shape.layers * regimen.trained_share), FEWEST_TRAINED)
+    regimen = _regimen(config, shape, corpus, has_fitted_heads=not unfitted)
+    batch_size = config.batch_size or (
+        BATCH_SIZE_IN_FOLDS if corpus.folds and not config.has_length else BATCH_SIZE
+    )
+    trained = max(math.ceil(shape.layers * regimen.trained_share), regimen.fewest_layers)
     in_bf16, in_fp32 = PASS_TOKENS[hardware.device.type]
     defaults: dict[str, Any] = {
+        "batch_size": batch_size,
         "learning_rate": float(f"{regimen.rate_times_width / shape.hidden:.2g}"),
         "dropout": regimen.dropout,
         # Frozen layers above trained embeddings would save little, since gradients pass through them.
@@ -112,16 +125,10 @@ def settle(
     }
     time_is_the_length = config.time and config.tune == "encoder"
     if corpus.labelled and not (config.has_length or time_is_the_length):
-        is_short = not unfitted and (config.tune == "auto" or bool(corpus.folds))
-        epochs, fewest = (
-            (EPOCHS_FROM_HEADS, FEWEST_STEPS_FROM_HEADS) if is_short else (regimen.epochs, FEWEST_STEPS)
-        )
         looped = unfitted if unfitted and config.tune == "heads" else corpus.labelled
-        an_epoch = make_sampler(config, looped).steps_per_epoch
-        steps = round(epochs * an_epoch)
-        if is_short and corpus.folds:
-            steps = min(steps, max(AMPLE_STEPS, round(FEWEST_EPOCHS_IN_FOLDS * an_epoch)))
-        defaults["steps"] = min(max(steps, fewest), MOST_STEPS)
+        an_epoch = make_sampler(config.model_copy(update={"batch_size": batch_size}), looped).steps_per_epoch
+        fewest = min(regimen.fewest_steps, MOST_EPOCHS_IN_FOLDS * an_epoch if corpus.folds else MOST_STEPS)
+        defaults["steps"] = min(round(max(regimen.epochs * an_epoch, fewest, 1)), MOST_STEPS)
     chosen = {key: value for key, value in defaults.items() if getattr(config, key) is None}
     if config.tune == "heads":
         chosen |= {"freeze_layers": shape.layers, "freeze_embeddings": True}

@@ -49,6 +49,7 @@ class Sampler(ABC):
 
     def __init__(self, config: TrainConfig, row_ids: Mapping[str, Indices]) -> None:
         """`row_ids` names each task's training rows, with the same number where tasks share a table's row."""
+        assert config.batch_size
         self.config, self.batch = config.sampler, config.batch_size
         self.row_ids = {task: ids[: self.config.max_rows] for task, ids in row_ids.items()}
         self.streams = [Stream(size, (config.seed, i)) for i, size in enumerate(self._prepare())]

@@ -10,6 +10,7 @@ from minbert.config import Config
 from minbert.config.schema import BUDGET_KEYS
 from minbert.corpus.corpus import read_corpus
 from minbert.errors import MinbertError
+from minbert.plan.defaults import BATCH_SIZE
 from minbert.runtime.console import say
 from minbert.store.stored import SPEC_FILE, read_summary
 from minbert.tasks.renames import in_own_words
@@ -52,7 +53,8 @@ def compare_sharing(config: Config, out: Path, seeds: int = 1, most_rows: int | 
 
 
 def _alone(config: Config, name: str, examples: int) -> Config:
-    budget = dict.fromkeys(BUDGET_KEYS) | {"steps": max(round(examples / config.train.batch_size), 1)}
+    batch_size = config.train.batch_size or BATCH_SIZE
+    budget = dict.fromkeys(BUDGET_KEYS) | {"steps": max(round(examples / batch_size), 1)}
     return config.with_train(**budget, only=[name], conflict_every=None)
 
 

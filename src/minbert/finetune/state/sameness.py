@@ -22,6 +22,7 @@ _FREE_KEYS = ("device", "pass_tokens", "checkpoint_every", "conflict_every", "te
 _FILLED_IN = (
     "encoder_revision",
     "train.steps",
+    "train.batch_size",
     "train.learning_rate",
     "train.freeze_layers",
     "train.dropout",
@@ -39,7 +40,10 @@ def settings_of(config: Config, *, without_defaults: bool = False) -> dict[str, 
 
 def as_it_began(config: Config, saved: Mapping[str, Any]) -> Config:
     """Where the config is silent on a default that releases differ in, it gets the saved run's value."""
-    unset = implied_by(1).keys() - config.train.model_fields_set - {"folds"}
+    changed = implied_by(1).keys() - {"folds"} | {"batch_size", "learning_rate"}
+    if not (config.train.has_length or saved.get("train.time") or saved.get("train.continue_trial")):
+        changed |= {"steps", "folds"}  # earlier releases worked out other lengths
+    unset = changed - config.train.model_fields_set
     train = {key: saved[f"train.{key}"] for key in unset if f"train.{key}" in saved}
     heads = {
         name: {

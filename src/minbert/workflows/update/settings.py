@@ -69,6 +69,8 @@ def _train(known: ModelRows, configs: Sequence[Config], sizes: Sequence[int]) ->
     trained = sum(len(task.trained) for task in known.record.tasks.values())
     if old.tune == "heads":
         train.pop("freeze_layers", None)
+    if known.stored and not trained:  # with no rows, these were settled for no use
+        train |= dict.fromkeys(("learning_rate", "batch_size"))
     if _had_heads_alone(known, configs):
         train |= {"tune": "heads", "steps": None}
     elif old.tune == "auto" or (old.tune == "heads" and len(configs) > 1):
