@@ -20,12 +20,12 @@ from benchmarks.inbox import read
 from benchmarks.kept import kept_features
 from benchmarks.untidy_tables import PATIENT_COMMENTS, rows_of, tidy, with_copies, with_customers
 from minbert.store.model import EMBEDDING
+from minbert.worksheet.asking import ENOUGH_FAIR_ROWS
 from minbert.worksheet.priority import doubts, labelling_order
 
 SETS = ["assistant-scenarios", "product-reviews", "tweet-sentiment", PATIENT_COMMENTS]
 TARGET, ROWS, ROWS_WITH_COPIES = 0.9, 300, 600
 FIRST_ROWS, ROUNDS, ROUND, POOL = 150, 3, 100, 700  # of labelling by priority
-ENOUGH_FAIR_ROWS = 200
 BANK_ROWS, BANK_POOL, UNLABELLED = 500, 2000, 1000
 
 

@@ -3,16 +3,15 @@
 What is added to a text is fixed once for all draws, so that `kept_features` encodes it once.
 """
 
-import csv
 import random
-from collections import Counter, defaultdict
+from collections import defaultdict
 from itertools import chain
 from typing import NamedTuple
 
-from benchmarks.common import data_folder
 from benchmarks.inbox import read
+from benchmarks.themes import read_themes
 
-PATIENT_COMMENTS, RESPONDENTS, FEWEST_ROWS_OF_A_THEME = "patient-comments", 1500, 50
+PATIENT_COMMENTS, RESPONDENTS = "patient-comments", 1500
 MOST_TOGETHER = 5  # messages with one text, or texts of one customer
 
 NAMES = ["Ana", "Bilal", "Chen", "Dora", "Emeka", "Freya", "Goran", "Hana", "Ivo", "Jun", "Kemal", "Lotte"]
@@ -45,17 +44,10 @@ def tidy(name):
 
 
 def _respondents():
-    with (data_folder() / PATIENT_COMMENTS / "comments.csv").open(newline="", encoding="utf-8-sig") as file:
-        rows = [row for row in csv.DictReader(file) if row["FFT answer"].strip()]
-    columns = list(rows[0])
-    ticks = Counter(
-        name for row in rows for name in columns[columns.index("Not assigned") + 1 :] if row[name]
-    )
-    themes = sorted(name for name in ticks if ticks[name] >= FEWEST_ROWS_OF_A_THEME)
     units = defaultdict(list)
-    for row in rows:
-        label, group = [theme for theme in themes if row[theme]], row["Respondent ID"]
-        units[group].append({"text": row["FFT answer"], "label": label, "group": group})
+    for row in read_themes()[1]:
+        group = row["Respondent ID"]
+        units[group].append({"text": row["text"], "label": row["label"], "group": group})
     return random.Random(0).sample(list(units.values()), RESPONDENTS)
 
 

@@ -142,8 +142,7 @@ class _Likeness:
     def between(self, one: int, other: int) -> bool:
         """As `of`, for one comparison, where slicing a sparse matrix would take most of the time."""
         words, pairs = (
-            np.intersect1d(*(m.indices[m.indptr[c] : m.indptr[c + 1]] for c in (one, other)), True)
-            for m in (self.words, self.pairs)
+            np.intersect1d(_row(m, one), _row(m, other), assume_unique=True) for m in (self.words, self.pairs)
         )
         shared = np.array([len(words), self.rarity[words].sum(), len(pairs)])
         return bool(self._closeness(shared, one, other))
@@ -156,6 +155,10 @@ class _Likeness:
         is_close = (words >= rule.words) & (rare_words >= rule.rare_words) & (order >= rule.word_pairs)
         is_no_chance = (shared[0] >= rule.shared_words) & (shared[1] >= rule.evidence * np.log(texts))
         return np.where(is_close & is_no_chance, rare_words, 0)
+
+
+def _row(matrix: "csr_array", row: int) -> Numbers:
+    return matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]]
 
 
 def _indicators(rows: Numbers, columns: Numbers, height: int) -> "csr_array":

@@ -111,6 +111,7 @@ def _differing(embed: Embed, task: TaskData) -> list[Texts]:
     copies = copies_of(texts, repeat_keys(texts)) if texts else np.empty(0, np.int64)
     if len(np.unique(copies)) < FEWEST_FOR_CENTRES:
         return []
+    assert task.config.target_precision
     blank = Review(target_precision=task.config.target_precision)
     review, held_out = with_centres(blank, embed, task.kind, task.train, task.dev, {})
     if not review.centres:

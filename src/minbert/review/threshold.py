@@ -82,7 +82,7 @@ def with_threshold(
         least = lowest_safe_confidence(  # below the earlier threshold, no one knows how many would slip
             evidence,
             review.target_precision,
-            lambda tried: (1 - shift.slipping) * (tried >= earlier.confidence),
+            lambda tried: np.where(tried >= earlier.confidence, 1 - shift.slipping, 0.0),
         )
     else:
         least = None if shift else lowest_safe_confidence(evidence, review.target_precision)
