@@ -51,8 +51,10 @@ def test_a_rare_class_that_was_never_found_may_yet_be():
     ]
     task = {"kind": "multilabel", "text": "text", "label": "label", "train": table}
     rows = read_split(read_draft({"tasks": {"t": task}}).validate().tasks["t"], "train")
-    low, high = interval(kind, np.tile(np.float32([9, -9]), (100, 1)), rows)
+    outputs = np.tile(np.float32([9, -9]), (100, 1))
+    low, high = interval(kind, outputs, rows)
     assert low <= 0.5 and 0.55 < high < 0.7
+    assert interval(kind, outputs, rows, out_of_fold=True) == pytest.approx((low, high + 0.018), abs=0.003)
 
 
 def test_copies_neither_flatter_a_score_nor_narrow_its_interval_nor_support_a_target(tiny_encoder):

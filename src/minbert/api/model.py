@@ -279,8 +279,9 @@ class Model(Shown):
             if details:
                 from minbert.report import forms
 
-                scored.scores["tasks"][name] |= forms.details(
-                    spec.kinds[name], scored.outputs[name], examples
+                scores = scored.scores["tasks"][name]
+                scores |= forms.details(
+                    spec.kinds[name], scored.outputs[name], examples, "out_of_fold" in scores
                 )
         return Scores(scored.scores)
 

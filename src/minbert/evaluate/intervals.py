@@ -16,9 +16,17 @@ from minbert.tasks.resampling import design_effect, resampled
 RESAMPLES, FEWEST_RESAMPLES = 1000, 200
 RESAMPLED_ROWS = 2_000_000  # in all, which bounds the time
 PRIOR_HITS = 0.25  # of each class. With twice as many mistakes, that is an F1 of a half.
+# The final model learns a quarter more rows than a fold's, and errors fall about as rows ** -0.2.
+ERRORS_SAVED = 0.045
 
 
-def interval(kind: Kind, outputs: Outputs, rows: Examples) -> tuple[float, float]:
+def interval(kind: Kind, outputs: Outputs, rows: Examples, out_of_fold: bool = False) -> tuple[float, float]:
+    """With `out_of_fold` it is for the final model, which may be a little better than those that answered."""
+    low, high = _of_these_answers(kind, outputs, rows)
+    return low, high + out_of_fold * ERRORS_SAVED * (1 - high)
+
+
+def _of_these_answers(kind: Kind, outputs: Outputs, rows: Examples) -> tuple[float, float]:
     (groups,) = groups_of([rows])
     scorer = kind.scorer(outputs, rows.labels)
     if kind.metric == "accuracy":

@@ -92,7 +92,7 @@ def _scored(
     scored = Scored(rows, outputs, score(spec, outputs, rows))
     for name, task_rows in rows.items():
         scores = scored.scores["tasks"][name]
-        scores["interval"] = list(interval(spec.kinds[name], outputs[name], task_rows))
+        scores["interval"] = list(interval(spec.kinds[name], outputs[name], task_rows, name in out_of_fold))
         note_trained_rows(spec, scored, name, np.isin(task_rows.keys, plan.seen))
         if name in out_of_fold:
             scores["out_of_fold"] = True

@@ -28,6 +28,7 @@ FORMS: dict[Form, FormReport] = {
 }
 
 
-def details(kind: Kind, outputs: Outputs, rows: Examples) -> dict[str, Any]:
+def details(kind: Kind, outputs: Outputs, rows: Examples, out_of_fold: bool) -> dict[str, Any]:
     """What `evaluate(details=True)` adds to a task's scores."""
-    return {"interval": list(interval(kind, outputs, rows))} | FORMS[kind.form].details(kind, outputs, rows)
+    ends = interval(kind, outputs, rows, out_of_fold)
+    return {"interval": list(ends)} | FORMS[kind.form].details(kind, outputs, rows)

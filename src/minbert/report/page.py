@@ -90,7 +90,8 @@ def _task_report(
         # Training knew the rows' groups, which cannot be told from the scored rows alone.
         is_same = in_training.get("n") == scores["n"] and abs(in_training["score"] - scores["score"]) < 1e-3
         scores = scores | {
-            "interval": (is_same and in_training.get("interval")) or interval(kind, outputs, rows)
+            "interval": (is_same and in_training.get("interval"))
+            or interval(kind, outputs, rows, "out_of_fold" in scores)
         }
 
     def quoted(picked: list[int]) -> list[Quote]:
