@@ -8,7 +8,7 @@ import typer
 
 import minbert
 from minbert.cli import options
-from minbert.cli.embed import File
+from minbert.cli.embed import File, flags
 from minbert.cli.output import print_result, say_next
 from minbert.runtime.console import say
 
@@ -67,9 +67,12 @@ def discover(
         say(f"Wrote {path}.")
     codebooks = [path for path in found.written if path.suffix.lower() == WORKBOOK]
     if not found.themes:
-        return
-    if not codebooks:
-        say("For a codebook that you can edit and train on, run it with --out themes.xlsx.")
+        say("Next: go on with the model as it is, and look again when more rows have come in.")
+    elif not codebooks:
+        given = flags(column=column, themes=themes, model=model, task=task, encoder=encoder)
+        given += flags(seed=seed or None, sheet=sheet, encoding=encoding)
+        say("A workbook of these themes is a codebook, which you can edit and train on.")
+        say_next("discover", file, *given, "--out", "themes.xlsx")
     elif model:
         say(f"In {codebooks[0]}, rename the new themes that you want, and delete the other new ones.")
         say_next("update", model, codebooks[0], *["--task", task] * bool(task), "--out", "updated")

@@ -1,6 +1,7 @@
 """Spectral clustering (Ng, Jordan and Weiss 2001) of texts linked to their nearest neighbours."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,46 +11,46 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.utils.extmath import randomized_svd
 
 from minbert.discover.parts import unit
-from minbert.discover.words import terms
+from minbert.discover.stock import subject_words
+from minbert.discover.words import STEM, terms
 from minbert.embed.vectors import Embeddings
 
 Labels = NDArray[np.int64]
 
 MOST_CHOSEN = 200  # themes
-_WORDS_WEIGHT = 0.25  # of shared words in two texts' similarity, beside their vectors
-_FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 10, 200
+_CLOSEST, _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 5, 10, 200
 _TILE = 512  # rows compared at a time
 _SMALLEST_MEAN_SIZE = 8
 # Silhouettes: what small groups gain by chance, and the least that shows groups with gaps between them.
-_BY_CHANCE, _CLEAR = 0.15, 0.09
-_MODULARITY_WEIGHT, _NOISE = 0.2, 0.01
+_BY_CHANCE, _CLEAR = 0.06, 0.09
+_MODULARITY_WEIGHT, _LARGE_TABLE, _NOISE = 0.4, 3000, 0.01
 _MOST_WITHOUT_GAPS = 47  # with the stock answers' groups, fifty
 
 
-def nearest(texts: Sequence[str], vectors: Embeddings) -> Labels:
+class Overlap(NamedTuple):
+    """How the words that two texts share count towards their similarity, beside their vectors."""
+
+    terms: Callable[[str], list[str]]
+    weight: float
+
+
+ALL_WORDS = Overlap(terms, 0.25)
+SUBJECT_WORDS = Overlap(lambda text: [word[:STEM] for word in sorted(subject_words(text))], 0.4)
+
+
+def nearest(texts: Sequence[str], vectors: Embeddings, overlap: Overlap) -> Labels:
     """[texts, neighbours], the nearest first."""
-    words = csr_array(
-        TfidfVectorizer(analyzer=terms, sublinear_tf=True, dtype=np.float32).fit_transform(texts)
-    )
-    words = words[
-        :, np.bincount(words.indices) > 1
-    ]  # a word of one text would only make it unlike all others
-    words = csr_array(words / np.sqrt((words * words).sum(1)).clip(min=1e-9)[:, None])
-    count, found = min(_MOST_NEIGHBOURS, len(texts) - 1), []
-    for start in range(0, len(texts), _TILE):
-        tile = slice(start, start + _TILE)
-        distances = (_WORDS_WEIGHT - 1) * vectors[tile] @ vectors.T
-        distances -= _WORDS_WEIGHT * (words[tile] @ words.T).toarray()
-        np.fill_diagonal(distances[:, start:], np.inf)
-        near = np.argpartition(distances, count - 1)[:, :count]
-        found.append(np.take_along_axis(near, np.take_along_axis(distances, near, 1).argsort(), 1))
-    return np.concatenate(found)
+    words = _tf_idf(list(map(overlap.terms, texts)))
+    closest = _nearest(vectors, words, overlap.weight, _CLOSEST)
+    # Averaging with its closest takes out what is peculiar to a text.
+    smoothed = unit(vectors + np.mean([vectors[column] for column in closest.T], axis=0))
+    return _nearest(smoothed, words, overlap.weight, _MOST_NEIGHBOURS)
 
 
 def cluster(neighbours: Labels, count: int, seed: int) -> Labels:
     """Broad groups take more neighbours, or a small tight knot of texts would use up one of them."""
     reach = max(_FEWEST_NEIGHBOURS, len(neighbours) // (2 * count))
-    return _k_means(_spectrum(neighbours[:, :reach], count, seed), count, seed, starts=10)
+    return _k_means(_spectrum(neighbours[:, :reach], count, seed), count, seed, starts=5)
 
 
 def choose_count(neighbours: Labels, vectors: Embeddings, seed: int) -> int:
@@ -59,19 +60,40 @@ def choose_count(neighbours: Labels, vectors: Embeddings, seed: int) -> int:
     counts = np.unique(np.geomspace(2, most, 22).round().astype(int))
     spectrum = _spectrum(neighbours[:, :_FEWEST_NEIGHBOURS], most, seed)
     groupings = [_k_means(spectrum, count, seed, starts=1) for count in counts]
-    gaps = np.array([_silhouette(vectors, labels) for labels in groupings]) - _BY_CHANCE * np.sqrt(
-        counts / size
-    )
-    if gaps.max() < _CLEAR:
+    silhouettes = np.array([_silhouette(vectors, labels) for labels in groupings])
+    by_chance = _BY_CHANCE * np.sqrt(counts / size)
+    if (silhouettes - 2 * by_chance).max() < _CLEAR:
         return int(np.clip(round(0.6 * size**0.5), 2, min(most, _MOST_WITHOUT_GAPS)))
-    # The silhouette leans to many groups and modularity to few. The top is flat and noisy, so it is averaged.
-    scores = gaps + _MODULARITY_WEIGHT * np.array([_modularity(neighbours, labels) for labels in groupings])
+    # The silhouette leans to many groups. Modularity leans to few, and far too few in a small table.
+    modularities = np.array([_modularity(neighbours, labels) for labels in groupings])
+    scores = silhouettes - by_chance + _MODULARITY_WEIGHT * min(size / _LARGE_TABLE, 1) * modularities
+    # The top is flat and noisy, so the counts near it are averaged.
     return round(np.exp(np.average(np.log(counts), weights=np.exp((scores - scores.max()) / _NOISE))))
 
 
 def sums(vectors: Embeddings, labels: Labels) -> Embeddings:
     """[groups, H]"""
     return csr_array((np.ones(len(labels), np.float32), (labels, np.arange(len(labels))))) @ vectors
+
+
+def _nearest(vectors: Embeddings, words: csr_array, weight: float, most: int) -> Labels:
+    count, found = min(most, len(vectors) - 1), []
+    for start in range(0, len(vectors), _TILE):
+        tile = slice(start, start + _TILE)
+        distances = (weight - 1) * vectors[tile] @ vectors.T - weight * (words[tile] @ words.T).toarray()
+        np.fill_diagonal(distances[:, start:], np.inf)
+        near = np.argpartition(distances, count - 1)[:, :count]
+        found.append(np.take_along_axis(near, np.take_along_axis(distances, near, 1).argsort(), 1))
+    return np.concatenate(found)
+
+
+def _tf_idf(documents: Sequence[list[str]]) -> csr_array:
+    """Without the terms of one text, which would only make it unlike all others."""
+    try:
+        vectorizer = TfidfVectorizer(analyzer=list, min_df=2, sublinear_tf=True, dtype=np.float32)
+        return csr_array(vectorizer.fit_transform(documents))
+    except ValueError:  # no two share a term
+        return csr_array((len(documents), 1), dtype=np.float32)
 
 
 def _spectrum(neighbours: Labels, width: int, seed: int) -> Embeddings:
@@ -105,5 +127,5 @@ def _silhouette(vectors: Embeddings, labels: Labels) -> float:
 
 def _modularity(neighbours: Labels, labels: Labels) -> float:
     """The share of the closest links that stay within a group, less what chance would give."""
-    within = (labels[neighbours[:, : _FEWEST_NEIGHBOURS // 2]] == labels[:, None]).mean()
+    within = (labels[neighbours[:, :_CLOSEST]] == labels[:, None]).mean()
     return float(within - np.square(np.bincount(labels) / len(labels)).sum())

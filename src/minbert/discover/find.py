@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from minbert.discover import stock
-from minbert.discover.clusters import Labels, choose_count, cluster, nearest
+from minbert.discover.clusters import ALL_WORDS, SUBJECT_WORDS, Labels, choose_count, cluster, nearest
 from minbert.discover.grouping import Grouping, Membership, Space
 from minbert.discover.names import WORDS, Names, Vocabulary, describe, name_parents
 from minbert.discover.parts import Parts, long_from, parts_of
@@ -27,8 +27,9 @@ SAMPLE, CHUNK = 8000, 4000  # texts
 EXAMPLES, FURTHER_EXAMPLES = 5, 20
 _FEWEST_IN_A_TONE = 5  # rows
 _COUNTS_STOCK_FROM = 10  # themes asked for. Fewer are all subjects.
+_STOCK_IN_A_SURVEY = 0.03  # of the different texts
 _LONGEST_EXAMPLE = 500  # characters
-_ALIKE = 0.9  # the cosine from which a second example adds nothing
+_ALIKE = 0.8  # the cosine from which a second example adds nothing
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Theme:
     words: list[str]  # that tell it from the others
     rows: int  # repeats included, and those that have it beside another theme
     examples: list[str]  # typical texts, or sentences of long ones
+    has_subject: bool = True  # unlike non-answers and bare verdicts
 
 
 class Sampled(NamedTuple):
@@ -104,7 +106,7 @@ def find_themes(
 
     space = Space(sample.vectors[sample.is_main].mean(0), answers)
     vectors = space(sample.vectors[sample.is_main])
-    labels, new = _form_groups(sample.main_texts, vectors, wanted, seed, known)
+    labels, new = _form_groups(sample, vectors, wanted, seed, known)
     grouping = Grouping.of(space, vectors, labels)
     memberships, kinds = grouping.memberships(sample, labels), [sample.stock_kinds]
     with progress_bar("Placing the other texts", len(texts[SAMPLE:]), len(texts) > SAMPLE) as advance:
@@ -127,14 +129,17 @@ def find_themes(
 
 
 def _form_groups(
-    texts: Sequence[str], vectors: Embeddings, wanted: int | None, seed: int, known: KnownClasses | None
+    sample: Parts, vectors: Embeddings, wanted: int | None, seed: int, known: KnownClasses | None
 ) -> tuple[Labels, list[int]]:
-    """Each text's group, and the groups that a model does not know."""
+    """Each main part's group, and the groups that a model does not know."""
+    # In a survey's answers, shared wording is mostly shared tone. In requests it tells what is asked.
+    is_survey = (sample.stock_kinds != stock.HAS_SUBJECT).mean() >= _STOCK_IN_A_SURVEY
+    overlap = SUBJECT_WORDS if is_survey else ALL_WORDS
     with progress_bar("Grouping", 3) as advance:
-        neighbours = nearest(texts, vectors)
+        neighbours = nearest(sample.main_texts, vectors, overlap)
         advance(1)
         if known:
-            return new_groups(known, texts, vectors, neighbours, seed, wanted)
+            return new_groups(known, sample.main_texts, vectors, neighbours, overlap, seed, wanted)
         count = wanted or choose_count(neighbours, vectors, seed)
         advance(1)
         return cluster(neighbours, count, seed), []
@@ -144,7 +149,8 @@ def _stock_theme(kind: int, texts: Sequence[str], repeats: NDArray[np.int64]) ->
     commonest = [excerpt(texts[i], _LONGEST_EXAMPLE) for i in np.argsort(-repeats, stable=True)]
     examples = [text for text in commonest if any(map(str.isalpha, text))] or commonest
     words = [excerpt(text.lower().rstrip(".!")) for text in examples[:WORDS]]
-    return Theme(stock.NAMES[kind], None, words, int(repeats.sum()), examples[: EXAMPLES + FURTHER_EXAMPLES])
+    shown = examples[: EXAMPLES + FURTHER_EXAMPLES]
+    return Theme(stock.NAMES[kind], None, words, int(repeats.sum()), shown, has_subject=False)
 
 
 def _stock_groups(kinds: Labels, repeats: NDArray[np.int64]) -> dict[int, Labels]:

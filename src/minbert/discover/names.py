@@ -11,14 +11,14 @@ import numpy as np
 from scipy.cluster.hierarchy import cut_tree, linkage
 
 from minbert.discover.clusters import Labels
-from minbert.discover.stock import VAGUE_WORDS, Encode
-from minbert.discover.words import content_words, phrases, stems_of
+from minbert.discover.stock import Encode, subject_words
+from minbert.discover.words import phrases, stems_of
 from minbert.embed.vectors import Embeddings
 from minbert.tables.table import name_key
 
 WORDS = 6  # that a theme is described by
 _CANDIDATES = 12  # single words, and as many longer phrases
-_FEWEST_WITH_PARENTS, _MOST_PARENTS = 6, 12
+_FEWEST_WITH_PARENTS, _MOST_PARENTS = 6, 16
 _READ = 1000  # characters of a text
 _LONGEST = 40  # characters of a phrase
 _COMMON = 0.15  # the least score of a name
@@ -61,7 +61,7 @@ class Vocabulary:
             if not any(
                 phrase in o and phrase != o and counts[o] > max(1, 0.8 * counts[phrase]) for o in ranked
             )
-            and not content_words(phrase) <= VAGUE_WORDS
+            and subject_words(phrase)
         ]
         kept = {
             *[p for p in whole if " " not in p][:_CANDIDATES],
@@ -137,7 +137,7 @@ def _families(centres: Embeddings) -> list[list[int]]:
     """The groups under each parent. A group with no near relative has no parent."""
     if len(centres) < _FEWEST_WITH_PARENTS:
         return []
-    wanted = min(_MOST_PARENTS, round(len(centres) ** 0.5))
-    labels = cut_tree(linkage(centres, "ward"), wanted).ravel()
+    wanted = min(_MOST_PARENTS, round(1.75 * len(centres) ** 0.5))
+    labels = cut_tree(linkage(centres, "average"), wanted).ravel()
     families = [np.flatnonzero(labels == family).tolist() for family in range(wanted)]
     return [family for family in families if len(family) > 1]

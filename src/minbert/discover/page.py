@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.manifold import TSNE
 
+from minbert.discover.clusters import sums
 from minbert.discover.find import EXAMPLES, Found, Sampled, Theme
+from minbert.discover.parts import unit
 from minbert.discover.source import Source
 from minbert.report.rendering import render
 from minbert.runtime.outputs import write_output
@@ -17,6 +19,7 @@ from minbert.tables.cells import excerpt
 MOST_DOTS = 1500
 WIDTH, HEIGHT, MARGIN = 960, 640, 20  # of the map
 _LETTER, _LINE = 6.6, 16  # the room that a name takes on it
+_PULL = 0.3
 _LONGEST_TIP = 240  # characters
 
 
@@ -35,7 +38,7 @@ def write_page(found: Found, source: Source, summary: str, out: Path) -> Path:
         table=source.column.table.name,
         summary=summary,
         themes=found.themes,
-        largest=max((theme.rows for theme in found.themes), default=1),
+        largest=max((theme.rows for theme in found.themes if theme.has_subject), default=1),
         colours=_colours(found.themes),
         dots=dots,
         captions=list(_captions(dots, found.themes)),
@@ -47,8 +50,14 @@ def write_page(found: Found, source: Source, summary: str, out: Path) -> Path:
 
 def _dots(sampled: Sampled) -> list[Dot]:
     """The first texts, since they are in random order."""
-    texts, vectors, themes = (part[:MOST_DOTS] for part in sampled)
-    places = _flattened(np.asarray(vectors)).round().astype(int).tolist()
+    texts, vectors, themes = (
+        sampled.texts[:MOST_DOTS],
+        sampled.vectors[:MOST_DOTS],
+        sampled.themes[:MOST_DOTS],
+    )
+    # A small pull towards its theme's centre keeps a text that lies between two with the one that it joined.
+    pulls = unit(sums(vectors, themes + 1))[themes + 1] * (themes >= 0)[:, None]
+    places = _flattened(unit(vectors + _PULL * pulls)).round().astype(int).tolist()
     return [
         Dot(x, y, int(theme), excerpt(text, _LONGEST_TIP))
         for (x, y), theme, text in zip(places, themes, texts, strict=True)

@@ -31,7 +31,7 @@ _PHRASES = {
     "Because it was very good|Nothing, everything was spot on|You cannot improve on perfection|"
     "Keep up the good work|Keep doing what you are doing|Highly recommended",
     COMPLAINT: "Terrible|Very bad|Awful|Everything was bad|Very poor service|Bad experience|Useless|"
-    "I am very disappointed|Horrible|Rubbish|Worst experience ever|Nothing was good|Not good|Not happy",
+    "I am very disappointed|Horrible|Rubbish|Worst experience ever|Not good",
 }
 # Abbreviations, and words too short for an encoder to be sure of. Only their letters count.
 _NON_ANSWERS = word_set(
@@ -53,7 +53,7 @@ VAGUE_WORDS = word_set(
     "pleased poor present problem problems provide provided quite rate received right rubbish said "
     "satisfactory satisfied say see service services suggest suggestions superb sure terrible thank thanks "
     "thankyou thing things think thought top totally true truth up useless way well went whatsoever whole "
-    "wonderful worse worst wrong"
+    "wonderful worse worst wrong appalling disgusting dreadful unhappy"
 )
 _SUBJECTS = ("the service", "the staff", "the product", "the price", "the room", "the delivery", "the app")
 _GOOD = ("excellent", "very good", "great", "brilliant", "lovely", "perfect", "helpful")
@@ -63,6 +63,12 @@ _LONGEST, _LONGEST_IF_VAGUE = 8, 20  # words
 # How near a stock phrase a text must be, as a share of the way from the cosine of unrelated texts to 1.
 _ALIKE, _ALIKE_IF_VAGUE = 0.7, 0.3
 _IS_UNSPACED = re.compile(f"[{UNSPACED}]").search  # where a word may be all in the letters of grammar
+_VERDICT = re.compile(
+    r"(?:(?P<denial>\bnot|n't|\bnever|\bnothing|\bno) (?:\w+ ){0,2}?)?"
+    r"\b(?:good|great|happy|satisfied|impressed|"
+    r"(?P<bad>appalling|awful|bad|disappoint\w+|disgusting|dissatisfied|dreadful|horrible|poor|rubbish|"
+    r"terrible|unhappy|useless|worst))\b"
+)
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
 
 
@@ -90,8 +96,14 @@ class StockAnswers:
         nearness = (cosines.max(1) - self.unrelated) / (1 - self.unrelated)
         kinds = np.full(len(texts), HAS_SUBJECT)
         for i in np.flatnonzero(nearness >= _ALIKE_IF_VAGUE):
-            if _has_no_subject(texts[i], nearness[i]):
-                kinds[i] = self.kinds[cosines[i].argmax()]
+            text, length = texts[i], count_words(texts[i])
+            if not _is_vague(text):
+                if nearness[i] >= _ALIKE and length <= _LONGEST:
+                    kinds[i] = self.kinds[cosines[i].argmax()]
+            elif length <= _LONGEST_IF_VAGUE:
+                # To an encoder, "Nothing, all was good" reads as a complaint. So here the words decide.
+                nearest_other = np.where(self.kinds == COMPLAINT, -1, cosines[i]).argmax()
+                kinds[i] = COMPLAINT if complains(text) else self.kinds[nearest_other]
         kinds[list(map(is_non_answer, texts))] = NO_ANSWER
         return kinds
 
@@ -99,10 +111,21 @@ class StockAnswers:
         return vectors - vectors @ self.tone.T @ self.tone
 
 
-def _has_no_subject(text: str, nearness: float) -> bool:
-    if content_words(text) <= VAGUE_WORDS and not _IS_UNSPACED(text):
-        return count_words(text) <= _LONGEST_IF_VAGUE
-    return nearness >= _ALIKE and count_words(text) <= _LONGEST
+def subject_words(text: str) -> set[str]:
+    return content_words(text) - VAGUE_WORDS
+
+
+def _is_vague(text: str) -> bool:
+    return not subject_words(text) and not _IS_UNSPACED(text)
+
+
+def complains(text: str) -> bool:
+    """A bad word, or a good one that is denied."""
+    return any(
+        # "No all good" and "Nothing very good" lack only a comma.
+        not verdict["denial"] if verdict["bad"] else verdict["denial"] not in (None, "no", "nothing")
+        for verdict in _VERDICT.finditer(text.lower().replace("’", "'"))
+    )
 
 
 def is_non_answer(text: str) -> bool:

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from minbert.discover.clusters import Labels, cluster, nearest, sums
+from minbert.discover.clusters import Labels, Overlap, cluster, nearest, sums
 from minbert.discover.parts import unit
 from minbert.embed.vectors import Embeddings
 from minbert.errors import MinbertError, quoted
@@ -64,6 +64,7 @@ def new_groups(
     texts: Sequence[str],
     vectors: Embeddings,
     neighbours: Labels,
+    overlap: Overlap,
     seed: int,
     wanted: int | None,
 ) -> tuple[Labels, list[int]]:
@@ -74,7 +75,7 @@ def new_groups(
     around = (doubts + 2 * doubts[close].mean(1)) / 3
     count = max(round(_LOOKED_AT * len(texts)), int((around > _REAL_DOUBT).sum()), _NEIGHBOURS + 1)
     unsure = np.sort(np.argsort(-around, stable=True)[:count])
-    among = nearest([texts[i] for i in unsure], vectors[unsure])
+    among = nearest([texts[i] for i in unsure], vectors[unsure], overlap)
     found = cluster(among, min(max(round(count**0.5), wanted or 0), count // 2), seed)
     groups = [unsure[members] for members in _joined(vectors[unsure], found)]
 

@@ -12,7 +12,7 @@ SPLIT_FROM = 12  # words. A shorter text has one subject.
 MOST_PASSAGES = 8
 _SHORTEST_PASSAGE, _LONGEST_SENTENCE = 3, 40  # words
 _LONGEST_PHRASE, _LONGEST_UNSPACED_PHRASE = 3, 8
-_STEM = 5  # letters that stand for a word, whatever its ending
+STEM = 5  # letters that stand for a word, whatever its ending
 
 _SENTENCE_END = re.compile(r"(?<=[.!?;؟।])\s+|(?<=[。！？；])|\n\s*|(?<=[a-z]{2}[.!?])(?=[A-Z][a-z])")
 _CLAUSE_END = re.compile(r"(?<=,)\s+|(?<=[，、])|(?<=[\u0e00-\u0e7f])\s+")
@@ -65,7 +65,7 @@ def passages(text: str) -> list[str]:
 
 def terms(text: str) -> list[str]:
     """What two texts are compared by, beside their vectors: stems, and pairs of neighbouring stems."""
-    stems = [word[:_STEM] for run in _runs(text) for word in run]
+    stems = [word[:STEM] for run in _runs(text) for word in run]
     return [*stems, *map(" ".join, pairwise(stems))]
 
 
@@ -88,7 +88,7 @@ def content_words(text: str) -> set[str]:
 
 
 def stems_of(phrase: str) -> set[str]:
-    return {word[: _STEM - 1] for word in content_words(phrase)}
+    return {word[: STEM - 1] for word in content_words(phrase)}
 
 
 def _runs(text: str) -> Iterator[list[str]]:
