@@ -41,7 +41,9 @@ def by_words(monkeypatch):
         return np.random.default_rng(zlib.crc32(word.encode())).normal(size=256)
 
     def encode(self, texts, advance=None):
-        sums = np.array([sum(map(direction, sorted(content_words(text)) or [text])) for text in texts])
+        sums = np.array(
+            [sum(map(direction, sorted(content_words(text)) or [text])) for text in texts]
+        ).reshape(-1, 256)
         return (sums / np.linalg.norm(sums, axis=1, keepdims=True)).astype(np.float32)
 
     monkeypatch.setattr(CountingEncoder, "__call__", encode)

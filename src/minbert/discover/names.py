@@ -19,6 +19,7 @@ from minbert.tables.table import name_key
 WORDS = 6  # that a theme is described by
 _CANDIDATES = 12  # single words, and as many longer phrases
 _FEWEST_WITH_PARENTS, _MOST_PARENTS = 6, 16
+_RELATED = 0.1  # the least mean cosine at which two sets of groups join under one parent
 _READ = 1000  # characters of a text
 _LONGEST = 40  # characters of a phrase
 _COMMON = 0.15  # the least score of a name
@@ -138,6 +139,8 @@ def _families(centres: Embeddings) -> list[list[int]]:
     if len(centres) < _FEWEST_WITH_PARENTS:
         return []
     wanted = min(_MOST_PARENTS, round(1.75 * len(centres) ** 0.5))
-    labels = cut_tree(linkage(centres, "average"), wanted).ravel()
+    tree = linkage(centres, "average", "cosine")
+    wanted = max(wanted, 1 + int((tree[:, 2] > 1 - _RELATED).sum()))
+    labels = cut_tree(tree, wanted).ravel()
     families = [np.flatnonzero(labels == family).tolist() for family in range(wanted)]
     return [family for family in families if len(family) > 1]

@@ -100,10 +100,10 @@ class Themes(Shown):
                 f"Found {new} that the model may lack, in {repeats.sum() - none:,} of {rows}. "
                 "The clearest come first."
             )
-        return (
-            f"Found {counted(len(self.themes), 'theme')} in {rows}. "
-            f"{counted(several, 'row has', 'rows have')} several, and {counted(none, 'fits', 'fit')} none."
-        )
+        sentences = [f"Found {counted(len(self.themes), 'theme')} in {rows}."]
+        sentences += [f"{counted(several, 'row has', 'rows have')} several."] if several else []
+        sentences += [f"{counted(none, 'row fits', 'rows fit')} none."] if none else []
+        return " ".join(sentences)
 
     def _parts(self) -> Iterator[Listing | str]:
         yield self._summary()

@@ -63,6 +63,9 @@ _LONGEST, _LONGEST_IF_VAGUE = 8, 20  # words
 # How near a stock phrase a text must be, as a share of the way from the cosine of unrelated texts to 1.
 _ALIKE, _ALIKE_IF_VAGUE = 0.7, 0.3
 _IS_UNSPACED = re.compile(f"[{UNSPACED}]").search  # where a word may be all in the letters of grammar
+_IS_QUESTION = re.compile(
+    r"(?i)(how|what|who|why|when|where|(are|can|do|did|have|is) (i|you|it|there))\b"
+).match
 _VERDICT = re.compile(
     r"(?:(?P<denial>\bnot|n't|\bnever|\bnothing|\bno) (?:\w+ ){0,2}?)?"
     r"\b(?:good|great|happy|satisfied|impressed|"
@@ -116,7 +119,7 @@ def subject_words(text: str) -> set[str]:
 
 
 def _is_vague(text: str) -> bool:
-    return not subject_words(text) and not _IS_UNSPACED(text)
+    return not subject_words(text) and not _IS_UNSPACED(text) and not _IS_QUESTION(text)
 
 
 def complains(text: str) -> bool:

@@ -78,7 +78,8 @@ def phrases(text: str) -> set[str]:
             longest = _LONGEST_UNSPACED_PHRASE if is_unspaced else _LONGEST_PHRASE
             if _is_content(first) and not _is_inside_a_loan_word(run, start):
                 for end in range(start + 1 + is_unspaced, min(start + longest, len(run)) + 1):
-                    if _is_content(run[end - 1]) and not _is_inside_a_loan_word(run, end):
+                    ending = run[end - 1 - is_unspaced : end]  # one kanji after a particle is a word's stem
+                    if all(map(_is_content, ending)) and not _is_inside_a_loan_word(run, end):
                         found.add(_joined(run[start:end]))
     return found
 
