@@ -7,8 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from minbert.discover.clusters import Labels, Overlap, cluster, nearest, sums
-from minbert.discover.parts import unit
+from minbert.discover.clusters import Labels, Overlap, cluster, nearest
 from minbert.embed.vectors import Embeddings
 from minbert.errors import MinbertError, quoted
 from minbert.predict.predictor import Predictor
@@ -20,7 +19,7 @@ _LOOKED_AT = 0.3  # the least sure share of the texts, and any more that are in 
 _REAL_DOUBT = 0.5
 _LEAST_DOUBT = 0.2  # of a new theme
 _FEWEST = 4  # texts in a new theme
-_SAME = 0.8  # the cosine from which two groups are halves of one
+_LINKED = 0.2  # two groups are one if this share of one's neighbours are in the other
 _WORTH = 0.1  # of the best group's merit
 
 
@@ -77,7 +76,7 @@ def new_groups(
     unsure = np.sort(np.argsort(-around, stable=True)[:count])
     among = nearest([texts[i] for i in unsure], vectors[unsure], overlap)
     found = cluster(among, min(max(round(count**0.5), wanted or 0), count // 2), seed)
-    groups = [unsure[members] for members in _joined(vectors[unsure], found)]
+    groups = [unsure[members] for members in _joined(among[:, :_NEIGHBOURS], found)]
 
     # Where most of a table is new, its mean doubt says nothing about the ordinary rows.
     usual = min(doubts.mean(), _LEAST_DOUBT)
@@ -99,13 +98,14 @@ def new_groups(
     return np.unique(labels, return_inverse=True)[1], list(range(len(new)))
 
 
-def _joined(vectors: Embeddings, labels: Labels) -> list[Labels]:
+def _joined(neighbours: Labels, labels: Labels) -> list[Labels]:
     """Each group's members. A large new subject was cut into several groups, which come together again."""
-    labels = labels.copy()
+    labels, count = labels.copy(), labels.max() + 1
     while True:
-        centres = unit(sums(vectors, labels))
-        cosines = np.triu(centres @ centres.T, 1)
-        if cosines.max() < _SAME:
+        links = np.zeros((count, count))
+        np.add.at(links, (labels[:, None], labels[neighbours]), 1)
+        shares = links / links.sum(1, keepdims=True).clip(min=1) * (1 - np.eye(count))
+        if shares.max() < _LINKED:
             return [np.flatnonzero(labels == group) for group in np.unique(labels)]
-        first, second = np.unravel_index(cosines.argmax(), cosines.shape)
-        labels[labels == second] = first
+        first, second = np.unravel_index(shares.argmax(), shares.shape)
+        labels[labels == first] = second
