@@ -16,6 +16,7 @@ import numpy as np
 import minbert
 from benchmarks.common import data_folder, print_table
 from benchmarks.kept import kept_features
+from benchmarks.themes import read_themes
 from minbert.heads.linear import FITS, Problem
 from minbert.shares.analysis import task_shares
 from minbert.shares.cells import PERIOD, Cells, Dimension, combinations, read_cells
@@ -57,12 +58,11 @@ def read_rows(*paths):
     return [row for path in paths for row in csv.DictReader(path.read_text("utf-8-sig").splitlines(True))]
 
 
-def read_themes():
-    rows = [row for row in read_rows(data_folder() / THEMES / "comments.csv") if row["FFT answer"].strip()]
-    names = [name for name in list(rows[0])[12:] if sum(bool(row[name]) for row in rows) >= 50]
+def read_comments():
+    names, rows = read_themes()
     cells = read_cells(open_table(rows), ["Trust"], "Date", "month", None)
     truth = np.array([[bool(row[name]) for name in names] for row in rows])
-    return Labelled([row["FFT answer"] for row in rows], names, truth, *cells.keys[cells.of_row].T)
+    return Labelled([row["text"] for row in rows], names, truth, *cells.keys[cells.of_row].T)
 
 
 def read_suite(name):
@@ -272,7 +272,7 @@ def main():
     logging.getLogger("minbert").setLevel(logging.WARNING)
     for name in options.sets:
         table, stages = (
-            read_themes() if name == THEMES else read_suite(name),
+            read_comments() if name == THEMES else read_suite(name),
             (defaultdict(list), defaultdict(list)),
         )
         with kept_features():
