@@ -13,6 +13,7 @@ from minbert.shares.contrast import Stretch
 from minbert.shares.estimate import Estimates, Estimator
 from minbert.shares.splits import FEWEST_ROWS, Split, candidates, find_splits, stretches
 from minbert.shares.sums import Indices, Sums
+from minbert.tasks.quantities import Values
 
 
 class Series(NamedTuple):
@@ -20,7 +21,7 @@ class Series(NamedTuple):
 
     members: Indices
     splits: list[Split]
-    comparisons: int  # for each quantity
+    comparisons: Values  # the weight of each that was made for a quantity
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ def _breakdown(
             splits = list(find_splits(sums[siblings], estimator.lens, in_order=in_order))
             for total, more in zip(stretch, stretches(sums[siblings], splits, estimator.lens), strict=True):
                 total[siblings] += more
-            series.append(Series(siblings, splits, len(candidates(sums[siblings], in_order=in_order).starts)))
+            series.append(Series(siblings, splits, candidates(sums[siblings], in_order=in_order).weights))
     rows, estimates = sums.rows[:, 0].round().astype(np.int64), estimator.estimates(sums, stretch)
     is_labelled = sums.guessed_weight == 0
     return Breakdown(

@@ -17,7 +17,7 @@ from minbert.shares.splits import Split
 from minbert.shares.sums import Indices
 from minbert.tasks.quantities import Values
 
-RISK = 0.08  # that chance alone gives any finding. The comparisons overlap, so about half of it is run.
+RISK = 0.1  # a bound on chance alone giving any finding. It happens about half as often.
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def find_changes(
     """The changes, and how many comparisons were made. Bonferroni's rule shares `risk` out among them."""
 
     def comparisons(breakdown: Breakdown) -> int:
-        return sum(series.comparisons for series in breakdown.series)
+        return sum(len(series.comparisons) for series in breakdown.series)
 
     def groups(breakdown: Breakdown) -> int:
         return sum(not cells.dimensions[place].every for place in breakdown.dimensions)
@@ -57,9 +57,11 @@ def find_changes(
     parts = _parts_of_the_risk(estimator)
     changes: list[Change] = []
     for breakdown in searched:
-        limits = risk / len(searched) / comparisons(breakdown) * parts
+        limits = risk / len(searched) / sum(series.comparisons.sum() for series in breakdown.series) * parts
         for series in breakdown.series:
-            real = (split for split in series.splits if _p_value(split.z) < limits[split.quantity])
+            real = (
+                split for split in series.splits if _p_value(split.z) < split.weight * limits[split.quantity]
+            )
             changes += _changes(task, estimator, cells, breakdown, series, real)
     return changes, sum(map(comparisons, searched)) * int(np.count_nonzero(parts))
 

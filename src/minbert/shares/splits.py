@@ -13,9 +13,13 @@ import numpy as np
 
 from minbert.shares.contrast import Contrast, Lens, Stretch
 from minbert.shares.sums import Indices, Sums
+from minbert.tasks.quantities import Values
 
 FEWEST_ROWS = 10  # a group with fewer is too small for a figure
 SEARCHED_AGAIN = 3.0  # the z from which a split's sides are searched
+# Parts of the risk of a false finding. Steps overlap, so each needs less. A class that flares up in one period
+# is both commoner and more urgent than one that dips.
+STEP, FLARE, DIP = 1 / 2, 4 / 3, 2 / 3
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class Split:
     side: Indices  # of the series' members: the one, or the later ones
     rest: Indices
     z: float
+    weight: float  # its part of the risk, against that of a comparison of groups
     standard_error: float  # of the true difference
     stretch: tuple[float, float]  # its size and variance
 
@@ -33,6 +38,10 @@ class Candidates(NamedTuple):
 
     starts: Indices
     ends: Indices
+
+    @property
+    def weights(self) -> Values:
+        return np.where(self.ends - self.starts > 1, STEP, 1)
 
 
 def candidates(sums: Sums, *, in_order: bool) -> Candidates:
@@ -51,18 +60,23 @@ def find_splits(sums: Sums, lens: Lens, *, in_order: bool) -> Iterator[Split]:
     while searches:
         members, quantities = searches.pop()
         part = sums[members].only(quantities)
-        starts, ends = candidates(part, in_order=in_order)
+        starts, ends = found = candidates(part, in_order=in_order)
         if not len(starts):
             continue
         running = part.running()
         sides = running[ends - 1] - running[starts] + part[starts]
         contrast = Contrast.between(sides, part.total() - sides, lens.only(quantities))
         z, errors, stretch = contrast.z, contrast.standard_error, contrast.stretch()
+        weights = np.broadcast_to(found.weights[:, None], z.shape)
+        if in_order and lens.are_shares:
+            weights = np.where(weights == STEP, STEP, np.where(contrast.difference > 0, FLARE, DIP))
         for column, best in enumerate(z.argmax(0).tolist()):
             at, chosen = (best, column), np.arange(starts[best], ends[best])
             side, rest = members[chosen], np.delete(members, chosen)
             stretched = float(stretch.size[at]), float(stretch.variance[at])
-            yield Split(int(quantities[column]), side, rest, float(z[at]), float(errors[at]), stretched)
+            yield Split(
+                int(quantities[column]), side, rest, z.item(at), weights.item(at), errors.item(at), stretched
+            )
             if z[at] >= SEARCHED_AGAIN:
                 searches += [(half, quantities[column, None]) for half in (side, rest) if len(half) > 1]
 
