@@ -60,6 +60,17 @@ def write_whole_rows():
     minbert.train({"encoder": "encoder", "tasks": tasks, "train": train}, "whole").export("whole-export")
 
 
+def write_themes():
+    """Several themes a row from a codebook with parents, its student with no layers, and their exports."""
+    write_csv("data/themes.csv", toy_rows(60, 10))
+    Path("data/codebook.csv").write_text("class,description,parent\ndog,,furry\ncat,,furry\nbird,red bird,\n")
+    task = {"codebook": "data/codebook.csv", "target_precision": 0.5}
+    heads_model("encoder", "data/themes.csv", "themes", tasks=["pets"], task=task).export("themes-export")
+    inbox = [{"text": row["text"]} for row in toy_rows(100, 11)]
+    quick = {"train.steps": 20, "train.report": False}
+    minbert.distill("themes", "bag", layers=0, unlabelled=[inbox], set=quick).export("bag-export")
+
+
 def write_all():
     write_encoder("encoder", hidden=8)
     config = write_toy(Path("data"), "../encoder", rows=40, steps=40, checkpoint_every=25, learning_rate=1e-2)
@@ -71,7 +82,9 @@ def write_all():
         minbert.train(config, "checkpoint")
     write_fitted()
     write_whole_rows()
-    names = ("model", "grown", "export", "fitted", "fitted-export", "whole", "whole-export")
+    write_themes()
+    names = ["model", "grown", "export"]
+    names += [f"{name}{end}" for name in ("fitted", "whole", "themes", "bag") for end in ("", "-export")]
     expected = {name: answers(name) for name in names}
     Path("expected.json").write_text(json.dumps({"inputs": INPUTS, "answers": expected}, indent=1) + "\n")
 
