@@ -178,3 +178,11 @@ def journal(folder):
 
 def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def without_intervals(recorded):
+    """Scores of a summary as `evaluate` gives them without details."""
+    tasks = {
+        name: {k: v for k, v in own.items() if k != "interval"} for name, own in recorded["tasks"].items()
+    }
+    return recorded | {"tasks": tasks}

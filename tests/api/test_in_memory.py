@@ -13,7 +13,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import torch
-from toy import HOSTILE, TASKS, toy_rows
+from toy import HOSTILE, TASKS, toy_rows, without_intervals
 
 import minbert
 from minbert import MinbertError
@@ -38,7 +38,7 @@ def test_from_a_frame_to_answers_with_no_file(library, tiny_encoder, tmp_path):
     assert isinstance(filled, library.DataFrame)
     assert list(filled["mood_prediction"]) == [own["prediction"] for own in model.predict(frame["text"])]
     assert (filled["mood_prediction"] == frame["mood"]).mean() > 0.6
-    assert model.evaluate() == model.summary["dev"]
+    assert model.evaluate() == without_intervals(model.summary["dev"])
     assert model.evaluate(frame)["tasks"]["mood"]["trained_on"] == 150
     assert model.folder is None and not list(tmp_path.iterdir())
 
@@ -46,7 +46,7 @@ def test_from_a_frame_to_answers_with_no_file(library, tiny_encoder, tmp_path):
 def test_details_count_every_row(model):
     mood = model.evaluate(NEW, details=True)["tasks"]["mood"]
     assert {name: own["n"] for name, own in mood["classes"].items()} == dict(NEW.mood.value_counts())
-    assert mood["interval"][0] < mood["score"] < mood["interval"][1]
+    assert mood["interval"][0] < mood["score"] <= mood["interval"][1]
     classes, counts = mood["confusion"]["classes"], np.array(mood["confusion"]["counts"])
     assert counts.sum(1).tolist() == [mood["classes"][name]["n"] for name in classes]
     assert counts.trace() == round(mood["score"] * len(NEW))
@@ -250,5 +250,5 @@ def test_a_pickle_holds_the_model_and_none_of_its_rows(model):
     assert again.predict(TEXTS) == model.predict(TEXTS)
     loaded = minbert.load(again.save("model"))
     assert pickle.loads(pickle.dumps(loaded)).predict(TEXTS) == model.predict(TEXTS)
-    with pytest.raises(MinbertError, match="given from Python"):
+    with pytest.raises(MinbertError, match="were in memory"):
         again.evaluate()

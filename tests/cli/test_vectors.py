@@ -63,7 +63,7 @@ def test_a_table_with_no_rows(cli, tmp_path):
 
 def test_a_published_encoder_embeds_as_it_was_published(cli, table, tiny_encoder, tmp_path):
     encoder = shutil.copytree(tiny_encoder, tmp_path / "encoder")
-    (encoder / "sentence_bert_config.json").write_text('{"max_seq_length": 5}')
+    (encoder / "tokenizer_config.json").write_text('{"model_max_length": 5}')
     out = tmp_path / "out.parquet"
     assert "with --column" in cli("embed", encoder, table, "--out", out, code=2).err
     assert "cut to the model's 5" in cli("embed", encoder, table, "--out", out, "--column", "text").err
@@ -91,21 +91,21 @@ def test_similars_limits(cli, table, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("name", "prefix", "length"),
+    ("name", "length"),
     [
-        ("sentence-transformers/all-MiniLM-L6-v2", "", 256),
-        ("sentence-transformers/all-mpnet-base-v2", "", 384),
-        ("intfloat/e5-small-v2", "query: ", 512),
+        ("sentence-transformers/all-MiniLM-L6-v2", 256),
+        ("sentence-transformers/all-mpnet-base-v2", 384),
+        ("intfloat/e5-small-v2", 512),
     ],
 )
 @torch.no_grad()
-def test_published_encoders_give_the_vectors_of_their_model_cards(real_data, name, prefix, length):
+def test_published_encoders_give_the_mean_that_transformers_computes(real_data, name, length):
     texts = pandas.read_csv(real_data / "banking77/test.csv")["text"].tolist()[::300]
     texts.append(" ".join(texts * 9))
     model, tokenizer = (
         own.from_pretrained(name) for own in (transformers.AutoModel, transformers.AutoTokenizer)
     )
     for text, vector in zip(texts, embed(open_embedder(name), texts), strict=True):
-        inputs = tokenizer(prefix + text, truncation=True, max_length=length, return_tensors="pt")
+        inputs = tokenizer(text, truncation=True, max_length=length, return_tensors="pt")
         mean = model(**inputs).last_hidden_state[0].mean(0)
         np.testing.assert_allclose(vector, mean / mean.norm(), atol=1e-4)

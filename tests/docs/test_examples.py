@@ -89,8 +89,8 @@ def write_files(folder):
 def shortened(config):
     train = config.train
     has_budget = train.steps or train.epochs or train.stages or train.tune == "encoder"
-    budget = {"steps": 3, "epochs": None, "evaluations": 1} if has_budget else {"tune": "heads"}
-    return config.with_train(**budget, time=None, max_length=None, report=False)
+    budget = {"steps": 3, "epochs": None} if has_budget else {"tune": "heads"}
+    return config.with_train(**budget, evaluations=1, time=None, max_length=None, report=False)
 
 
 def confirm_the_top_rows(path):

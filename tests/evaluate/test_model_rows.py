@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from toy import read_rows, summary, toy_rows, write_csv
+from toy import read_rows, summary, toy_rows, without_intervals, write_csv
 
 import minbert
 from minbert import MinbertError
@@ -28,9 +28,9 @@ def model(request, tiny_encoder, tmp_path):
 
 def test_sorting_the_file_or_adding_to_it_changes_no_score(model):
     recorded = summary(model)["dev"]
-    assert minbert.load(model).evaluate() == recorded
+    assert minbert.load(model).evaluate() == without_intervals(recorded)
     write_csv(model.parent / "rows.csv", sorted(ROWS + toy_rows(30, seed=5), key=lambda row: row["mood"]))
-    assert minbert.load(model).evaluate() == recorded
+    assert minbert.load(model).evaluate() == without_intervals(recorded)
 
 
 def test_scored_rows_that_are_gone_are_counted(model, capsys):

@@ -17,7 +17,7 @@ def test_kept_states_train_the_weights_of_a_plain_run(toy, tmp_path, monkeypatch
     kept = FrozenStates.of(plan, plan.network())._kept
     assert 0 < sum(states.nbytes for states in kept.values()) <= room
     minbert.train(config, tmp_path / "kept", set=changes)
-    monkeypatch.setattr(FrozenStates, "of", lambda plan, network: None)
+    monkeypatch.setattr(FrozenStates, "of", lambda plan, network, runs: None)
     minbert.train(config, tmp_path / "plain", set=changes)
     assert_close(weights(tmp_path / "kept"), weights(tmp_path / "plain"), atol=2e-5, rtol=0)
 

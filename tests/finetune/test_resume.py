@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 from filelock import FileLock
-from minbert.fit.choice import Choice, Chooser
 from torch.testing import assert_close
 from toy import contents, journal, summary, toy_learner, toy_rows, weights, write_csv
 
@@ -17,6 +16,7 @@ from minbert import MinbertError
 from minbert.finetune.learner import Learner
 from minbert.finetune.state import tensor_file
 from minbert.finetune.state.checkpoints import Checkpoints
+from minbert.fit.choice import Choice, Chooser
 
 LIKE_THE_PAPER = {
     "dropout": 0.1,

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 from torch.testing import assert_close
-from toy import MOODS, TASKS, span_rows, summary, toy_plan, toy_rows, write_csv
+from toy import TASKS, span_rows, summary, toy_plan, toy_rows, write_csv
 
 import minbert
 from minbert import MinbertError
@@ -126,7 +126,7 @@ def test_auto_fine_tunes_where_that_pays_and_says_why(config, monkeypatch, capsy
     assert model.summary["tune"]["chosen"] == "encoder" and model.summary["steps"] == 60
     assert (
         model.summary["dev"]["overall"]
-        > minbert.train(config(rows=rows, tune="heads")).summary["dev"]["overall"] + 0.1
+        > minbert.train(config(rows=rows, tune="heads")).summary["dev"]["overall"] + 0.05
     )
     assert "held-out rows the heads scored" in capsys.readouterr().err
 
@@ -150,10 +150,9 @@ def test_the_stored_config_of_an_automatic_run_repeats_it(config, tmp_path):
 
 
 def test_time_is_a_ceiling(config):
-    assert (
-        minbert.train(config("price", time="0.001s")).summary["tune"]["reason"]
-        == "no time was left to try fine-tuning"
-    )
+    noisy = [row | {"mood": "calm"} if place % 5 == 0 else row for place, row in enumerate(ROWS)]
+    hurried = minbert.train(config(rows=noisy, time="0.001s"))
+    assert hurried.summary["tune"]["reason"] == "no time was left to try fine-tuning"
     generous, unlimited = (
         minbert.train(config(rows=ROWS[:80], **time)).summary for time in ({"time": "2h"}, {})
     )

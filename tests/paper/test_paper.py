@@ -38,6 +38,7 @@ def test_the_papers_recipes_inherit_none_of_our_defaults(recipe):
     apart_from_learning = {"steps", "epochs", "time", "device", "precision", "pass_tokens", "keep_leaks"}
     apart_from_learning |= {"patience", "checkpoint_every", "conflict_every", "tensorboard", "report"}
     apart_from_learning |= {"only", "split", "split_seed", "dev_share", "folds"}  # they have dev files
+    apart_from_learning |= {"continue_trial"}  # and make no trial
     assert set(read_draft(recipe).tree["train"]) >= set(TrainConfig.model_fields) - apart_from_learning
 
 

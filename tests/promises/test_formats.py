@@ -182,6 +182,8 @@ def test_an_updated_model_is_updated_without_its_first_files(with_fitted_heads):
 
 
 @pytest.mark.parametrize("kind", ["themes", "themes-export", "bag", "bag-export"])
-@pytest.mark.parametrize("release", [own for own in STORED if (own / "bag").is_dir()], ids=lambda own: own.name)
+@pytest.mark.parametrize(
+    "release", [own for own in STORED if (own / "bag").is_dir()], ids=lambda own: own.name
+)
 def test_themes_with_parents_and_a_student_with_no_layers_answer_as_they_did(release, kind):
     assert_answers(opened(release, kind), release, kind, 1e-4)

@@ -20,6 +20,7 @@ from minbert.config import Config
 from minbert.config.files import recipe_names
 from minbert.predict.loading import open_predictor
 from minbert.server.app import make_app
+from minbert.tasks import KINDS
 
 DOCS = Path(__file__).parent.parent.parent / "docs"
 NAMES_IN_DATA = {"mood|pets|price": "TASK", "calm|cross|glad|bird|cat|dog": "LABEL"}
@@ -85,7 +86,8 @@ def keys(schema, definitions, path):
 
 def test_config(pinned):
     schema = Config.model_json_schema()
-    pinned(line for line in keys(schema, schema["$defs"], "config") if not line.endswith(".rows"))
+    lines = [line for line in keys(schema, schema["$defs"], "config") if not line.endswith(".rows")]
+    pinned([*lines, *(f'config.tasks.*.kind = "{kind}"' for kind in KINDS)])
 
 
 def shape(value, path, shown):

@@ -10,6 +10,7 @@ from safetensors.numpy import load_file
 from toy import STRAYS, TASKS, summary, toy_rows, write_csv
 
 import minbert
+from minbert.fit.reviews import TrialDistances
 from minbert.predict.torch_backend import TorchBackend
 from minbert.review import centres
 from minbert.review.drift import Drift
@@ -62,7 +63,7 @@ def test_a_task_without_a_target_answers_as_before(trained):
 
 
 def test_a_regression_takes_no_target(toy):
-    with pytest.raises(minbert.MinbertError, match="low and high"):
+    with pytest.raises(minbert.MinbertError, match="takes no target_precision"):
         minbert.check(toy(["price"]), set={"tasks.price.target_precision": 0.9})
 
 
@@ -186,15 +187,14 @@ def test_descriptions_alone_support_no_target(tiny_encoder):
 def test_after_fine_tuning_novelty_is_ranked_among_rows_that_trials_held_out(
     tiny_encoder, monkeypatch, tune, rows_from_trials
 ):
-    found, real = [], centres.Centres.distances_of
+    found, real = [], TrialDistances.add
 
-    def noted(self, held_out):
-        assert not np.isin(held_out.keys, self.rows.keys).any()
-        distances = real(self, held_out)
-        found.extend(distances.values())
-        return distances
+    def noted(self, name, frozen, trial, held_out):
+        assert not np.isin(held_out.keys, trial.plan.corpus.tasks[name].train.keys).any()
+        real(self, name, frozen, trial, held_out)
+        found[:] = self.of[name].values()
 
-    monkeypatch.setattr(centres.Centres, "distances_of", noted)
+    monkeypatch.setattr(TrialDistances, "add", noted)
     task = TASKS["mood"] | {"train": ROWS[:60], "target_precision": 0.9}
     train = {"tune": tune, "folds": 2, "report": False}
     model = minbert.train({"encoder": str(tiny_encoder), "tasks": {"mood": task}, "train": train})

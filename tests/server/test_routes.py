@@ -139,7 +139,7 @@ def test_sigterm_finishes_what_was_accepted(exported, connect):
             port = int(re.search(r"http://127.0.0.1:(\d+)", server.stderr.readline())[1])
             body = json.dumps(ONE).encode()
             with socket.create_connection(("127.0.0.1", port), timeout=60) as slow:
-                head = "POST /predict HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer k\r\n"
+                head = "POST /predict HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer k\r\n"
                 slow.sendall(f"{head}Content-Length: {len(body)}\r\n\r\n".encode())
                 assert connect(port)("/tasks").status == 401  # by now the first has been read
                 server.send_signal(signal.SIGTERM)

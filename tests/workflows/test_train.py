@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pytest
 from tiny import write_encoder
-from toy import contents, journal, summary, toy_rows, write_csv, write_toy
+from toy import contents, journal, summary, toy_rows, without_intervals, write_csv, write_toy
 
 import minbert
 from minbert.encoders.published import Published
@@ -43,7 +43,7 @@ def test_the_folder_holds_what_the_contract_says(trained):
     found, records = summary(trained), journal(trained)
     assert (found["steps"], found["examples"], found["resumed_from_step"]) == (300, 300 * 32, 0)
     assert found["tokens"] == sum(record["tokens"] for record in records) and found["train_seconds"] > 0
-    assert minbert.load(trained, device="cpu").evaluate() == found["dev"]
+    assert minbert.load(trained, device="cpu").evaluate() == without_intervals(found["dev"])
 
 
 def test_the_resolved_config_repeats_the_run(toy, tmp_path):
@@ -90,7 +90,7 @@ def test_rows_from_python_train_like_a_file(tiny_encoder, tmp_path):
 def test_a_test_file_is_scored_at_the_end(toy, tmp_path):
     test = write_csv(tmp_path / "test.csv", NEW)
     model = minbert.train(toy(), tmp_path / "model", set={"tasks.mood.test": str(test)})
-    assert summary(model.folder)["test"] == model.evaluate(test, "mood")
+    assert without_intervals(summary(model.folder)["test"]) == model.evaluate(test, "mood")
 
 
 @pytest.mark.parametrize("family", ["bert", "roberta", "modernbert"])

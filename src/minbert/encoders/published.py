@@ -101,10 +101,11 @@ class Published:
         if (self.folder / SPEC_FILE).is_file():
             return Tokenizer.from_file(self.folder / TOKENIZER_FILE, max_length, prefix)
         tokenizer = self._tokenizer(max_length, prefix)
-        if self.pipeline.lower_case:
-            steps = filter(None, [normalizers.Lowercase(), tokenizer.inner.normalizer])
-            tokenizer.inner.normalizer = normalizers.Sequence(list(steps))
-        return tokenizer
+        if not self.pipeline.lower_case:
+            return tokenizer
+        inner = tokenizer.inner
+        inner.normalizer = normalizers.Sequence([*filter(None, [normalizers.Lowercase(), inner.normalizer])])
+        return Tokenizer(inner, max_length, prefix)
 
     def _tokenizer(self, max_length: int, prefix: str) -> Tokenizer:
         if not Path(self.name).is_dir():

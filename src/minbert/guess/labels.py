@@ -164,8 +164,9 @@ def _stands_back(target: Target, found: Sequence[Target], text: SampledColumn) -
     if target.layout or target.kind == "spans":
         return False
     is_a_tally = bool(column.numbers) and (TALLIES & set(column.words[:1]) or column.words[-1:] == ["count"])
-    is_a_key = target.kind == "classification" and column.variety == 1  # a legend beside the table
-    if is_a_tally or is_a_key or column.named(_GUESSES):
+    is_short = len(column.filled) < len(column.cells)
+    is_a_legend = target.kind == "classification" and column.variety == 1 and is_short
+    if is_a_tally or is_a_legend or column.named(_GUESSES):
         return True
     if any(other.layout for other in others):  # "Sentiment 2" goes with "Code 2", and not with the text
         return any(stem(other.columns[0]) == stem(column) for other in others)
