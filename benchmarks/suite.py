@@ -1,8 +1,8 @@
 """Score against seconds on the twelve tasks of `suite/`: minbert and its peers, on the same rows and threads.
 
-Seconds are CPU seconds from texts to a fitted model, with loading the encoder. Whatever
-is uneven favours the peers: each takes the best of its settings on each task's test rows, pays only for that
-one, and gives no score. minbert runs as it comes, and its time includes the cross-validation behind its score.
+Seconds are CPU seconds from texts to a fitted model, with loading the encoder. Whatever is uneven favours the
+peers: each takes the best of its settings on each task's test rows, pays only for that one, and gives no
+score. minbert runs as it comes, and its time includes the cross-validation behind its score.
 """
 
 import argparse

@@ -94,13 +94,14 @@ def test_a_report_and_a_config_are_written_again(model, other_model):
 
 
 @pytest.mark.parametrize("form", [{}, {"transformers": "mood"}])
-def test_the_same_model_is_exported_again(form, other_model, frame_config, tmp_path):
+def test_the_same_model_is_exported_again(form, frame_config, tmp_path):
     head = {"tasks.mood.head": {"type": "vector", "pooling": "mean"}} if form else {}
     exported = minbert.train(frame_config(), set=head).export("exported", **form)
     assert "differ" in exported._repr_html_() and exported.difference < 1e-4
     Path("exported/README.md").write_text("My own words.")
     before = contents(tmp_path)
     minbert.train(frame_config(), set=head).export("exported", **form)
+    other_model = minbert.train(frame_config(frame=toy_rows(90, seed=1)), set=head)
     with pytest.raises(MinbertError, match="overwrite=True"):
         other_model.export("exported", **form)
     assert contents(tmp_path) == before
@@ -129,9 +130,7 @@ def test_a_taken_folder_is_refused_before_the_work(model, other_model, monkeypat
 def test_a_model_is_not_mistaken_for_a_later_one_in_its_folder(model, other_model):
     loaded = minbert.load(model.save("model"))
     other_model.save("model", overwrite=True)
-    assert model.predict(["good dog"], probabilities=True) != other_model.predict(
-        ["good dog"], probabilities=True
-    )
+    assert model.predict(["red"], probabilities=True) != other_model.predict(["red"], probabilities=True)
     with pytest.raises(MinbertError, match="no longer holds"):
         loaded.save("copy")
     assert minbert.load(model.save("kept")).predict(TEXTS) == model.predict(TEXTS)

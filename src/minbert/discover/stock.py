@@ -98,7 +98,7 @@ class StockAnswers:
         cosines = vectors @ self.vectors.T
         nearness = (cosines.max(1) - self.unrelated) / (1 - self.unrelated)
         kinds = np.full(len(texts), HAS_SUBJECT)
-        for i in np.flatnonzero(nearness >= _ALIKE_IF_VAGUE):
+        for i in np.flatnonzero(nearness >= _ALIKE_IF_VAGUE).tolist():
             text, length = texts[i], count_words(texts[i])
             if not _is_vague(text):
                 if nearness[i] >= _ALIKE and length <= _LONGEST:

@@ -94,7 +94,8 @@ def stems_of(phrase: str) -> set[str]:
 
 def _runs(text: str) -> Iterator[list[str]]:
     """The words between two marks of punctuation, in lower case. Without spaces, a word is one letter."""
-    text, run, last_end = text.lower().replace("’", "'"), [], 0
+    text, last_end = text.lower().replace("’", "'"), 0
+    run: list[str] = []
     for start, end in word_spans(text):
         if run and text[last_end:start].strip(" -"):
             yield run

@@ -66,5 +66,6 @@ def _known_rows(known: Classes) -> Iterator[dict[str, Cell]]:
 
 
 def _row(name: str, texts: Sequence[str], parent: str | None, rows: int | None) -> dict[str, Cell]:
-    description, *examples = [*texts, *[None] * EXAMPLES]
+    padded: list[Cell] = [*texts, *[None] * EXAMPLES]
+    description, *examples = padded
     return dict(zip(_LOOKS, [name, description, parent, rows, *examples[:EXAMPLES], None], strict=True))

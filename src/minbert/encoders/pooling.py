@@ -77,7 +77,8 @@ def read_pipeline(name: str, find: FindFile) -> Pipeline:
             return Pipeline(unknown=_unknown_modules(kinds), training_prompt=advice)
         place = kinds.index("Pooling")
         pooling = _read(find, f"{modules[place][1]}/config.json", required=True)
-        encoder = next(filter(None, (_read(find, f"sentence_{x}_config.json") for x in _FAMILIES)), {})
+        candidates = (_read(find, f"sentence_{family}_config.json") for family in _FAMILIES)
+        encoder: dict[str, Any] = next(filter(None, candidates), {})
         whole = _read(find, "config_sentence_transformers.json")
         prompts = whole.get("prompts") or {}
         prompt = prompts.get(whole.get("default_prompt_name")) or ""

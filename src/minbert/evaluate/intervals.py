@@ -34,7 +34,8 @@ def _of_these_answers(kind: Kind, outputs: Outputs, rows: Examples) -> tuple[flo
     count = int(np.clip(RESAMPLED_ROWS // len(rows), FEWEST_RESAMPLES, RESAMPLES))
     scorers = [scorer]
     if isinstance(kind, Multilabel):
-        scorers.append(_smoothed_macro_f1(*kind.without_parents(outputs, rows.labels), groups))
+        truth, guesses = kind.without_parents(outputs, rows.labels)
+        scorers.append(_smoothed_macro_f1(truth, guesses, groups))
     ends = [np.quantile(resampled(each, len(rows), count, groups)[1:], [0.025, 0.975]) for each in scorers]
     return float(np.min(ends)), float(np.max(ends))
 

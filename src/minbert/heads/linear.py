@@ -148,9 +148,8 @@ def _label_sets(problem: Problem) -> LinearHead:
 
     def loss(logits: Matrix) -> tuple[float, Matrix]:
         softplus = np.logaddexp(0, logits)
-        return float((weights * (softplus - logits * targets)).sum()), weights * (
-            np.exp(logits - softplus) - targets
-        )
+        slopes: Matrix = np.multiply(weights, np.exp(logits - softplus) - targets)
+        return float((weights * (softplus - logits * targets)).sum()), slopes
 
     inputs = _beside(points, None if problem.side is None else problem.side[is_row])
     weight, bias = _minimize(loss, inputs, points @ start.T + prior, penalty=0.5, bias_input=1.0)

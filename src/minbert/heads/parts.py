@@ -117,7 +117,7 @@ def _on_known_rows(ridge: _Ridge, targets: Matrix, penalties: Sequence[float]) -
     for columns in together.values():
         rows = np.flatnonzero(np.isfinite(targets[:, columns[0]]))
         rows = rows if len(rows) else np.arange(1)  # one row gives weights of zero
-        fits.append(ridge(rows, np.nan_to_num(targets[np.ix_(rows, columns)]), penalties))
+        fits.append(ridge(rows, np.nan_to_num(targets[np.ix_(rows, np.array(columns))]), penalties))
     order = np.argsort(np.concatenate(list(together.values())))
     return [
         LinearHead(*(np.concatenate(pieces)[order].astype(np.float32) for pieces in zip(*heads, strict=True)))

@@ -84,7 +84,8 @@ def _module(published: Published, step: Step) -> nn.Module:
     }
     if "weight" not in tensors or tensors.keys() - {"weight", "bias"}:
         raise _refusal(published, f"kind of Dense module in {step.path}")
-    linear = nn.Linear(*reversed(tensors["weight"].shape), bias="bias" in tensors, device="meta")
+    outputs, inputs = tensors["weight"].shape
+    linear = nn.Linear(inputs, outputs, bias="bias" in tensors, device="meta")
     linear.load_state_dict(tensors, assign=True)
     return nn.Sequential(linear, _ACTIVATIONS[activation]())
 

@@ -17,8 +17,8 @@ from minbert.tasks.quantities import Values
 
 FEWEST_ROWS = 10  # a group with fewer is too small for a figure
 SEARCHED_AGAIN = 3.0  # the z from which a split's sides are searched
-# Parts of the risk of a false finding. Steps overlap, so each needs less. A class that flares up in one period
-# is both commoner and more urgent than one that dips.
+# Parts of the risk of a false finding. Steps overlap, so each needs less. A class that flares up in one
+# period is both commoner and more urgent than one that dips.
 STEP, FLARE, DIP = 1 / 2, 4 / 3, 2 / 3
 
 

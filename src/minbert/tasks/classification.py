@@ -80,7 +80,7 @@ class Classification(Classes):
             raise MinbertError(f"order names a class twice: {quoted(order)}. Name each once.")
         if self.numbered and list(classes) != list(typed):
             raise MinbertError("label_names gives each class its position, so order must be the same list.")
-        ordered = type(self)(**self.model_dump() | {"classes": list(classes.values()), "ordered": True})
+        ordered = self.model_validate(self.model_dump() | {"classes": [*classes.values()], "ordered": True})
         if missing := [name for key, name in typed.items() if key not in classes]:
             where = "".join(f"{train.place(row)}: " for row in ordered.unseen(train.labels)[:1])
             raise MinbertError(

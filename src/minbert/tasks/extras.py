@@ -65,7 +65,7 @@ class ExtraColumn(Settings):
         learned = cls(column=column, type=kind, decimal_mark=proven_decimal_mark(cells))
         numbers = learned.numbers(cells, place)
         known = numbers[~np.isnan(numbers)]
-        ends = np.quantile(known, np.linspace(0, 1, STRETCHES + 1), method="nearest") if len(known) else []
+        ends = np.quantile(known, np.linspace(0, 1, STRETCHES + 1), method="nearest") if len(known) else known
         return learned.model_copy(update={"knots": round_knots(np.unique(ends).tolist())})
 
     @property
