@@ -77,7 +77,7 @@ def test_a_student_learns_from_frames_and_is_compared(model, tmp_path):
     student = minbert.distill(model, layers=1, unlabelled=NEW[["text"]], set={"train.steps": 2})
     comparison = minbert.compare(model, student)
     assert [(own.name, own.layers) for own in comparison.entries] == [("model 1", 2), ("model 2", 1)]
-    assert any("unfair" in note for note in comparison.notes)  # the student has learned from every row
+    assert any("not fair" in note for note in comparison.notes)  # the student has learned from every row
     assert minbert.compare(model, student, dev={"mood": NEW}).differences[0][0].n == len(NEW)
     assert not list(tmp_path.iterdir())
 

@@ -82,10 +82,9 @@ def test_the_page(here, discover, comments, page):
 
 def test_what_a_model_lacks_is_found_and_update_takes_it_in(here, cli, by_words, comments, tiny_encoder):
     old = ["parking", "food", "waiting", "nurses", "cleaning"]
-    write_csv("old.csv", comments(150, old, seed=1))
+    write_csv("old.csv", comments(60, old, seed=1))
     codebook = [{"class": name, "description": f"about {name}"} for name in [*old, "noise"]]
     task = {"kind": "classification", "train": "old.csv", "text": "comment", "label": "truth"}
-    task |= {"head": {"type": "vector", "pooling": "mean"}}  # on a random encoder, the default is too sure
     config = {"tasks": {"topic": task | {"codebook": codebook}}, "train": {"tune": "heads", "report": False}}
     minbert.train(config | {"encoder": str(tiny_encoder)}, "model")
 

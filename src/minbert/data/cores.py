@@ -74,7 +74,7 @@ def _phrases(text: str, *, is_short: bool = False) -> list[str]:
     parts = [words for part in _PHRASE_END.split(text) if (words := _WORD.findall(part))]
     capitals = sum(word[0].isupper() for words in parts for word in words[1:])
     in_title_case = capitals > 3 and 2 * capitals > sum(map(len, parts))
-    phrases: list[list[str]] = []
+    phrases: list[str] = []
     for number, words in enumerate(parts):
         if not in_title_case:
             # A capital marks a name, except at the start of a sentence. A name that signs stands alone.

@@ -5,9 +5,12 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from numbers import Real
+from typing import Literal
 
 from minbert.errors import MinbertError
 from minbert.tables.cells import Cell, excerpt
+
+DecimalMark = Literal[".", ","]
 
 
 class NotANumber(MinbertError):
@@ -93,13 +96,14 @@ def parse_numbers(cells: Sequence[Cell], where: Callable[[int], str]) -> list[fl
     return values
 
 
-def _decimal_mark(number: str) -> str:
+def _decimal_mark(number: str) -> DecimalMark:
     """The last mark is the decimal one, unless it repeats, as in "1,234,567"."""
-    last, other = ".," if number.rfind(".") > number.rfind(",") else ",."
-    return last if number.count(last) == 1 else other
+    if number.rfind(".") > number.rfind(","):
+        return "." if number.count(".") == 1 else ","
+    return "," if number.count(",") == 1 else "."
 
 
-def proven_decimal_mark(cells: Iterable[str]) -> str | None:
+def proven_decimal_mark(cells: Iterable[str]) -> DecimalMark | None:
     """The one that these cells use, where they show it and agree."""
     numbers = (cell for cell in set(cells) if ("." in cell or "," in cell) and parse_number(cell) is not None)
     marks = {_decimal_mark(number) for number in numbers if not _EITHER_WAY.fullmatch(number)}
