@@ -68,7 +68,8 @@ def write_themes():
     heads_model("encoder", "data/themes.csv", "themes", tasks=["pets"], task=task).export("themes-export")
     inbox = [{"text": row["text"]} for row in toy_rows(100, 11)]
     quick = {"train.steps": 20, "train.report": False}
-    minbert.distill("themes", "bag", layers=0, unlabelled=[inbox], set=quick).export("bag-export")
+    with patch("minbert.encoders.bag.BUCKETS", 101):
+        minbert.distill("themes", "bag", layers=0, unlabelled=[inbox], set=quick).export("bag-export")
 
 
 def write_all():

@@ -1,4 +1,4 @@
-"""A worksheet that minbert 1.1.0 wrote, of the model that is stored with that release."""
+"""Worksheets that earlier releases wrote, each of the model that is stored with its release."""
 
 import shutil
 from pathlib import Path
@@ -56,3 +56,13 @@ def test_sorting_only_the_first_columns_is_refused(count, model, rows):
     pairs = zip(rows, sorted(rows, key=lambda row: row["text"]), strict=True)
     with pytest.raises(MinbertError, match="columns were sorted"):
         learned(model, [row | dict(list(moved.items())[:count]) for row, moved in pairs])
+
+
+def test_a_worksheet_with_stamps(tmp_path):
+    model = shutil.copytree(Path(__file__).parents[1] / "promises/stored/1.2", tmp_path / "stored") / "model"
+    rows = read_rows(file := FILE.with_name("written-by-1.2.0.xlsx"))
+    given = {row["text"]: row["mood"] for row in rows if row["mood"]}
+    assert len(given) == 3 and learned(model, file) == given
+    rows[0]["mood_ok"], rows[1]["mood_label"], rows[2]["pets_none"] = "x", "cross", "x"
+    assert learned(model, rows) == given | {rows[0]["text"]: "calm", rows[1]["text"]: "cross"}
+    assert learned(model, rows, task="pets") == {rows[2]["text"]: set()}

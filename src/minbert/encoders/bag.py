@@ -24,8 +24,8 @@ START_SCALE = 0.1  # of a token vector's numbers
 
 
 def bag_shape(source: EncoderShape) -> EncoderShape:
-    """Of a bag that has the vocabulary of `source`."""
-    sizes = {"hidden": TOKEN_WIDTH + BIGRAM_WIDTH, "layers": 0, "heads": 1, "intermediate": 1}
+    """Of a bag that has the vocabulary of `source`. Its `intermediate` is the number of bigrams' buckets."""
+    sizes = {"hidden": TOKEN_WIDTH + BIGRAM_WIDTH, "layers": 0, "heads": 1, "intermediate": BUCKETS}
     absent = {"token_types": 0, "pooler": False, "rotary": (), "config": None}
     return source.model_copy(update={"family": "bag"} | sizes | absent)
 
@@ -42,15 +42,15 @@ def starting_weights(table: Tensor) -> dict[str, Tensor]:
 
 
 class Embeddings(nn.Module):
-    keys: Tensor  # [BUCKETS]: the hash of the one bigram whose vector each bucket holds
+    keys: Tensor  # [buckets]: the hash of the one bigram whose vector each bucket holds
     is_common: Tensor | None  # [vocabulary], in training: the tokens whose vectors may change
 
     def __init__(self, shape: EncoderShape) -> None:
         super().__init__()
         self.vocabulary = shape.vocabulary
         self.words = empty_table(shape.vocabulary, TOKEN_WIDTH)
-        self.bigrams = empty_table(BUCKETS, BIGRAM_WIDTH)
-        self.register_buffer("keys", torch.empty(BUCKETS, dtype=torch.int32))
+        self.bigrams = empty_table(shape.intermediate, BIGRAM_WIDTH)
+        self.register_buffer("keys", torch.empty(shape.intermediate, dtype=torch.int32))
         self.register_buffer("is_common", None, persistent=False)
 
     def bigram_keys(self, ids: Tensor, positions: Tensor) -> Tensor:
@@ -62,7 +62,7 @@ class Embeddings(nn.Module):
         words, keys = self.words(ids), self.bigram_keys(ids, positions)
         if self.training and self.is_common is not None:
             words = torch.where(self.is_common[ids, None], words, words.detach())
-        buckets = keys % BUCKETS
+        buckets = keys % self.keys.shape[0]
         is_held = self.keys.index_select(0, buckets) == keys
         return torch.cat([words, self.bigrams(buckets) * is_held[:, None]], 1)
 
@@ -85,7 +85,7 @@ class Bag(Encoder):
         table.is_common = torch.from_numpy(is_common)
         every = table.bigram_keys(torch.from_numpy(tokens.ids), torch.from_numpy(positions)).numpy()
         bigrams = _common(every, owners)
-        buckets, firsts = np.unique(bigrams % BUCKETS, return_index=True)
+        buckets, firsts = np.unique(bigrams % len(keys), return_index=True)
         keys[buckets] = np.where(keys[buckets] == EMPTY, bigrams[firsts], keys[buckets])
 
 
