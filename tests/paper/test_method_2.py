@@ -27,8 +27,8 @@ class PlainMethod(torch.nn.Module):
         self.sentiment_head, self.paraphrase_head = sentiment_head, paraphrase_head
 
     def read(self, sentence):
-        output = self.bert(torch.tensor([self.tokenizer.encode(sentence).ids]))
-        return output.pooler_output[0], output.last_hidden_state[0]
+        states = self.bert(torch.tensor([self.tokenizer.encode(sentence).ids])).last_hidden_state[0]
+        return states[0], states
 
     def read_pair(self, row):
         return self.read(row["sentence1"])[0], self.read(row["sentence2"])[0]
