@@ -61,9 +61,10 @@ def peer_vectors(name):
 
 
 def train_peer(vectors, rows, out):
+    from model2vec import StaticModel
     from model2vec.train import StaticModelForClassification
 
-    classifier = StaticModelForClassification.from_pretrained(vectors)
+    classifier = StaticModelForClassification.from_static_model(model=StaticModel.from_pretrained(vectors))
     classifier.fit(list(rows.text), list(rows.category), device="cpu", early_stopping_patience=10)
     classifier.to_pipeline().save_pretrained(str(out))
 
