@@ -42,6 +42,15 @@ def scores(model, task="mood"):
     return model.summary["dev"]["tasks"][task]["score"], model.evaluate(NEW, task)["tasks"][task]["score"]
 
 
+def test_few_pairs_are_fine_tuned_more_gently_than_few_texts(config):
+    def rate(text):
+        tree = config(task={"text": text})
+        del tree["train"]["learning_rate"]
+        return toy_plan(tree).settings.learning_rate
+
+    assert rate(["text", "other"]) < 0.5 * rate("text")
+
+
 def test_a_fit_touches_no_disk_and_prints_no_result(config, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("minbert.runtime.atomic.drafting", lambda path: pytest.fail(f"wrote {path}"))

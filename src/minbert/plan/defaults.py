@@ -32,6 +32,7 @@ FROM_HEADS = Regimen(epochs=4, rate_times_width=0.07, fewest_steps=40)  # fitted
 # On few rows, a few passes of small and bold steps do as well as many more. A trial's passes count too.
 ON_FEW_ROWS = Regimen(epochs=2.2, rate_times_width=0.154, fewest_steps=40, fewest_layers=6)
 AFTER_A_TRIAL = ON_FEW_ROWS._replace(epochs=1.15, fewest_steps=30)
+PAIRS_RATE_TIMES_WIDTH = 0.058  # bolder steps on few pairs undo the encoder's own sense of likeness
 # Spans give a target for every token, and bear a higher rate, at which they need fewer passes.
 SPANS = Regimen(epochs=6, rate_times_width=0.18)
 # Trained like that, a base encoder learns its spans by heart and misses new ones.
@@ -97,7 +98,9 @@ def _regimen(config: TrainConfig, shape: EncoderShape, corpus: Corpus, *, has_fi
     if not has_fitted_heads:
         return USUAL
     if corpus.folds and not config.has_length:
-        return AFTER_A_TRIAL if config.continues_a_trial else ON_FEW_ROWS
+        regimen = AFTER_A_TRIAL if config.continues_a_trial else ON_FEW_ROWS
+        has_pairs = any(len(task.config.text) == 2 for task in corpus.labelled.values())
+        return regimen._replace(rate_times_width=PAIRS_RATE_TIMES_WIDTH) if has_pairs else regimen
     return FROM_HEADS if config.tune == "auto" else USUAL
 
 
