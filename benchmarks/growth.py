@@ -1,7 +1,8 @@
-"""How time and memory grow: over a run's steps, with the rows predicted, and with the rows checked."""
+"""How time and memory grow: over a run's steps, and with the rows that are fitted, predicted or checked."""
 
 import argparse
 import os
+import random
 import subprocess
 import sys
 import tempfile
@@ -68,6 +69,22 @@ def predict(options, folder):
     print_table(["Rows", "Seconds", "Peak memory"], results)
 
 
+def heads(options, folder):
+    """Each text is a query of Banking77 and then a Quora question, so that nearly all differ."""
+    config, results, chance = folder / "minbert.toml", [], random.Random(0)
+    task = {"kind": "classification", "train": "rows.csv", "text": "text", "label": "label"}
+    config.write_text(tomli_w.dumps({"tasks": {"intent": task}, "train": {"tune": "heads"}}))
+    queries = [row.cells for row in open_table(data_folder() / "banking77/train.csv").rows()]
+    table = open_table(data_folder() / "cs224n/quora-train.csv", columns=["sentence1"])
+    questions = [row.cells[table.column("sentence1")] for row in table.rows()]
+    for rows in (25_000, 100_000):
+        drawn = zip(chance.choices(queries, k=rows), questions[:rows], strict=True)
+        with write_table(folder / "rows.csv", ["text", "label"]) as write:
+            write([[f"{query} {question}", label] for (query, label), question in drawn])
+        results.append([f"{rows:,}", *measure("train", config, "--out", folder / str(rows))])
+    print_table(["Rows", "Seconds", "Peak memory"], results)
+
+
 def check(options, folder):
     config, results = folder / "minbert.toml", []
     task = {"kind": "classification", "train": "rows.csv", "text": COLUMNS[:2], "label": COLUMNS[2]}
@@ -79,7 +96,7 @@ def check(options, folder):
 
 
 def main():
-    parts = {"train": train, "predict": predict, "check": check}
+    parts = {"train": train, "heads": heads, "predict": predict, "check": check}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--encoder", default="google-bert/bert-base-uncased", help="for train and predict")

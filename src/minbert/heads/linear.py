@@ -1,6 +1,6 @@
 """A linear head for each kind of task, fitted on all rows at once. N is rows, D inputs and K outputs.
 
-Every fit is deterministic and has nothing to tune. docs/results.md has the evidence for the constants.
+Every fit is deterministic and has nothing to tune. The constants were chosen on held-out training rows.
 """
 
 from collections.abc import Callable

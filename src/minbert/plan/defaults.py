@@ -1,4 +1,4 @@
-"""The defaults that depend on the encoder, the data or the device. The docs have their evidence."""
+"""The defaults that depend on the encoder, the data or the device."""
 
 import math
 from typing import Any, NamedTuple
