@@ -106,11 +106,12 @@ def draw(results):
         axes.xaxis.set_major_formatter(ScalarFormatter())
         axes.spines[["top", "right"]].set_visible(False)
         axes.margins(0.2, 0.12)
-        for name in CONTENDERS.keys() & {x["name"] for x in results}:
+        for name in dict.fromkeys(x["name"] for x in results):
             accuracy, _, seconds = means(results, name)
-            colour = "tab:blue" if name.startswith("minbert") else "tab:gray"
+            ours = name.startswith("minbert")
+            colour, offset, end = ("tab:blue", -7, "right") if ours else ("tab:gray", 7, "left")
             axes.plot(seconds, accuracy, "o", color=colour)
-            axes.annotate(name, (seconds, accuracy), (0, 7), textcoords="offset points", ha="center")
+            axes.annotate(name, (seconds, accuracy), (offset, -3), textcoords="offset points", ha=end)
         figure.savefig(PLOT, metadata={"Date": None, "Creator": None})
 
 
