@@ -85,11 +85,8 @@ def _classes(problem: Problem) -> LinearHead:
     whitening = scales[:, None] * _whitening((features - targets @ means) * scales)
     space = Space.scaled(features, means.mean(0), whitening)
     points = _unit(space.of(features))
-    start = (
-        problem.trust
-        * SHARPNESS
-        * _unit(targets.T @ (points * np.where(problem.is_row, 1, WEIGHT_OF_WORDS)[:, None]))
-    )
+    counts_for = np.where(problem.is_row, 1, WEIGHT_OF_WORDS).astype(np.float32)
+    start = problem.trust * SHARPNESS * _unit((targets.T * counts_for) @ points)
     # Half of the classes' sizes is explained away in training, so that rare classes get their share.
     offsets = (points @ start.T + 0.5 * np.log(counts)).astype(np.float32)
     weights = (
@@ -197,7 +194,7 @@ def _whitening(deviations: Matrix) -> Matrix:
 
 
 def _unit(rows: NDArray[np.floating]) -> Matrix:
-    return (rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1e-12)).astype(np.float32)
+    return (rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1e-12)).astype(np.float32, copy=False)
 
 
 def _minimize(

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 ROWS_AT_A_TIME = 4096
+ROWS_A_SUM = 1024  # few, since each part is copied several times
 LEAST_SPREAD = 0.1  # against the median input's, so that rounding in a steady input is not blown up
 ITERATIONS = 50
 
@@ -30,15 +31,16 @@ def dense_ridge(
     sample = read(rows[:: -(-len(rows) // ROWS_AT_A_TIME)])
     spread, width = sample.std(0), sample.shape[1]
     scale = (1 / (spread.clip(min=LEAST_SPREAD * np.median(spread) + 1e-6) * np.sqrt(width))).astype("f4")
-    parts = np.array_split(np.arange(len(rows)), -(-len(rows) // ROWS_AT_A_TIME))
     usual = targets.mean(0)
     if len(rows) <= width:
-        inputs = sample if len(parts) == 1 else read(rows)
+        inputs = sample if len(sample) == len(rows) else read(rows)
         centre = inputs.mean(0)
         inputs -= centre
         inputs *= scale
         weights = [inputs.T @ found for found in _solved(inputs @ inputs.T, targets - usual, penalties)]
     else:
+        del sample
+        parts = np.array_split(np.arange(len(rows)), -(-len(rows) // ROWS_A_SUM))
         centre = sum(read(rows[part]).sum(0) for part in parts) / len(rows)
         products = np.zeros((width, width), np.float32, order="F")
         pull = np.zeros((width, targets.shape[1]), np.float32)
@@ -66,9 +68,9 @@ def _solved(products: Matrix, right: Matrix, penalties: Sequence[float]) -> list
     """Only the upper triangle of `products` is read."""
     from scipy.linalg import cho_factor, cho_solve
 
-    solutions = []
+    solutions, shifted = [], np.empty_like(products, order="F")
     for penalty in penalties:
-        shifted = products.copy(order="F")
+        shifted[:] = products
         np.fill_diagonal(shifted, products.diagonal() + penalty)
         factor = cho_factor(shifted, overwrite_a=True, check_finite=False)
         solutions.append(cho_solve(factor, right, check_finite=False))
