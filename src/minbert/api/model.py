@@ -42,15 +42,15 @@ from minbert.evaluate.model_rows import ModelRows
 from minbert.evaluate.scores import Scored
 from minbert.predict.answering import Answering
 from minbert.predict.loading import open_predictor
-from minbert.predict.predictor import Predictor, say_cut
+from minbert.predict.predictor import Predictor
 from minbert.report.listing import Listing, Shown
-from minbert.runtime.console import counted, warn
+from minbert.runtime.console import warn
 from minbert.runtime.outputs import write_output
 from minbert.store.card import list_in_card
 from minbert.store.model import ModelSpec
 from minbert.store.stored import model_files, read_spec, read_summary
-from minbert.tables.cells import excerpt
 from minbert.tasks.detail import Detail
+from minbert.workflows.evaluate import evaluate_rows
 from minbert.workflows.saving import (
     copy_files,
     require_room_for_export,
@@ -267,23 +267,8 @@ class Model(Shown):
             rows = self._rows.dev_or_given({}, fix, [] if task is None else [self._task(task)])
             if not rows:
                 raise MinbertError(f"This model has no score, since it had no labelled rows. {fix}")
-        scored = self._rows.score(self._predictor, rows, given=[] if data is None else list(rows))
-        say_cut(scored.cut, spec)
-        for name, examples in rows.items():
-            if unseen := spec.kinds[name].unseen(examples.labels):
-                first = f'"{excerpt(examples.labels[unseen[0]])}" in {examples.place(unseen[0])}'
-                warn(
-                    f"{name}: {counted(len(unseen), 'row')} with a label never seen in training, counted as "
-                    f"wrong. The first is {first}."
-                )
-            if details:
-                from minbert.report import forms
-
-                scores = scored.scores["tasks"][name]
-                scores |= forms.details(
-                    spec.kinds[name], scored.outputs[name], examples, "out_of_fold" in scores
-                )
-        return Scores(scored.scores)
+        given = [] if data is None else list(rows)
+        return Scores(evaluate_rows(self._predictor, self._rows, rows, given, bool(details)))
 
     @checks_arguments
     def save(self, out: Location, *, overwrite: Flag = False) -> Path:
