@@ -70,7 +70,7 @@ def predict(options, folder):
 
 
 def heads(options, folder):
-    """Each text is a query of Banking77 and then a Quora question, so that nearly all differ."""
+    """Each text is a query of Banking77 and then a Quora question, so that few repeat exactly."""
     config, results, chance = folder / "minbert.toml", [], random.Random(0)
     task = {"kind": "classification", "train": "rows.csv", "text": "text", "label": "label"}
     config.write_text(tomli_w.dumps({"tasks": {"intent": task}, "train": {"tune": "heads"}}))

@@ -14,8 +14,8 @@ from minbert.heads.linear import LinearHead, Matrix
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-ROWS_AT_A_TIME = 4096
-ROWS_A_SUM = 1024  # few, since each part is copied several times
+FEW_ROWS = 4096  # so many are held at once: a sample, or their products with each other
+ROWS_AT_A_TIME = 1024  # few, since each part is copied several times
 LEAST_SPREAD = 0.1  # against the median input's, so that rounding in a steady input is not blown up
 ITERATIONS = 50
 
@@ -28,7 +28,7 @@ def dense_ridge(
     """On standardized inputs, scaled so that a row has unit length on average."""
     from scipy.linalg.blas import ssyrk
 
-    sample = read(rows[:: -(-len(rows) // ROWS_AT_A_TIME)])
+    sample = read(rows[:: -(-len(rows) // FEW_ROWS)])
     spread, width = sample.std(0), sample.shape[1]
     scale = (1 / (spread.clip(min=LEAST_SPREAD * np.median(spread) + 1e-6) * np.sqrt(width))).astype("f4")
     usual = targets.mean(0)
@@ -39,8 +39,8 @@ def dense_ridge(
         inputs *= scale
         weights = [inputs.T @ found for found in _solved(inputs @ inputs.T, targets - usual, penalties)]
     else:
-        del sample
-        parts = np.array_split(np.arange(len(rows)), -(-len(rows) // ROWS_A_SUM))
+        del sample  # it is as large as the products
+        parts = np.array_split(np.arange(len(rows)), -(-len(rows) // ROWS_AT_A_TIME))
         centre = sum(read(rows[part]).sum(0) for part in parts) / len(rows)
         products = np.zeros((width, width), np.float32, order="F")
         pull = np.zeros((width, targets.shape[1]), np.float32)
@@ -54,7 +54,7 @@ def dense_ridge(
 
 def sparse_ridge(inputs: "csr_array", targets: Matrix, penalties: Sequence[float]) -> list[LinearHead]:
     centre, targets = inputs.mean(0), targets - targets.mean(0)
-    if len(targets) <= ROWS_AT_A_TIME:
+    if len(targets) <= FEW_ROWS:
         products = (inputs @ inputs.T).toarray()
         products -= products.mean(0)
         products -= products.mean(1, keepdims=True)
